@@ -1,0 +1,41 @@
+"""The command line. Each command's module is imported only when it runs, so that start-up stays quick."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from backstory.errors import BackstoryError
+
+COMMANDS = {
+    "up": "server.up:up",
+    "import": "importing:import_transcripts",
+    "connect": "connect:connect",
+    "api": "server.roles:api",
+    "worker": "server.roles:worker",
+    "beat": "server.roles:beat",
+    "flower": "server.roles:flower",
+    "migrate": "server.roles:migrate",
+    "embed": "server.embed:embed",
+    "token": "server.token:token",
+}
+
+
+class LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(f"{__name__}.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BackstoryError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="backstory")
+def cli() -> None:
+    """Durable memory for AI agents. Start with `backstory up`."""

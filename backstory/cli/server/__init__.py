@@ -1,0 +1,1 @@
+"""Commands that run or configure the server. They alone import it."""

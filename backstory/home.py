@@ -1,0 +1,49 @@
+"""The folder where `backstory up` keeps a stack, and how other commands find that stack."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypedDict, cast
+
+import platformdirs
+
+from backstory.errors import BackstoryError
+
+STACK_FILE = "stack.json"
+
+
+class StackFile(TypedDict):
+    """What `up` writes, readable by its user alone, for the commands that follow."""
+
+    url: str
+    token: str
+    settings: dict[str, str]
+
+
+def home_folder() -> Path:
+    if named := os.environ.get("BACKSTORY_HOME"):
+        return Path(named).expanduser().absolute()
+    # Postgres runs as an unprivileged user, who can't reach into root's own folder.
+    return Path("/var/lib/backstory") if os.geteuid() == 0 else platformdirs.user_data_path("backstory")
+
+
+def read_stack_file() -> StackFile | None:
+    try:
+        return cast(StackFile, json.loads((home_folder() / STACK_FILE).read_bytes()))
+    except FileNotFoundError:
+        return None
+
+
+def find_server(url: str | None = None, token: str | None = None) -> tuple[str, str]:
+    """Complete a URL and a token from the environment, or else from the local stack."""
+    url = url or os.environ.get("BACKSTORY_URL")
+    token = token or os.environ.get("BACKSTORY_TOKEN")
+    if url and token:
+        return url, token
+    stack = read_stack_file()
+    # The local stack's token is never sent to another server.
+    if stack and (not url or url.rstrip("/") == stack["url"]):
+        return stack["url"], token or stack["token"]
+    if url:
+        raise BackstoryError(f"BACKSTORY_TOKEN is not set, and {url} needs a token.")
+    raise BackstoryError(f"No stack in {home_folder()}: run `backstory up`, or set BACKSTORY_URL and BACKSTORY_TOKEN.")

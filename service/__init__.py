@@ -1,0 +1,1 @@
+"""The domain: one package per concept, each with its own SQL."""

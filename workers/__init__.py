@@ -1,0 +1,1 @@
+"""The processes that run Backstory: the Celery app, the single roles and the local stack."""
