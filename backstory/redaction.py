@@ -1,0 +1,219 @@
+"""Removes credentials from text and JSON, on the agent's machine and again on the server.
+
+Each rule is a literal clue and a pattern that is tried only where the clue occurs. A try either looks at a bounded
+number of characters or consumes what it looked at, so the time is linear in the length of the text.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+MARK = "[REDACTED]"
+# A longer value is a secret without further ado. That bounds what a rejected try can cost.
+LONGEST_HARMLESS_VALUE = 200
+SHORTEST_TEXT_WITH_A_SECRET = 8
+
+_NAME = r"""
+    (?i: pass(?:word|wd|phrase)? | pwd | secret(?:[_-]?key(?:[_-]?base)?)? | token
+       | (?: (?<=api) | (?<=api[_\ -]) | (?<=access) | (?<=access[_-]) | (?<=private) | (?<=private[_-])
+           | (?<=account) | (?<=auth[_-]) | (?<=app[_-]) | (?<=master[_-]) | (?<=signing[_-]) | (?<=encryption[_-])
+           | (?<=license[_-]) | (?<=role[_-]) | (?<=subscription[_-]) ) key )
+"""
+# Quotes may be escaped, as they are in JSON that is held in a string.
+_VALUE = r"""
+    (?: (?P<quote>\\{0,7}+["'`]) (?P<quoted>(?:(?!(?P=quote))(?:\\[^\n]|[^\\\n]))++)
+      | (?P<bare>(?![\[({<=:])(?:[^\s"'`\\,;&)}\]]|[,;&](?=\w)(?!\w{1,40}+=)|\\[^\snrt"'])++) )
+"""
+_ASSIGNMENT = re.compile(
+    rf"""(?P<name>{_NAME}) (?:\\{{0,7}}+["']\]?)?+ (?P<sign>[ \t]{{0,20}}+(?::=|=>|[:=])[ \t]{{0,20}}+) {_VALUE}""",
+    re.VERBOSE,
+)
+_OPTION = re.compile(
+    rf"--(?:[a-z]{{1,12}}-)?(?P<name>password|token|secret|api-key)(?P<sign>\ )(?!-){_VALUE}", re.VERBOSE
+)
+_SECRET_NAME = re.compile(rf"{_NAME}\Z", re.VERBOSE)
+_PLACEHOLDER = re.compile(
+    r"""\$[{(] | \$[A-Za-z_]+\Z | \$[A-Z_0-9]+\Z | \$\d\Z | \{ | <.*> | %[s(] | %\w+%\Z | \#\{ | \[REDACTED
+      | [\W_xX]+\Z | (?i:your[_\ -] | (?:true|false|null|none|nil|undefined|str|string|required|optional)\Z)""",
+    re.VERBOSE,
+)
+_CODE = re.compile(r"[&*!@]?[A-Za-z_$][\w$]*(?:[(\[<]|(?:\??\.|::|->)[A-Za-z_]+(?:\W|\Z))|(?:~|\.{0,2})/[\w.-]+/")
+_WORDS = re.compile(r"[A-Za-z_.:!?/ -]*(?:8|16|32|64|128|256)?")
+_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+# Inside JSON text, a line may start after the two characters \n.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+
+
+def _is_secret(name: str, value: str, *, literal: bool) -> bool:
+    """Judge a value given to a telling name. `literal` means that it can't be a variable or a type."""
+    if len(value) > LONGEST_HARMLESS_VALUE:
+        return True
+    if _PLACEHOLDER.match(value):
+        return False
+    name = name.lower()
+    if literal and name in ("password", "passwd", "passphrase"):
+        # A label, such as "Enter your password", is no password.
+        return not (name in value.lower() and _WORDS.fullmatch(value))
+    if literal and name.startswith("secret") and " " not in value and not _CODE.match(value):
+        return len(value) >= 6
+    # Programs use the other names for much else, so the value has to look the part.
+    if len(value) < 6 or " " in value or _CODE.match(value) or (value.isdigit() and len(value) < 12):
+        return False
+    return not _WORDS.fullmatch(value) or (literal and len(value) >= 16 and not value.isupper())
+
+
+def _assigns_a_secret(match: re.Match[str]) -> bool:
+    name, value = match["name"], match["quoted"] or match["bare"]
+    if name.lower() == "pass" and match.string[match.start() - 1 : match.start()] not in ("_", "-"):
+        return False
+    if match["quoted"]:
+        # In `input("Password: ")`, the quote ends a string.
+        return value[0] not in " ),;" and _is_secret(name, value, literal=True)
+    in_environment = name.isupper() and match["sign"] in ("=", ": ") and not value.replace("_", "").isupper()
+    in_connection_string = match["sign"] == "=" and match.string[match.start() - 1 : match.start()] in (
+        "-",
+        "?",
+        "&",
+        ";",
+    )
+    literal = (in_environment or in_connection_string) and not _CODE.match(value[:LONGEST_HARMLESS_VALUE])
+    return _is_secret(name, value, literal=literal)
+
+
+def _is_filled_in(match: re.Match[str]) -> bool:
+    return len(match["secret"]) > LONGEST_HARMLESS_VALUE or not _PLACEHOLDER.match(match["secret"])
+
+
+def _looks_random(match: re.Match[str]) -> bool:
+    """Tell a token from a hyphenated name that happens to start as one does."""
+    secret = match["secret"]
+    return len(secret) > LONGEST_HARMLESS_VALUE or not re.fullmatch(r"(?:[A-Za-z][a-z]{0,15}+[_.-]?)++|[A-Z_]+", secret)
+
+
+class _Rule(NamedTuple):
+    clue: str  # In lower case. The pattern starts where the clue does.
+    pattern: re.Pattern[str]  # Its last group is the secret.
+    confirms: Callable[[re.Match[str]], bool] = bool
+
+
+def _token(clue: str, pattern: str) -> _Rule:
+    return _Rule(clue, re.compile(f"{_WORD_START}(?P<secret>{pattern})", re.ASCII), _looks_random)
+
+
+# Grouped under characters of which the text must hold one: looking for a character is far quicker than for a word.
+_RULES = {
+    ":=": [_Rule(clue, _ASSIGNMENT, _assigns_a_secret) for clue in ("pass", "pwd", "secret", "token", "key")],
+    "@": [_Rule("://", re.compile(r"://[^\s:/\"'\[]{0,200}+:(?!\d+[?#])(?P<secret>[^\s/\"]{1,2000})@"), _is_filled_in)],
+    ":": [
+        _Rule(
+            "authorization",
+            re.compile(r"(?i:authorization[\\\"':= ]{1,12}+(?:basic|token) )(?P<secret>[\w.~+/=-]{8,}+)"),
+            _looks_random,
+        ),
+        _Rule("hooks.slack.com", re.compile(r"hooks\.slack\.com/services/(?P<secret>[\w/]{30,}+)")),
+    ],
+    "-": [
+        _Rule("--", _OPTION, _assigns_a_secret),
+        _Rule(
+            "-----begin",
+            re.compile(
+                rf"""(?P<secret>{_KEY_HEADER.replace(" ", "[ ]")}
+                     (?: (?:[^-]|-(?!----)){{8,20000}}+ -----END[A-Z0-9 ]{{1,50}}-----
+                       | (?:[\s\S]{{0,120}}?[A-Za-z0-9+/=]{{40,}}+)++ ))  # A key that was cut short""",
+                re.VERBOSE,
+            ),
+        ),
+        _token("sk-", r"sk-[\w-]{20,}+"),  # OpenAI, Anthropic and many that imitate them
+        _token("glpat-", r"glpat-[\w.-]{20,}+"),
+        _token("xox", r"xox[a-z]-[\w-]{10,}+"),  # Slack
+        _token("pypi-", r"pypi-Ag[\w-]{40,}+"),
+    ],
+    "_": [
+        _token("gh", r"gh[pousr]_[A-Za-z0-9]{20,}+"),
+        _token("github_pat_", r"github_pat_\w{20,}+"),
+        _token("sk_", r"sk_(?:live|test)_\w{16,}+"),  # Stripe
+        _token("whsec_", r"whsec_[\w+/=]{20,}+"),
+        _token("gsk_", r"gsk_[A-Za-z0-9]{40,}+"),  # Groq
+        _token("hf_", r"hf_[A-Za-z0-9]{30,}+"),
+        _token("npm_", r"npm_[A-Za-z0-9]{30,}+"),
+    ],
+    "A": [
+        _token("akia", r"AKIA[A-Z0-9]{16}(?![A-Za-z0-9])"),
+        _token("asia", r"ASIA[A-Z0-9]{16}(?![A-Za-z0-9])"),
+        _token("aiza", r"AIza[\w-]{30,}+"),  # Google
+    ],
+    "J": [_token("eyj", r"eyJ[\w-]{8,400}+\.eyJ[\w.-]{8,}+")],  # A JSON Web Token
+    " ": [_Rule("bearer ", re.compile(r"(?i:bearer) (?P<secret>[\w.~+/=-]{12,}+)"), _looks_random)],
+}
+
+
+def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
+    # Lower-casing can change the length of text that is not ASCII, and positions have to carry over.
+    folded = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    for gate, rules in _RULES.items():
+        if gate[0] not in text and gate[-1] not in text:
+            continue
+        for clue, pattern, confirms in rules:
+            if clue not in folded:
+                continue
+            position = folded.find(clue)
+            while position >= 0:
+                match = pattern.match(text, position)
+                if match and confirms(match):
+                    yield match.span(match.lastindex or 0)
+                    position = folded.find(clue, match.end())
+                else:
+                    position = folded.find(clue, position + 1)
+
+
+def _redact(text: str) -> tuple[str, int]:
+    if len(text) < SHORTEST_TEXT_WITH_A_SECRET or not (spans := sorted(_secret_spans(text))):
+        return text, 0
+    kept, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            kept.append(text[position:start])
+        position = max(position, end)
+    return MARK.join([*kept, text[position:]]), len(kept)
+
+
+def redact(text: str) -> str:
+    """Replace each secret in the text with `[REDACTED]`."""
+    return _redact(text)[0]
+
+
+def _is_secret_pair(key: str, value: str) -> bool:
+    if key.lower() == "authorization":
+        return bool(value) and not _PLACEHOLDER.match(value.rpartition(" ")[2][:LONGEST_HARMLESS_VALUE])
+    if not value or not key.lower().endswith(("word", "wd", "phrase", "_pass", "secret", "token", "key", "base")):
+        return False
+    name = _SECRET_NAME.search(key[-40:])
+    return name is not None and _is_secret(name[0], value, literal=True)
+
+
+def redact_json(value: Any) -> tuple[Any, int]:
+    """Return a copy of a JSON value without its secrets, and how many there were."""
+    found = 0
+
+    def clean(item: Any) -> Any:
+        nonlocal found
+        if isinstance(item, str):
+            item, count = _redact(item)
+            found += count
+            return item
+        if isinstance(item, list | tuple):
+            return [clean(member) for member in item]
+        if not isinstance(item, dict):
+            return item
+        copy = {}
+        for key, member in item.items():
+            if isinstance(member, str) and _is_secret_pair(key, member):
+                found += 1
+                member = MARK
+            name = clean(key)
+            if name != key and (name in copy or name in item):
+                name = f"{name} {len(copy)}"  # Two keys that were both secrets must not become one.
+            copy[name] = clean(member)
+        return copy
+
+    return clean(value), found
