@@ -14,14 +14,14 @@ LONGEST_HARMLESS_VALUE = 200
 SHORTEST_TEXT_WITH_A_SECRET = 8
 
 _NAME = r"""
-    (?i: pass(?:word|wd|phrase)? | pwd | secret(?:[_-]?key(?:[_-]?base)?)? | token
+    (?i: pass(?:word|wd|phrase) | (?<=[_-])pass | pwd | secret(?:[_-]?key(?:[_-]?base)?)? | token
        | (?: (?<=api) | (?<=api[_\ -]) | (?<=access) | (?<=access[_-]) | (?<=private) | (?<=private[_-])
            | (?<=account) | (?<=auth[_-]) | (?<=app[_-]) | (?<=master[_-]) | (?<=signing[_-]) | (?<=encryption[_-])
            | (?<=license[_-]) | (?<=role[_-]) | (?<=subscription[_-]) ) key )
 """
-# Quotes may be escaped, as they are in JSON that is held in a string.
+# Quotes may be escaped, as they are in JSON that is held in a string. In `input("Password: ")`, the quote opens nothing.
 _VALUE = r"""
-    (?: (?P<quote>\\{0,7}+["'`]) (?P<quoted>(?:(?!(?P=quote))(?:\\[^\n]|[^\\\n]))++)
+    (?: (?P<quote>\\{0,7}+["'`]) (?![ ),;]) (?P<quoted>(?:(?!(?P=quote))(?:\\[^\n]|[^\\\n]))++)
       | (?P<bare>(?![\[({<=:])(?:[^\s"'`\\,;&)}\]]|[,;&](?=\w)(?!\w{1,40}+=)|\\[^\snrt"'])++) )
 """
 _ASSIGNMENT = re.compile(
@@ -39,7 +39,12 @@ _PLACEHOLDER = re.compile(
 )
 _CODE = re.compile(r"[&*!@]?[A-Za-z_$][\w$]*(?:[(\[<]|(?:\??\.|::|->)[A-Za-z_]+(?:\W|\Z))|(?:~|\.{0,2})/[\w.-]+/")
 _WORDS = re.compile(r"[A-Za-z_.:!?/ -]*(?:8|16|32|64|128|256)?")
-_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_PRIVATE_KEY = re.compile(
+    r"""(?P<secret>-----BEGIN[A-Z0-9 ]{1,30}PRIVATE\ KEY(?:\ BLOCK)?-----
+         (?: (?:[^-]|-(?!----)){8,20000}+ -----END[A-Z0-9 ]{1,50}-----
+           | (?:[\s\S]{0,120}?[A-Za-z0-9+/=]{40,}+)++ ))  # A key that was cut short""",
+    re.VERBOSE,
+)
 # Inside JSON text, a line may start after the two characters \n.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 
@@ -64,11 +69,8 @@ def _is_secret(name: str, value: str, *, literal: bool) -> bool:
 
 def _assigns_a_secret(match: re.Match[str]) -> bool:
     name, value = match["name"], match["quoted"] or match["bare"]
-    if name.lower() == "pass" and match.string[match.start() - 1 : match.start()] not in ("_", "-"):
-        return False
     if match["quoted"]:
-        # In `input("Password: ")`, the quote ends a string.
-        return value[0] not in " ),;" and _is_secret(name, value, literal=True)
+        return _is_secret(name, value, literal=True)
     in_environment = name.isupper() and match["sign"] in ("=", ": ") and not value.replace("_", "").isupper()
     in_connection_string = match["sign"] == "=" and match.string[match.start() - 1 : match.start()] in (
         "-",
@@ -114,15 +116,7 @@ _RULES = {
     ],
     "-": [
         _Rule("--", _OPTION, _assigns_a_secret),
-        _Rule(
-            "-----begin",
-            re.compile(
-                rf"""(?P<secret>{_KEY_HEADER.replace(" ", "[ ]")}
-                     (?: (?:[^-]|-(?!----)){{8,20000}}+ -----END[A-Z0-9 ]{{1,50}}-----
-                       | (?:[\s\S]{{0,120}}?[A-Za-z0-9+/=]{{40,}}+)++ ))  # A key that was cut short""",
-                re.VERBOSE,
-            ),
-        ),
+        _Rule("-----begin", _PRIVATE_KEY),
         _token("sk-", r"sk-[\w-]{20,}+"),  # OpenAI, Anthropic and many that imitate them
         _token("glpat-", r"glpat-[\w.-]{20,}+"),
         _token("xox", r"xox[a-z]-[\w-]{10,}+"),  # Slack
@@ -205,7 +199,7 @@ def redact_json(value: Any) -> tuple[Any, int]:
             return [clean(member) for member in item]
         if not isinstance(item, dict):
             return item
-        copy = {}
+        copy: dict[str, Any] = {}
         for key, member in item.items():
             if isinstance(member, str) and _is_secret_pair(key, member):
                 found += 1
