@@ -10,6 +10,7 @@ import platformdirs
 from backstory.errors import BackstoryError
 
 STACK_FILE = "stack.json"
+LOCK_FILE = "up.lock"
 
 
 class StackFile(TypedDict):
@@ -23,6 +24,10 @@ class StackFile(TypedDict):
 def home_folder() -> Path:
     if named := os.environ.get("BACKSTORY_HOME"):
         return Path(named).expanduser().absolute()
+    return default_home()
+
+
+def default_home() -> Path:
     # Postgres runs as an unprivileged user, who can't reach into root's own folder.
     return Path("/var/lib/backstory") if os.geteuid() == 0 else platformdirs.user_data_path("backstory")
 
@@ -32,6 +37,21 @@ def read_stack_file() -> StackFile | None:
         return cast(StackFile, json.loads((home_folder() / STACK_FILE).read_bytes()))
     except FileNotFoundError:
         return None
+    except (OSError, ValueError) as error:
+        raise BackstoryError(f"Can't read {home_folder() / STACK_FILE}: {error}") from None
+
+
+def stack_is_running() -> bool:
+    """`up` holds a lock for as long as it lives, however it ends."""
+    try:
+        with (home_folder() / LOCK_FILE).open("rb") as lock:
+            try:
+                os.lockf(lock.fileno(), os.F_TEST, 0)
+            except OSError:
+                return True
+    except OSError:  # no stack, or another user's
+        pass
+    return False
 
 
 def find_server(url: str | None = None, token: str | None = None) -> tuple[str, str]:

@@ -45,6 +45,9 @@ class Settings:
     tokens: Path | None = None
     host: str = "0.0.0.0"
     port: int = 8790
+    api_workers: int | None = None
+    flower_port: int = 5555
+    flower_password: str | None = field(default=None, repr=False)
     redact: bool = True
     local_model: str = DEFAULT_LOCAL_MODEL
     provider: ProviderSettings | None = None
@@ -120,6 +123,9 @@ class SettingsSchema(Schema):
     tokens = AbsolutePath()
     host = fields.String()
     port = _positive(65535)
+    api_workers = _positive(64)
+    flower_port = _positive(65535)
+    flower_password = _matching(r"[!-~]{8,}\Z", "must be 8 or more printable ASCII characters, without spaces")
     redact = fields.Boolean()
     local_model = ModelName()
     embed_corpus = fields.String()

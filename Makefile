@@ -1,0 +1,37 @@
+# Needs only make and Python 3.11 or newer. Choose one with `make up PYTHON=python3.13`.
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: up test lint install command
+
+up: $(INSTALLED) command
+	@exec $(BIN)/backstory up $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@test -n "$(PYTHON)" || { echo "Backstory needs Python 3.11 or newer, and none is on the PATH." >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing the pinned packages into .venv, which takes a minute the first time."
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# Links `backstory` into a usual folder on the PATH, unless the name is taken. Failing that, `up` prints an alias.
+command: $(INSTALLED)
+	@command -v backstory >/dev/null || for folder in "$$HOME/.local/bin" "$$HOME/bin" /usr/local/bin; do \
+		case ":$$PATH:" in *":$$folder:"*) \
+			mkdir -p "$$folder" 2>/dev/null && ln -s "$(CURDIR)/$(BIN)/backstory" "$$folder/backstory" 2>/dev/null \
+				&& echo "Linked $$folder/backstory to this checkout." && break;; \
+		esac; \
+	done; true

@@ -1,0 +1,36 @@
+"""The secrets that a stack makes for itself, so that none has a default."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import click
+
+from service.settings import Settings
+
+FLOWER_USER = "backstory"
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file whole, readable by its owner alone."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)
+
+
+def flower_login(settings: Settings) -> tuple[str, str]:
+    """`user:password`, and a sentence on how to sign in that doesn't give the password away."""
+    if settings.flower_password:
+        return f"{FLOWER_USER}:{settings.flower_password}", f"Sign in as {FLOWER_USER}, with BACKSTORY_FLOWER_PASSWORD."
+    if not settings.tokens:
+        raise click.ClickException("BACKSTORY_FLOWER_PASSWORD must be set for this command.")
+    path = settings.tokens.with_name("flower-password")
+    try:
+        if not (path.exists() and path.read_text().strip()):
+            write_private(path, secrets.token_urlsafe(18) + "\n")
+        return f"{FLOWER_USER}:{path.read_text().strip()}", f"Sign in as {FLOWER_USER}, with the password in {path}"
+    except OSError as error:
+        raise click.ClickException(f"Can't keep {path} ({error.strerror}): set BACKSTORY_FLOWER_PASSWORD.") from None

@@ -1,0 +1,101 @@
+"""Brings the whole stack up in one home, and keeps it running."""
+
+import contextlib
+import http.client
+import socket
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import psycopg
+
+from service.settings import Settings
+from workers.embedded.servers import Servers, socket_folder
+from workers.processes import call_in_child
+from workers.supervisor import Child, StartError, Supervisor
+
+GRACE_SECS = 8  # a job that is cut short runs again after the next start
+
+
+def run_stack(
+    home: Path,
+    settings: Settings,
+    *,
+    flower_login: str | None,
+    report: Callable[[str], object],
+    on_ready: Callable[[Settings], None],
+) -> None:
+    """Run until a stop signal. `on_ready` gets the settings, completed with the embedded servers' URLs."""
+    _check_port(settings.host, settings.port, "--port")
+    if flower_login:
+        _check_port(settings.host, settings.flower_port, "BACKSTORY_FLOWER_PORT")
+    logs = home / "logs"
+    logs.mkdir(mode=0o700, exist_ok=True)
+    supervisor = Supervisor(report, grace_secs=GRACE_SECS, folder=logs)
+    with socket_folder(home) as sockets, supervisor.running():
+        servers = Servers.needed_by(settings, home, sockets)
+        settings = servers.complete(settings)
+        servers.start(supervisor, report)
+
+        # Imported while Postgres starts, and before the roles are forked, so that they all share one copy.
+        from service.runtime import Runtime
+        from workers import roles
+
+        roles.preload()
+        if not settings.provider:
+            _fetch_model(settings.local_model, report)
+        servers.wait(supervisor)
+        _create_extension(settings.catalog)
+        runtime = Runtime(settings)
+        runtime.catalog.prepare()
+
+        for child in roles.stack_children(runtime, scratch=sockets):
+            supervisor.start(child)
+        supervisor.wait_until(partial(_answers, settings.host, settings.port, "/healthz"), "The API")
+        if flower_login:
+            supervisor.start(Child("flower", partial(roles.run_flower, runtime, flower_login)))
+            supervisor.wait_until(partial(_answers, settings.host, settings.flower_port, "/healthcheck"), "Flower")
+        on_ready(settings)
+        supervisor.watch()
+
+
+def reachable_host(host: str) -> str:
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
+def _check_port(host: str, port: int, option: str) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise StartError(f"Can't listen on {host}:{port} ({error.strerror}). Choose another with {option}.") from None
+
+
+def _answers(host: str, port: int, path: str) -> bool:
+    with contextlib.closing(http.client.HTTPConnection(reachable_host(host), port, timeout=5)) as connection:
+        try:
+            connection.request("GET", path)
+            return connection.getresponse().status == http.HTTPStatus.OK
+        except (OSError, http.client.HTTPException):
+            return False
+
+
+def _create_extension(catalog: str) -> None:
+    # On someone else's server this may be out of our hands, and the catalog's own check then says what is wrong.
+    with contextlib.suppress(psycopg.Error), psycopg.connect(catalog, connect_timeout=5) as connection:
+        connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+
+
+def _fetch_model(name: str, report: Callable[[str], object]) -> None:
+    from service.index.embedder import EmbedderError
+    from service.index.local_model import fetch
+
+    def download() -> None:
+        try:
+            fetch(name)
+        except EmbedderError as error:
+            report(f"Warning: {error}")
+            sys.exit(1)
+
+    if not call_in_child(download):
+        report(f"Search goes by keywords alone until the model {name} can be loaded.")

@@ -1,0 +1,138 @@
+"""The long-running roles. `up` forks them all from one process; a container runs one."""
+
+import gc
+import importlib
+import logging
+import os
+import socket
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from celery import Celery, signals
+
+from service.errors import DependencyUnavailable
+from service.jobs.queues import Queue
+from service.runtime import Runtime
+from workers.app import create_celery
+from workers.supervisor import Child, Supervisor
+
+# Each queue has a pool of its own, so that none waits behind another.
+CONCURRENCY = {
+    Queue.INGEST: 2,
+    Queue.FLUSH: 1,
+    Queue.PROMOTION: 1,
+    Queue.EMBEDDING: 1,  # the model has threads of its own
+    Queue.MAINTENANCE: 2,  # a long pass mustn't hold up an erasure
+}
+HEARTBEAT_SECS = 5
+WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
+# What Celery would otherwise import by name, once in every pool.
+POOL_MODULES = (
+    "celery.app.amqp",
+    "celery.app.control",
+    "celery.app.events",
+    "celery.app.log",
+    "celery.apps.beat",
+    "celery.apps.worker",
+    "celery.concurrency.prefork",
+    "celery.events.dispatcher",
+    "celery.worker.autoscale",
+    "celery.worker.components",
+    "celery.worker.consumer",
+    "celery.worker.strategy",
+    "kombu.transport.redis",
+)
+
+log = logging.getLogger(__name__)
+
+
+def preload(*, api: bool = True) -> None:
+    """Import what the children need, and keep the collector from copying those pages in each of them."""
+    for module in (*POOL_MODULES, *(["workers.gateway"] if api else [])):
+        importlib.import_module(module)
+    gc.freeze()
+
+
+def prepare_if_reachable(runtime: Runtime) -> None:
+    try:
+        runtime.catalog.prepare()
+    except DependencyUnavailable:
+        log.warning("Postgres isn't answering; starting anyway, and migrating on first contact")
+
+
+def stack_children(runtime: Runtime, scratch: Path) -> list[Child]:
+    return [
+        Child("api", partial(run_api, runtime, scratch)),
+        *_pools(runtime, list(Queue)),
+        Child("beat", partial(run_beat, runtime)),
+    ]
+
+
+def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
+    from workers.gateway import serve
+
+    serve(runtime, scratch)
+
+
+def run_workers(runtime: Runtime, queues: Sequence[Queue], concurrency: int | None, heartbeat: Path | None) -> None:
+    if heartbeat:
+        signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
+    preload(api=False)
+    pools = _pools(runtime, queues, concurrency)
+    if len(pools) == 1:
+        pools[0].target()
+        return
+    supervisor = Supervisor(log.warning, grace_secs=WORKER_GRACE_SECS)
+    with supervisor.running():
+        for pool in pools:
+            supervisor.start(pool)
+        supervisor.watch()
+
+
+def run_beat(runtime: Runtime, heartbeat: Path | None = None) -> None:
+    if heartbeat:
+        signals.after_task_publish.connect(partial(_touch, heartbeat), weak=False)
+    _celery(runtime).Beat(quiet=True, redirect_stdouts=False).run()
+
+
+def run_flower(runtime: Runtime, login: str) -> None:
+    """`login` is `user:password`."""
+    from workers.monitor import serve
+
+    serve(_celery(runtime), runtime.settings.host, runtime.settings.flower_port, login)
+
+
+def _pools(runtime: Runtime, queues: Sequence[Queue], concurrency: int | None = None) -> list[Child]:
+    return [
+        Child(f"worker-{queue}", partial(_run_pool, runtime, queue, concurrency or CONCURRENCY[queue]))
+        for queue in queues
+    ]
+
+
+def _run_pool(runtime: Runtime, queue: Queue, concurrency: int) -> None:
+    worker = _celery(runtime).Worker(
+        hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
+        queues=[queue.value],
+        pool_cls="prefork",
+        concurrency=concurrency,
+        heartbeat_interval=HEARTBEAT_SECS,
+        # Workers have nothing to tell one another, and asking costs a second at each start.
+        without_gossip=True,
+        without_mingle=True,
+        redirect_stdouts=False,
+        quiet=True,
+    )
+    worker.start()
+    raise SystemExit(worker.exitcode)
+
+
+def _celery(runtime: Runtime) -> Celery:
+    # With a receiver on this signal, Celery leaves our logging as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    return create_celery(runtime)
+
+
+def _touch(path: Path, **_: Any) -> None:
+    path.touch()
