@@ -19,7 +19,7 @@ _NAME = r"""
            | (?<=account) | (?<=auth[_-]) | (?<=app[_-]) | (?<=master[_-]) | (?<=signing[_-]) | (?<=encryption[_-])
            | (?<=license[_-]) | (?<=role[_-]) | (?<=subscription[_-]) ) key )
 """
-# Quotes may be escaped, as they are in JSON that is held in a string. In `input("Password: ")`, the quote opens nothing.
+# Quotes may be escaped, as in JSON that is held in a string. In `input("Password: ")`, the quote opens nothing.
 _VALUE = r"""
     (?: (?P<quote>\\{0,7}+["'`]) (?![ ),;]) (?P<quoted>(?:(?!(?P=quote))(?:\\[^\n]|[^\\\n]))++)
       | (?P<bare>(?![\[({<=:])(?:[^\s"'`\\,;&)}\]]|[,;&](?=\w)(?!\w{1,40}+=)|\\[^\snrt"'])++) )

@@ -1,0 +1,137 @@
+"""`backstory import`."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import click
+
+from backstory.client import Client
+from backstory.errors import BackstoryError, Unreachable
+from backstory.importing.importer import Importer, importer_for
+from backstory.importing.reports import FileReport, Outcome
+from backstory.projects import storable_id
+from backstory.transcripts.locations import SAMPLE, files_in, usual_folders
+
+PROJECTS_LISTED = 10
+OUTCOMES: dict[Outcome, str] = {
+    "imported": "with something new",
+    "unchanged": "with nothing new",
+    "empty": "without a conversation",
+    "opted_out": "opted out",
+    "erased": "erased on the server and skipped",
+    "not_a_transcript": "in no transcript format",
+    "failed": "failed",
+}
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, readable=False, path_type=Path))
+@click.option("--project", metavar="ID", help="Put every session in this project, whatever its folder.")
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@click.option("--sample", is_flag=True, help="Import three made-up sessions into the project `sample`.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary, and what became of each file, as JSON.")
+def import_transcripts(
+    paths: tuple[Path, ...], project: str | None, dry_run: bool, sample: bool, as_json: bool
+) -> None:
+    """Import agents' transcripts.
+
+    Reads Claude Code, Codex, Copilot CLI, Gemini CLI, ChatGPT's export and plain {role, content} messages. With no
+    PATHS, it looks in every agent's usual folder. Only what the server lacks is sent, so it can be run again.
+    """
+    if project is not None and project != storable_id(project):
+        raise click.BadParameter("give 1 to 512 bytes of printable text, other than `*`.", param_hint="--project")
+    if sample and paths:
+        raise click.UsageError("--sample takes no PATHS.")
+    if sample:
+        paths, project = (SAMPLE,), project or "sample"
+    if not (files := list(dict.fromkeys(files_in(paths or usual_folders())))):
+        where = ", ".join(map(str, paths)) or "the agents' usual folders"
+        raise BackstoryError(f"No transcripts in {where}. `backstory import --sample` brings some to try.")
+
+    with ExitStack() as stack:
+        reports = list(_import_each(files, _open_importer(stack, project, dry_run=dry_run), named=set(paths)))
+    click.echo(_as_json(reports, dry_run=dry_run) if as_json else "\n".join(_as_text(reports, dry_run=dry_run)))
+    if sample and not (dry_run or as_json):
+        click.echo('Try: backstory search "why did we stop storing money as floats"')
+    outcomes = {report.outcome for report in reports}
+    if "failed" in outcomes or outcomes == {"not_a_transcript"}:
+        sys.exit(1)
+
+
+def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool) -> Importer:
+    try:
+        client = stack.enter_context(Client(retries=0) if dry_run else Client())
+        return stack.enter_context(importer_for(client, project, dry_run=dry_run))
+    except BackstoryError as error:
+        if not dry_run:
+            raise
+        click.echo(f"{error}\nThis is what a server that has nothing would be sent.", err=True)
+        return stack.enter_context(importer_for(None, project))
+
+
+def _import_each(files: list[Path], importer: Importer, named: set[Path]) -> Iterator[FileReport]:
+    sizes, done = [_size_of(file) for file in files], 0
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=sum(sizes), label="Importing", file=sys.stderr, hidden=hidden) as bar:
+
+        def advance(bytes_read: int) -> None:
+            if done + bytes_read > bar.pos:
+                bar.update(done + bytes_read - bar.pos)
+
+        for file, size in zip(files, sizes, strict=True):
+            try:
+                report = importer.import_file(file, advance)
+            except Unreachable as error:
+                raise BackstoryError(f"{error} What was sent is kept: import again to send the rest.") from None
+            if report.outcome == "not_a_transcript" and file in named:
+                report.outcome = "failed"
+            for complaint in report.complaints():
+                click.echo(complaint if hidden else f"\r\x1b[K{complaint}", err=True)
+            advance(size)
+            done += size
+            yield report
+
+
+def _size_of(file: Path) -> int:
+    with suppress(OSError):  # It is reported when it is read.
+        return file.stat().st_size
+    return 0
+
+
+def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
+    sessions = [session for report in reports for session in report.sessions.values() if session.added]
+    for session in sessions if dry_run else ():
+        kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(session.offered.items()))
+        yield f"{session.session_uid}  {session.project_id or '(no project)'}  {kinds}"
+    records = _counted(sum(session.added for session in sessions), "new record")
+    sources = _counted(len({session.session_uid for session in sessions}), "session")
+    yield f"{'Would send' if dry_run else 'Imported'} {records} from {sources}."
+    projects = Counter({session.session_uid: session.project_id for session in sessions}.values())
+    for project, count in projects.most_common(PROJECTS_LISTED):
+        yield f"  {project or '(no project)'}: {_counted(count, 'session')}"
+    if len(projects) > PROJECTS_LISTED:
+        yield f"  and {_counted(len(projects) - PROJECTS_LISTED, 'more project')}"
+    outcomes = Counter(report.outcome for report in reports)
+    tally = ", ".join(f"{outcomes[outcome]} {words}" for outcome, words in OUTCOMES.items() if outcomes[outcome])
+    yield f"{_counted(len(reports), 'file')}: {tally}."
+    if secrets := sum(session.secrets for session in sessions):
+        yield f"{_counted(secrets, 'secret')} redacted."
+    if problems := sum(len(report.problems) + report.more_problems for report in reports):
+        yield f"{_counted(problems, 'problem')} reported above."
+
+
+def _as_json(reports: list[FileReport], *, dry_run: bool) -> str:
+    files = [
+        {**vars(report), "sessions": [vars(session) for session in report.sessions.values()]} for report in reports
+    ]
+    added = sum(session.added for report in reports for session in report.sessions.values())
+    outcomes = Counter(report.outcome for report in reports)
+    return json.dumps({"dry_run": dry_run, "added": added, "outcomes": outcomes, "files": files}, default=str)
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

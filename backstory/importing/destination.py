@@ -1,0 +1,45 @@
+"""Where batches go: to a server, or on a dry run nowhere."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+from backstory.client import Client
+from backstory.errors import Refused
+
+Json = dict[str, Any]
+
+
+class Destination(Protocol):
+    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]: ...
+
+
+class Server:
+    def __init__(self, client: Client, sender: ThreadPoolExecutor) -> None:
+        self._client, self._sender = client, sender
+        grant = client.whoami()
+        # The catalog's id changes when a server is wiped, and stays when it only moves.
+        self.identity = ascii([grant["catalog_id"], grant["corpus"], grant["principal"]])
+
+    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]:
+        return self._sender.submit(self._client.ingest, batch_id, session_uid, generation, events)
+
+    def holds(self, session_uid: str, generation: int, events: int) -> bool:
+        request = {"schema_version": "2.0", "access_domain": self._client.corpus, "session_uid": session_uid}
+        try:
+            session = self._client.transport.request("POST", "/v2/sessions/tools/session_get", request)["session"]
+        except Refused as refusal:
+            if refusal.error_class == "evidence_unavailable":
+                return False
+            if refusal.error_class == "forbidden_scope":  # A token that may only write has to take it on trust.
+                return True
+            raise
+        watermarks = {source["source_generation"]: source["durable_through"] for source in session["sources"]}
+        return bool(watermarks.get(str(generation), 0) >= events)
+
+
+class Nowhere:
+    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]:
+        answer: Future[Json] = Future()
+        taken = {"accepted": {"event_ids": events}, "duplicates": [], "durable_through": events[-1]["sequence"]}
+        answer.set_result({"state": "committed", **taken})
+        return answer

@@ -1,0 +1,41 @@
+"""What became of a file and of its sessions."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+MAX_PROBLEMS = 20
+
+Outcome = Literal["imported", "unchanged", "empty", "opted_out", "erased", "not_a_transcript", "failed"]
+
+
+@dataclass
+class SessionReport:
+    session_uid: str
+    project_id: str | None
+    added: int = 0
+    offered: Counter[str] = field(default_factory=Counter)  # By kind. The server may have had some of them.
+    secrets: int = 0
+    erased: bool = False
+
+
+@dataclass
+class FileReport:
+    path: Path
+    outcome: Outcome = "unchanged"
+    error: str | None = None
+    problems: list[str] = field(default_factory=list)
+    more_problems: int = 0
+    sessions: dict[str, SessionReport] = field(default_factory=dict)
+
+    def note(self, problem: str) -> None:
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(problem)
+        else:
+            self.more_problems += 1
+
+    def complaints(self) -> list[str]:
+        more = [f"{self.more_problems:,} more problems"] if self.more_problems else []
+        failure = [self.error] if self.outcome == "failed" else []
+        return [f"{self.path}: {complaint}" for complaint in [*self.problems, *more, *failure]]

@@ -1,0 +1,37 @@
+"""Recognises Backstory's own output in a transcript. Stored again, it would be found twice and vouch for itself."""
+
+import re
+from typing import Any
+
+from backstory.transcripts.records import Record, text_of
+
+BRIEF_TAG = "backstory-brief"
+
+_TOOLS = "search_sessions|expand_citation|list_sessions|get_session|recall|remember|correct_memory|propose_promotion"
+# Each agent joins the server's name to the tool's in its own way, and some leave it out.
+_TOOL_NAME = re.compile(rf"mcp_+backstory_.*|(?:.*backstory[\W_]+)?(?:{_TOOLS})", re.IGNORECASE)
+_PROGRAM = re.compile(r"backstory[\"']?[ \t]+[a-z-]")
+_BEFORE_A_PROGRAM = re.compile(
+    r"""(?: \A | [;&|(`\n] | -l?c\s+["']? | cmd["']?:\s*["'] | \b(?:do|then|if|run|uvx|exec|xargs|sudo|env|time|-m)\s
+          | \s-m\s | \btimeout\s+\w+\s )
+        \s*+ (?:\w++=\S*+\s++)*+ ["']?(?:[\w.~$/-]*/)? \Z""",
+    re.VERBOSE,
+)
+
+
+def calls_backstory(call: Record) -> bool:
+    if _TOOL_NAME.fullmatch(call["tool_name"][-200:]):
+        return True
+    command = command_of(call)
+    return "tools.mcp__backstory__" in command or any(
+        _BEFORE_A_PROGRAM.search(command[max(0, program.start() - 200) : program.start()])
+        for program in _PROGRAM.finditer(command)
+    )
+
+
+def command_of(call: Record) -> str:
+    """Return the shell command or script that a tool call runs, if it runs one."""
+    arguments: Any = call["tool_input"]
+    if isinstance(arguments, dict):
+        arguments = arguments.get("command") or arguments.get("cmd")
+    return " ".join(map(text_of, arguments)) if isinstance(arguments, list) else text_of(arguments)

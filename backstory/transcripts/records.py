@@ -1,0 +1,108 @@
+"""What every reader is, and the records that readers make."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Record = dict[str, Any]
+
+
+class Session(NamedTuple):
+    uid: str
+    parent: str | None = None
+
+    def subagent(self, agent_id: object) -> "Session":
+        return Session(f"{self.uid}:agent-{agent_id}", parent=self.uid)
+
+
+class Reader(ABC):
+    """Reads one file, an item at a time. An item is a line, an element of the outer array, or the whole document.
+
+    The attributes say where the reader stands, and apply to each record as it is yielded. A record never depends on
+    later items, so a file that grows only gains records. An item of the wrong shape may raise: it is then reported.
+    """
+
+    harness: str
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.session = Session(path.stem)
+        self.time: object = None
+        self.folder: str | None = None
+        self.remote: str | None = None
+
+    @staticmethod
+    @abstractmethod
+    def recognises(item: Any) -> bool: ...
+
+    @abstractmethod
+    def read(self, item: Any) -> Iterator[Record]: ...
+
+
+def said(role: str, content: Any) -> Record:
+    return {"kind": f"{role}_text", "text": text_of(content)}
+
+
+def titled(title: Any) -> Record:
+    return {"kind": "meta", "title": text_of(title)}
+
+
+def tool_call(name: Any, arguments: Any, call_id: Any) -> Record:
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        with suppress(ValueError):
+            arguments = json.loads(arguments)
+    return {"kind": "tool_call", "tool_name": str(name), "tool_input": arguments, "tool_use_id": str(call_id)}
+
+
+def tool_result(content: Any, call_id: Any, *, is_error: object = False) -> Record:
+    return {
+        "kind": "tool_result",
+        "tool_result": text_of(content),
+        "tool_use_id": str(call_id),
+        "is_error": bool(is_error),
+    }
+
+
+def text_of(content: Any) -> str:
+    """Return the words in a message's content, without its images and attached documents."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        return text_of(content.get("text"))
+    return "" if content is None else str(content)
+
+
+def from_blocks(role: str, content: Any) -> Iterator[Record]:
+    """Read a message's content, be it a string or a list of text and tool blocks."""
+    for block in content if isinstance(content, list) else [content]:
+        kind = block.get("type") if isinstance(block, dict) else None
+        if kind == "tool_use":
+            yield tool_call(block["name"], block.get("input"), block.get("id"))
+        elif kind == "tool_result":
+            yield tool_result(block.get("content"), block.get("tool_use_id"), is_error=block.get("is_error"))
+        else:
+            yield said(role, block)
+
+
+def without(text: str, opening: str, closing: str) -> str:
+    """Remove every stretch from `opening` to `closing`. A lazy regex would be quadratic where none is closed."""
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]])
+
+
+def without_elements(text: str, *tags: str) -> str:
+    for tag in tags if "</" in text else ():
+        text = without(text, f"<{tag}>", f"</{tag}>")
+    return text
+
+
+def inside(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()

@@ -1,0 +1,148 @@
+"""Streams the JSON values in a file: its lines, the elements of its outer array, or its one document."""
+
+import codecs
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import ijson
+import zstandard
+
+from backstory.errors import BackstoryError
+
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 64 << 20
+
+Report = Callable[[str], None]
+
+
+class NotATranscript(BackstoryError):
+    """The file is in no format that Backstory reads."""
+
+
+class BrokenFile(BackstoryError):
+    """The file can't be read beyond some point."""
+
+
+class Item(NamedTuple):
+    value: Any
+    place: str
+    # Both are 0 outside JSON Lines, where a value's position moves whenever the file is saved again.
+    byte_start: int = 0
+    byte_end: int = 0
+
+
+@dataclass
+class Source:
+    """A file, and how far its lines have been read."""
+
+    path: Path
+    offset: int = 0
+    lines: int = 0
+    checksum: int = 0
+    has_plain_lines: bool = False
+
+    def has_only_grown(self) -> bool:
+        """Say whether reading can go on from `offset`, because all that was read is still there."""
+        if not self.has_plain_lines:
+            return False
+        checksum, left = 0, self.offset
+        with self.path.open("rb") as file:
+            while block := file.read(min(left, BLOCK_BYTES)):
+                checksum, left = zlib.crc32(block, checksum), left - len(block)
+        return left == 0 and checksum == self.checksum
+
+    def items(self, report: Report, advance: Callable[[int], None]) -> Iterator[Item]:
+        """Yield what follows `offset`. `advance` is told how many of the file's bytes have been read."""
+        try:
+            with self.path.open("rb", buffering=BLOCK_BYTES) as file:
+                for stream in _unpacked(file):
+                    for item in self._items_in(stream, report, is_packed=stream is not file):
+                        advance(file.tell())
+                        yield item
+        except ijson.JSONError as error:
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+            raise BrokenFile(f"it is not valid JSON ({cause.splitlines()[0]})") from None
+        except (zstandard.ZstdError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+            raise BrokenFile(f"it can't be unpacked ({error})") from None
+
+    def _items_in(self, stream: io.BufferedReader, report: Report, *, is_packed: bool) -> Iterator[Item]:
+        if self.has_plain_lines:
+            stream.seek(self.offset)
+            return self._lines(stream, report)
+        if stream.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise BrokenFile("it is saved as UTF-16, and JSON has to be UTF-8")
+        if stream.peek().startswith(codecs.BOM_UTF8):
+            self._move_past(stream.read(len(codecs.BOM_UTF8)))
+        head = stream.peek().lstrip()
+        if head.startswith(b"[") or _opens_a_document(head):
+            values = ijson.items(stream, "item" if head.startswith(b"[") else "", multiple_values=True)
+            return (Item(value, f"item {number}") for number, value in enumerate(values, 1))
+        self.has_plain_lines = not is_packed and bool(head)
+        return self._lines(stream, report)
+
+    def _lines(self, stream: io.BufferedReader, report: Report) -> Iterator[Item]:
+        while line := stream.readline(MAX_LINE_BYTES):
+            place, start = f"line {self.lines + 1}", self.offset
+            if len(line) == MAX_LINE_BYTES:
+                report(f"{place} is longer than {MAX_LINE_BYTES >> 20} MiB")
+                while line and not line.endswith(b"\n"):
+                    self._move_past(line)
+                    line = stream.readline(BLOCK_BYTES)
+                self._move_past(line)
+                continue
+            content = line.strip(b"\0 \t\r\n")  # A crash can leave a run of zeros.
+            try:
+                values = [json.loads(content)] if content else []
+            except (ValueError, RecursionError) as error:
+                if not line.endswith(b"\n"):
+                    report(f"{place} is unfinished, and will be read once it is complete")
+                    return
+                report(f"{place} is not valid JSON ({getattr(error, 'msg', error)})")
+                values = list(_whole_halves(content))
+            self._move_past(line)
+            for value in values:
+                yield Item(value, place, start, start + len(content))
+
+    def _move_past(self, data: bytes) -> None:
+        self.offset += len(data)
+        self.lines += data.endswith(b"\n")
+        self.checksum = zlib.crc32(data, self.checksum)
+
+
+def _unpacked(file: Any) -> Iterator[io.BufferedReader]:
+    if file.peek().startswith(zstandard.FRAME_HEADER):
+        frames: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        yield io.BufferedReader(frames, BLOCK_BYTES)
+    elif file.peek().startswith(b"PK\3\4"):
+        with zipfile.ZipFile(file) as archive:
+            # A large export from ChatGPT numbers its files.
+            names = [name for name in archive.namelist() if PurePosixPath(name).match("conversations*.json")]
+            if not names:
+                raise NotATranscript("it is a zip without a conversations.json")
+            for name in sorted(names):
+                member: Any = archive.open(name)
+                yield io.BufferedReader(member, BLOCK_BYTES)
+    else:
+        yield file
+
+
+def _opens_a_document(head: bytes) -> bool:
+    """Tell an object that is spread over lines from JSON Lines, whose first line may be broken."""
+    first, second, *_ = [line.rstrip() for line in head.split(b"\n", 2)] + [b""]
+    is_whole_line = second.startswith(b"{") and second.endswith(b"}")
+    return first.startswith(b"{") and first.endswith((b"{", b"[", b",")) and b"\n" in head and not is_whole_line
+
+
+def _whole_halves(line: bytes) -> Iterator[Any]:
+    """Rescue what is whole where an agent wrote one record into the middle of another."""
+    if (splice := line.rfind(line.partition(b":")[0][:40])) > 0:
+        for half in (line[:splice], line[splice:]):
+            with suppress(ValueError, RecursionError):
+                yield json.loads(half)

@@ -1,0 +1,46 @@
+"""Clean-up that records of every format need."""
+
+import json
+import math
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from backstory.transcripts.own_output import BRIEF_TAG
+from backstory.transcripts.records import without
+
+MAX_DEPTH = 64  # The server takes 100 levels, envelope included.
+LATEST_EPOCH_SECONDS = 1e11  # A larger number counts milliseconds.
+
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
+_EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]{200,}+")
+
+
+def tidy(value: Any, depth: int = 0) -> Any:
+    """Return a value that JSON can carry, without terminal colours, embedded images or Backstory's brief."""
+    if isinstance(value, str):
+        if "\x1b" in value:
+            value = _TERMINAL_CODE.sub("", value)
+        value = _EMBEDDED_FILE.sub(";base64,[left out]", value)
+        return without(value, f"<{BRIEF_TAG}>", f"</{BRIEF_TAG}>") if "<" in value else value
+    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+        return tidy(json.dumps(value, ensure_ascii=False, default=float))
+    if isinstance(value, dict):
+        return {key: tidy(member, depth + 1) for key, member in value.items()}
+    if isinstance(value, list):
+        return [tidy(member, depth + 1) for member in value]
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def timestamp_of(time: object) -> str:
+    """Spell an ISO 8601 time or an epoch in one way. A time without a zone is taken as UTC."""
+    text = str(time).strip()
+    if re.fullmatch(r"\d{9,}(?:\.\d+)?", text):
+        seconds = float(text)
+        moment = datetime.fromtimestamp(seconds / 1000 if seconds > LATEST_EPOCH_SECONDS else seconds, UTC)
+    else:
+        moment = datetime.fromisoformat(text.upper().replace("/", "-").removesuffix(" UTC"))
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat().replace("+00:00", "Z")

@@ -1,0 +1,114 @@
+"""Reads a transcript of any format, which is recognised from the content."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from backstory.transcripts.chatgpt import ChatGpt
+from backstory.transcripts.claude_code import ClaudeCode
+from backstory.transcripts.codex import Codex
+from backstory.transcripts.copilot import Copilot
+from backstory.transcripts.gemini import Gemini
+from backstory.transcripts.own_output import calls_backstory, command_of
+from backstory.transcripts.plain import Plain
+from backstory.transcripts.records import Reader, Record, Session
+from backstory.transcripts.source import Item, NotATranscript, Report, Source
+from backstory.transcripts.tidy import tidy, timestamp_of
+
+READERS: tuple[type[Reader], ...] = (ClaudeCode, Codex, Copilot, Gemini, ChatGpt, Plain)
+ITEMS_TO_RECOGNISE_BY = 100
+UNKNOWN_FORMAT = "it is in no format that Backstory reads"
+WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
+
+
+class Entry(NamedTuple):
+    session: Session
+    record: Record
+    byte_start: int
+    byte_end: int
+    folder: str | None
+    remote: str | None
+
+
+class Transcript:
+    """Keeps its place: while the file has only grown, `entries` can be called again for what is new."""
+
+    def __init__(self, path: Path) -> None:
+        self.source = Source(path)
+        self._reader: Reader | None = None
+        self._started: set[Session] = set()
+        self._titles: dict[Session, str] = {}
+        self._own_calls: set[str] = set()
+
+    def entries(self, report: Report, advance: Callable[[int], None] = lambda _: None) -> Iterator[Entry]:
+        """Yield the file's records in order. `report` is told of each part that can't be read."""
+        items = self.source.items(lambda problem: (report if self._reader else hold)(problem), advance)
+        # Until the format is known, a problem could be with a file that is none of our business.
+        problems: list[str] = []
+        opening: list[Item] = []
+
+        def hold(problem: str) -> None:
+            problems.append(problem)
+            if len(problems) > ITEMS_TO_RECOGNISE_BY:
+                raise NotATranscript(f"{UNKNOWN_FORMAT}: {problems[0]}")
+
+        for item in () if self._reader else islice(items, ITEMS_TO_RECOGNISE_BY):
+            opening.append(item)
+            if reader := next((reader for reader in READERS if reader.recognises(item.value)), None):
+                self._reader = reader(self.source.path)
+                break
+        if not self._reader:
+            if opening or problems:
+                raise NotATranscript(": ".join([UNKNOWN_FORMAT, *problems[:1]]))
+            return
+        for problem in problems:
+            report(problem)
+        for item in chain(opening, items):
+            try:
+                yield from self._entries_in(item, self._reader, report)
+            except WRONG_SHAPE as error:
+                cause = f"it has no {error}" if isinstance(error, KeyError) else "its shape is unexpected"
+                report(f"{item.place} can't be read as {self._reader.harness} ({cause})")
+
+    def _entries_in(self, item: Item, reader: Reader, report: Report) -> Iterator[Entry]:
+        for raw_record in reader.read(item.value):
+            session = reader.session
+            if not (record := self._worth_keeping(tidy(raw_record), session)):
+                continue
+            if session not in self._started:
+                self._started.add(session)
+                record |= self._introduction(session, reader)
+            try:
+                record |= {"timestamp": timestamp_of(reader.time)} if reader.time else {}
+            except (ValueError, OverflowError, OSError):
+                report(f"{item.place} is kept without its time, {str(reader.time)[:40]!r}: use ISO 8601 or an epoch")
+            folder, remote = (str(name) if name else None for name in (reader.folder, reader.remote))
+            yield Entry(session, record, item.byte_start, item.byte_end, folder, remote)
+
+    def _worth_keeping(self, record: Record, session: Session) -> Record | None:
+        match record["kind"]:
+            case "meta":
+                title = record["title"] = record["title"].strip()
+                if not title or title == self._titles.get(session):
+                    return None
+                self._titles[session] = title
+                # A title alone makes no session: it waits for the first thing said.
+                return record if session in self._started else None
+            case "tool_call" if calls_backstory(record):
+                self._own_calls.add(record["tool_use_id"])
+                # A kept query would be the best hit for itself. A script does other things too.
+                return record if "\n" in command_of(record) else None
+            case "tool_call":
+                self._own_calls.discard(record["tool_use_id"])
+                return record
+            case "tool_result":
+                return None if record["tool_use_id"] in self._own_calls else record
+            case "user_text" if session.parent:
+                record["kind"] = "system_text"  # It is the parent agent that prompts a subagent.
+        record["text"] = record["text"].strip()
+        return record if record["text"] else None
+
+    def _introduction(self, session: Session, reader: Reader) -> Record:
+        facts = {"harness": reader.harness, "title": self._titles.get(session), "parent_session_uid": session.parent}
+        return {name: fact for name, fact in facts.items() if fact}
