@@ -1,7 +1,15 @@
 """The `backstory` command."""
 
+import sys
+
 
 def main() -> None:
+    # An agent waits for its hooks on every turn, and importing click would be much of that wait.
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from backstory.hooks.entry import run_hook
+
+        run_hook(sys.argv[2:])
+
     from backstory.cli import cli
 
     cli(prog_name="backstory")

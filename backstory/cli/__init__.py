@@ -11,6 +11,7 @@ COMMANDS = {
     "up": "server.up:up",
     "import": "importing:import_transcripts",
     "connect": "connect:connect",
+    "hook": "connect:hook",
     "api": "server.roles:api",
     "worker": "server.roles:worker",
     "beat": "server.roles:beat",

@@ -20,7 +20,12 @@ from backstory.transcripts.transcript import Entry, Transcript
 
 MAX_READINGS = 200  # Each reading rules out a generation that the file disagrees with.
 MAX_OPEN_UPLOADS = 16
-AFFECTS_EVERY_FILE = ("unauthenticated", "dependency_unavailable")
+
+
+def affects_every_file(error: Exception) -> bool:
+    if isinstance(error, Refused):
+        return error.retry != "never" or error.error_class == "unauthenticated"
+    return isinstance(error, Unreachable)
 
 
 class Importer:
@@ -38,9 +43,7 @@ class Importer:
         except OSError as error:
             report.outcome, report.error = "failed", f"it can't be read ({error.strerror})"
         except BackstoryError as error:
-            if isinstance(error, Unreachable) or (
-                isinstance(error, Refused) and error.error_class in AFFECTS_EVERY_FILE
-            ):
+            if affects_every_file(error):
                 raise
             report.outcome, report.error = "failed", str(error)
         return report

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from backstory.errors import BackstoryError
 from backstory.home import home_folder
+from backstory.importing.folder import capture_folder
 from backstory.transcripts.transcript import Transcript
 
 SCHEMA = """
@@ -104,10 +105,7 @@ def open_ledger(server: str, *, scratch: bool = False) -> Iterator[Ledger]:
 
 
 def _connect(file: Path) -> sqlite3.Connection:
-    try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise BackstoryError(f"{file.parent} can't be made ({error.strerror}). Set BACKSTORY_HOME.") from None
+    capture_folder()
     return sqlite3.connect(file, timeout=30, isolation_level=None)
 
 

@@ -1,0 +1,1 @@
+"""Wires an agent to Backstory, by editing that agent's own settings."""

@@ -1,0 +1,111 @@
+"""`backstory hook`: what an agent runs. It returns at once and exits 0, whatever happens."""
+
+import hashlib
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from backstory.errors import BackstoryError
+from backstory.hooks.queue import Capture, Queue, log, log_file
+
+STDIN_SECONDS = 0.7
+BRIEF_SECONDS = 0.7
+
+Result = TypeVar("Result")
+
+
+def run_hook(arguments: list[str]) -> NoReturn:
+    try:
+        _handle(arguments)
+    except BaseException as error:  # To an agent, a failing hook means "block the user's prompt" or "keep going".
+        with suppress(BaseException):
+            print(f"backstory hook: {error}", file=sys.stderr, flush=True)
+            log(f"hook: {type(error).__name__}: {error}")
+    os._exit(0)  # A thread may still be waiting for stdin or for the server.
+
+
+def _handle(arguments: list[str]) -> None:
+    queue = _queue_for(arguments)
+    payload = json.loads(_within(STDIN_SECONDS, "the agent's JSON on stdin", sys.stdin.buffer.read))
+    match payload:
+        case {"hook_event_name": "SessionStart"}:
+            try:
+                _open_session(payload, queue)
+            finally:
+                queue.start_uploader()  # For what an earlier session had to leave behind.
+            return
+        case {"event": str(), "payload": dict()}:
+            queue.put({"event": payload})
+        case {"transcript_path": str()} | {"session_id": str()}:
+            queue.put({"capture": _capture_for(payload)})
+        case _:
+            raise BackstoryError("stdin has neither a session_id, a transcript_path, nor an event and a payload")
+    queue.start_uploader()
+
+
+def _queue_for(arguments: list[str]) -> Queue:
+    """Apply the options, through the environment that the uploader inherits, and pick the queue of their server."""
+    options = dict(zip(arguments[::2], arguments[1::2], strict=False))
+    # Going on without an option could send the session to the wrong server.
+    if len(arguments) % 2 or options.keys() - {"--home", "--server"}:
+        raise BackstoryError(f"it takes only --home DIR and --server FILE, and was given {arguments}")
+    if home := options.get("--home"):
+        os.environ["BACKSTORY_HOME"] = home
+    if server_file := options.get("--server"):
+        os.environ.update(json.loads(Path(server_file).read_bytes()))
+    # Under a server file, the token is left out of the name: what waits for a new token goes out with it.
+    server = [os.environ.get("BACKSTORY_URL"), server_file or os.environ.get("BACKSTORY_TOKEN")]
+    return Queue(hashlib.sha256(ascii(server).encode()).hexdigest()[:16] if any(server) else "local")
+
+
+def _capture_for(payload: dict[str, Any]) -> Capture:
+    paths = [payload.get("transcript_path"), payload.get("agent_transcript_path")]
+    return {
+        "session_id": payload.get("session_id") and str(payload["session_id"]),
+        "transcripts": [str(Path(path).expanduser().absolute()) for path in paths if path],
+        "ended": payload.get("hook_event_name") == "SessionEnd",
+    }
+
+
+def _open_session(payload: dict[str, Any], queue: Queue) -> None:
+    from backstory.hooks.brief import brief_for
+    from backstory.projects import project_of
+
+    answer: dict[str, Any] = {}
+    try:
+        if (project := project_of(Path(payload.get("cwd") or "."))) is None:
+            return
+        if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(project)):
+            answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": brief}
+        # A `systemMessage` is shown to the user, and not to the model.
+        if failure := queue.take_failure():
+            answer["systemMessage"] = f"Backstory could not capture everything: {failure} (see {log_file()})"
+    except BackstoryError as error:
+        log(f"no brief: {error}")
+        answer["systemMessage"] = f"Backstory has no brief for this session: {error}"
+    if answer:
+        print(json.dumps(answer), flush=True)
+
+
+def _within(seconds: float, awaited: str, work: Callable[[], Result]) -> Result:
+    """Bound the whole of `work`. A socket's time-out covers neither a name look-up nor an answer that trickles."""
+    results: list[Result] = []
+    errors: list[Exception] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if results:
+        return results[0]
+    raise errors[0] if errors else BackstoryError(f"gave up waiting for {awaited} after {seconds} s.")

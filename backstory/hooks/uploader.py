@@ -1,0 +1,139 @@
+"""The background process that empties a hook queue, and exits when there is nothing left to do."""
+
+import json
+import os
+import sys
+import time
+from glob import escape
+from pathlib import Path
+
+import backstory
+from backstory.client import Client
+from backstory.errors import BackstoryError
+from backstory.hooks.queue import Capture, Queue, Request, log
+from backstory.importing.importer import Importer, affects_every_file, importer_for
+from backstory.projects import storable_id
+from backstory.transcripts.locations import codex_folder, files_in
+
+POLL_SECONDS = 0.1
+# An agent may write its last message after it has run the hook, so every transcript is looked at a second time.
+SETTLE_SECONDS = 2.0
+LONGEST_PAUSE_SECONDS = 15.0
+PATIENCE_SECONDS = 600.0
+# A request that fails for a reason of its own is tried again by each later uploader, for this long.
+RETRY_FOR_SECONDS = 24 * 3600
+
+
+class Uploader:
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._second_looks: dict[Path, float] = {}
+        self._failed: set[Path] = set()
+
+    def waiting(self) -> list[Path]:
+        return [file for file in self._queue.waiting() if file not in self._failed]
+
+    def run(self) -> bool:
+        """Work until the queue is empty, and return True, or until the server has been away for too long."""
+        pause, last_success = 0.0, time.monotonic()
+        while waiting := self.waiting():
+            try:
+                self._serve([file for file in waiting if self._second_looks.get(file, 0) <= time.monotonic()])
+                pause, last_success = 0.0, time.monotonic()
+            except BackstoryError as error:
+                if not pause:
+                    log(f"will try again: {error}")
+                if time.monotonic() - last_success > PATIENCE_SECONDS:
+                    log(f"what waits is left for the next hook: {error}")
+                    return False
+                pause = min(2 * pause or 0.5, LONGEST_PAUSE_SECONDS)
+            self._rest(pause, set(waiting))
+        return True
+
+    def _rest(self, seconds: float, known: set[Path]) -> None:
+        """Sleep, but only until a hook adds a request."""
+        until = time.monotonic() + seconds
+        time.sleep(POLL_SECONDS)
+        while time.monotonic() < until and (waiting := self.waiting()) and known.issuperset(waiting):
+            time.sleep(POLL_SECONDS)
+
+    def _serve(self, files: list[Path]) -> None:
+        if not (files := _without_repeats(files)):
+            return
+        # A new client each time, since a stack that was restarted may have another port and token.
+        with Client(timeout=30, retries=0) as client, importer_for(client) as importer:
+            for file in files:
+                try:
+                    self._fulfil(file, client, importer)
+                except Exception as error:
+                    if affects_every_file(error):
+                        raise
+                    self._set_aside(file, error)
+
+    def _fulfil(self, file: Path, client: Client, importer: Importer) -> None:
+        request: Request = json.loads(file.read_bytes())
+        if "event" in request:
+            backstory.handle(request["event"])
+            file.unlink()
+            return
+        capture, is_second_look = request["capture"], file in self._second_looks
+        reports = [importer.import_file(path) for path in _transcripts_of(capture)]
+        for report in reports:
+            for problem in report.problems:
+                log(f"{report.path}: {problem}")
+        has_news = any(report.outcome == "imported" for report in reports)
+        if capture["ended"] and capture["session_id"] and (has_news or not is_second_look):
+            _flush(storable_id(capture["session_id"]), client, importer)
+        if not is_second_look:
+            self._second_looks[file] = time.monotonic() + SETTLE_SECONDS
+            return
+        if failed := next((report for report in reports if report.error), None):
+            raise BackstoryError(f"{failed.path}: {failed.error}")
+        if not reports:  # As when a session ends before anything is said.
+            log(f"session {capture['session_id']} has no transcript")
+        file.unlink()
+
+    def _set_aside(self, file: Path, error: Exception) -> None:
+        self._queue.report_failure(str(error) if isinstance(error, BackstoryError) else repr(error))
+        self._failed.add(file)
+        if time.time() - file.stat().st_mtime > RETRY_FOR_SECONDS:
+            file.unlink()
+
+
+def _without_repeats(files: list[Path]) -> list[Path]:
+    """Keep the last of equal requests. While the server is away, every turn of a session adds one."""
+    kept = set({file.read_bytes(): file for file in files}.values())
+    for file in set(files) - kept:
+        file.unlink()
+    return sorted(kept)
+
+
+def _transcripts_of(capture: Capture) -> list[Path]:
+    paths = [Path(name) for name in capture["transcripts"]]
+    if not paths and capture["session_id"]:  # Codex may leave the path out.
+        paths = sorted(codex_folder().glob(f"sessions/*/*/*/rollout-*-{escape(capture['session_id'])}.jsonl"))
+    subagents = files_in(folder for path in paths if (folder := path.with_suffix("") / "subagents").is_dir())
+    return [path for path in paths if path.is_file()] + [path for path in subagents if path.suffix == ".jsonl"]
+
+
+def _flush(uid: str, client: Client, importer: Importer) -> None:
+    # A session that was empty, erased or opted out has no checkpoint, and one without a project is in no brief.
+    checkpoint = importer.ledger.checkpoint(uid)
+    if checkpoint and checkpoint.position.events and checkpoint.project:
+        request = {"session_id": uid, "project_id": checkpoint.project, "derive": True}
+        client.transport.request("POST", "/v2/sessions/flush", request)
+
+
+def main(name: str, inherited_lock: int) -> None:
+    os.nice(5)
+    queue = Queue(name)
+    uploader = Uploader(queue)
+    lock: int | None = inherited_lock
+    while lock is not None and uploader.run():
+        os.close(lock)
+        # A hook that found the lock taken a moment ago counts on this last look.
+        lock = queue.lock() if uploader.waiting() else None
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]))
