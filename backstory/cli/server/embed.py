@@ -1,0 +1,31 @@
+"""`backstory embed`: one embedding pass, for cron."""
+
+import json
+import os
+import signal
+
+import click
+
+from backstory.cli.server.environment import server_settings
+from service.errors import Refusal
+from service.index.embedder import EmbedderError
+from service.index.passes import run_configured_pass
+from service.runtime import Runtime
+from service.settings import SettingsError
+
+
+@click.command()
+def embed() -> None:
+    """Make one embedding pass, printing a JSON report for each page of sessions.
+
+    Exits 0 when the pass ends, even if the provider was away, and 1 on a fault that waiting won't cure.
+    """
+    # Nothing needs tidying: Postgres rolls back and frees the lock. A container's first process has no default action.
+    signal.signal(signal.SIGTERM, lambda number, frame: os._exit(128 + number))
+    runtime = Runtime(server_settings(required=("catalog",)))
+    try:
+        runtime.catalog.prepare()
+        for report in run_configured_pass(runtime):
+            click.echo(json.dumps(report))
+    except (EmbedderError, Refusal, SettingsError) as fault:
+        raise click.ClickException(str(fault)) from None

@@ -1,0 +1,1 @@
+"""The HTTP API: marshmallow schemas and thin views."""

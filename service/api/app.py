@@ -1,0 +1,63 @@
+"""The Flask app."""
+
+import uuid
+from importlib.metadata import version
+
+from flask import Flask, Response
+from flask_smorest import Api
+from swagger_ui_bundle import swagger_ui_path
+
+from service.api import health, index, jobs, memories, promotions, version_two
+from service.api.bodies import MAX_BODY_BYTES, FastJson
+from service.api.refusals import register_refusals
+from service.grants.tokens import TokenFile
+from service.operation import operation_id
+from service.runtime import Runtime
+from service.settings import PREFIX, SettingsError
+
+BLUEPRINTS = (version_two.routes, memories.routes, promotions.routes, index.routes, jobs.routes, health.routes)
+
+
+class BackstoryApi(Api):
+    # Each route documents our own refusal instead.
+    DEFAULT_ERROR_RESPONSE_NAME = None
+
+
+def create_app(runtime: Runtime) -> Flask:
+    if runtime.settings.tokens is None:
+        raise SettingsError(f"{PREFIX}TOKENS must be set for the API.")
+    tokens = TokenFile(runtime.settings.tokens)
+    tokens.list()  # a broken file stops start-up
+    app = Flask("backstory", static_folder=swagger_ui_path, static_url_path="/docs/assets")
+    app.json = FastJson(app)
+    app.url_map.merge_slashes = False
+    app.extensions.update(runtime=runtime, tokens=tokens)
+    app.config.update(
+        MAX_CONTENT_LENGTH=MAX_BODY_BYTES + 1,
+        API_TITLE="Backstory",
+        API_VERSION=version("backstory"),
+        OPENAPI_VERSION="3.0.3",
+        OPENAPI_URL_PREFIX="/",
+        OPENAPI_SWAGGER_UI_PATH="/docs",
+        OPENAPI_SWAGGER_UI_URL="/docs/assets/",
+        # Swagger UI would otherwise send the document's address to its makers' validator.
+        OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None},
+    )
+    api = BackstoryApi(app)
+    api.spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
+    for blueprint in BLUEPRINTS:
+        api.register_blueprint(blueprint)
+    register_refusals(app)
+    app.before_request(_start_operation)
+    app.after_request(_name_operation)
+    return app
+
+
+def _start_operation() -> None:
+    operation_id.set(uuid.uuid4().hex)
+
+
+def _name_operation(response: Response) -> Response:
+    response.headers["X-Operation-Id"] = operation_id.get() or ""
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response

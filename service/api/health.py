@@ -1,0 +1,51 @@
+"""Whether the service is up, how its work is going, and who is asking."""
+
+from marshmallow import fields
+
+from service.api.context import grant, runtime
+from service.api.routing import Blueprint
+from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings
+from service.content import Json
+from service.status import corpus_status
+
+routes = Blueprint("health", __name__, description="The service itself.")
+
+StatusSchema = shape(
+    "Status",
+    state=one_of("ok", "degraded"),
+    pending=fields.Integer(),
+    oldest_pending_seconds=fields.Float(),
+    failed=fields.Integer(),
+    embedding_backlog=fields.Integer(),
+    queues=fields.Dict(keys=fields.String(), values=fields.Integer()),
+    problems=many(shape("Problem", code=fields.String(), detail=fields.String(), remedy=fields.String())),
+)
+Caller = shape(
+    "Caller",
+    principal=fields.String(),
+    corpus=fields.String(),
+    projects=strings(),
+    roles=strings(),
+    catalog_id=fields.String(metadata={"description": "Changes if the server's database is replaced."}),
+)
+
+
+@routes.route("/healthz")
+@routes.response(200, shape("Health", state=one_of("ready")))
+@routes.alt_response(503, schema=RefusalSchema)
+def healthz() -> Json:
+    """Ready when Postgres answers. It needs no token."""
+    with runtime().catalog.reading() as db:
+        return db.one("SELECT 'ready' AS state")
+
+
+@routes.endpoint_for("GET", "/v2/status", role=None, answer=StatusSchema)
+def status() -> Json:
+    """What the corpus is waiting for, and what is wrong."""
+    return corpus_status(runtime(), grant().corpus)
+
+
+@routes.endpoint_for("GET", "/v2/whoami", role=None, answer=Caller)
+def whoami() -> Json:
+    """The token's grant."""
+    return {**grant().to_json(), "catalog_id": runtime().catalog.identity["id"]}

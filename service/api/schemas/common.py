@@ -1,0 +1,149 @@
+"""Field types and base schemas that every route shares."""
+
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
+
+from service.api.context import runtime
+from service.content import sanitise, storable
+from service.grants import EVERY_PROJECT
+from service.validation import Identifier
+
+SCHEMA_VERSION = "2.0"
+LARGEST_INTEGER = 2**63 - 1
+MAX_QUERY_CHARS = 2000
+
+
+class Request(Schema):
+    """Unknown fields are refused, and an optional one that is null counts as left out."""
+
+    @pre_load
+    def drop_nulls(self, data: Any, **kwargs: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {
+            name: value
+            for name, value in data.items()
+            if value is not None or name not in self.fields or self.fields[name].required
+        }
+
+
+class NoFields(Schema):
+    pass
+
+
+class Flag(fields.Boolean):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> bool:
+        if not isinstance(value, bool):
+            raise ValidationError("Must be true or false.")
+        return value
+
+
+class Number(fields.Float):
+    def __init__(self, lowest: float, highest: float, **kwargs: Any) -> None:
+        super().__init__(validate=validate.Range(lowest, highest), **kwargs)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> float:
+        if isinstance(value, str):
+            raise ValidationError("Must be a number, not a string.")
+        return super()._deserialize(value, attr, data, **kwargs)
+
+
+class Whole(fields.Integer):
+    def __init__(self, lowest: int, highest: int = LARGEST_INTEGER, *, strict: bool = True, **kwargs: Any) -> None:
+        super().__init__(strict=strict, validate=validate.Range(lowest, highest), **kwargs)
+
+
+class Text(fields.String):
+    """Words that are not blank, with unstorable characters replaced."""
+
+    def __init__(self, longest: int, **kwargs: Any) -> None:
+        super().__init__(metadata={"minLength": 1, "maxLength": longest}, **kwargs)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        if not isinstance(value, str) or not value.strip():
+            raise ValidationError("Must be a string that is not blank.")
+        if len(value) > self.metadata["maxLength"]:
+            raise ValidationError(f"Longer than {self.metadata['maxLength']} characters.")
+        return str(storable(value))
+
+
+class StoredText(Text):
+    """Text that will be kept, and so is redacted before it gets as far as a job."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        return str(sanitise(super()._deserialize(value, attr, data), redact=runtime().settings.redact)[0])
+
+
+class StoredObject(fields.Dict):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValidationError("Must be an object.")
+        return sanitise(value, redact=runtime().settings.redact)[0]
+
+
+class Moment(fields.DateTime):
+    """ISO 8601, in UTC unless it names a zone. A bare date means `time_of_day` on it."""
+
+    def __init__(self, time_of_day: time = time.min, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.time_of_day = time_of_day
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> datetime:
+        try:
+            if len(value) <= len("2026-03-01"):
+                return datetime.combine(date.fromisoformat(value), self.time_of_day, UTC)
+            moment = datetime.fromisoformat(value.upper())
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        except (AttributeError, OverflowError, TypeError, ValueError):
+            raise ValidationError("Must be an ISO 8601 date or time, such as 2026-03-01T20:00:00Z.") from None
+
+
+def project_id(**kwargs: Any) -> Identifier:
+    return Identifier(validate=validate.NoneOf([EVERY_PROJECT], error="* is not a project's id."), **kwargs)
+
+
+def one_of(*choices: str, **kwargs: Any) -> fields.String:
+    return fields.String(validate=validate.OneOf(choices), **kwargs)
+
+
+def shape(name: str, /, **members: fields.Field[Any]) -> type[Schema]:
+    """An answer's schema. It only describes, so it needs no class of its own."""
+    return Schema.from_dict(members, name=name)
+
+
+def nested(schema: type[Schema], *, nullable: bool = False) -> fields.Nested:
+    return fields.Nested(schema, allow_none=nullable)
+
+
+def many(schema: type[Schema]) -> fields.List[Any]:
+    return fields.List(fields.Nested(schema))
+
+
+def strings() -> fields.List[str]:
+    return fields.List(fields.String())
+
+
+def maybe_string() -> fields.String:
+    return fields.String(allow_none=True)
+
+
+def maybe_time() -> fields.DateTime:
+    return fields.DateTime(allow_none=True)
+
+
+RefusalSchema = shape(
+    "Refusal",
+    schema_version=fields.String(required=True),
+    state=one_of("rejected", required=True),
+    operation_id=fields.String(),
+    error=nested(
+        shape(
+            "RefusalReason",
+            error_class=fields.String(data_key="class"),
+            retry=one_of("never", "same_batch", "same_request"),
+            detail=fields.String(),
+        )
+    ),
+)

@@ -1,0 +1,146 @@
+"""Flushes, memories and the brief."""
+
+from typing import Any
+
+from marshmallow import ValidationError, fields, validate, validates_schema
+
+from service.api.schemas.common import (
+    MAX_QUERY_CHARS,
+    Flag,
+    Moment,
+    Number,
+    Request,
+    StoredObject,
+    StoredText,
+    Text,
+    Whole,
+    many,
+    maybe_string,
+    nested,
+    one_of,
+    project_id,
+    shape,
+    strings,
+)
+from service.api.schemas.search import HOW_FOUND, Explanation
+from service.content import Json
+from service.memories.entities import LONGEST_ENTITY, MAX_ENTITIES
+from service.memories.scopes import ORG, PROJECT, USER
+from service.memories.store import Edge, Status
+from service.validation import Identifier
+
+MAX_CONTENT_CHARS = 32_000
+MAX_EPISODES = 1000
+MAX_BRIEF_CHARS = 100_000
+STATUSES = [status.value for status in Status]
+
+
+class ScopeName(fields.String):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(metadata={"pattern": f"^({PROJECT}.+|{USER}|{ORG})$", "example": f"{PROJECT}api"}, **kwargs)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        if value in (USER, ORG):
+            return str(value)
+        if not isinstance(value, str) or not value.startswith(PROJECT):
+            raise ValidationError(f"Must be {PROJECT}<id>, {USER} or {ORG}.")
+        return PROJECT + project_id().deserialize(value.removeprefix(PROJECT))
+
+
+class Statuses(fields.String):
+    def __init__(self) -> None:
+        super().__init__(metadata={"description": f"`all`, or some of {', '.join(STATUSES)}, joined by commas."})
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        names = STATUSES if value == "all" else super()._deserialize(value, attr, data).split(",")
+        return [one_of(*STATUSES).deserialize(name.strip()) for name in names]
+
+
+class EpisodeSchema(Request):
+    content = StoredText(MAX_CONTENT_CHARS, required=True)
+    source = StoredText(500)
+    importance = Whole(1, 10)
+    confidence = Number(0, 1)
+    decay = Number(0, 1000)
+    entities = fields.List(StoredText(LONGEST_ENTITY), validate=validate.Length(max=MAX_ENTITIES))
+    pinned = Flag()
+
+
+class ExportConfig(Request):
+    export_enabled = Flag()
+    export_dir = Identifier("A folder under the server's export root.")
+    export_throttle_secs = Number(0, 30 * 86400)
+
+
+class FlushRequest(Request):
+    session_id = Identifier(required=True)
+    project_id = project_id(required=True)
+    timestamp = Moment()
+    working_memory = StoredObject()
+    derive = Flag(metadata={"description": "Without a `working_memory`, derive one from the session's records."})
+    episodes = fields.List(fields.Nested(EpisodeSchema), validate=validate.Length(max=MAX_EPISODES))
+    export_config = fields.Nested(ExportConfig)
+
+
+class RememberRequest(EpisodeSchema):
+    scope = ScopeName(required=True)
+    session_id = Identifier("The session that supports it.")
+    supersedes = Identifier("The memory that it corrects.")
+
+
+class MemoryPatch(Request):
+    pinned = Flag()
+    status = one_of(*STATUSES)
+
+    @validates_schema
+    def check_not_empty(self, patch: Json, **kwargs: Any) -> None:
+        if not patch:
+            raise ValidationError("Give pinned, status or both.")
+
+
+class MemoryListQuery(Request):
+    scope = ScopeName()
+    status = Statuses()
+    limit = Whole(1, 500, strict=False, load_default=50)
+    cursor = fields.String()
+
+
+class MemorySearchRequest(Request):
+    query = Text(MAX_QUERY_CHARS, required=True)
+    project_id = project_id()
+    status = Statuses()
+    limit = Whole(1, 50, load_default=10)
+
+
+class BriefRequest(Request):
+    project_id = project_id(required=True)
+    max_chars = Whole(1, MAX_BRIEF_CHARS, load_default=6000)
+
+
+_MEMORY: dict[str, fields.Field[Any]] = {
+    **{name: fields.String() for name in ("uid", "scope", "content", "author")},
+    **{name: fields.Float() for name in ("confidence", "effective_confidence", "decay")},
+    "source": maybe_string(),
+    "importance": fields.Integer(),
+    "entities": strings(),
+    "pinned": fields.Boolean(),
+    "status": one_of(*STATUSES),
+    "status_reason": maybe_string(),
+    "level": fields.Integer(),
+    "created_at": fields.DateTime(),
+    "revised_at": fields.DateTime(),
+    "sessions": strings(),
+}
+_EDGE_TYPE = one_of(*(edge.value for edge in Edge))
+
+LinkedMemory = shape(
+    "LinkedMemory",
+    **_MEMORY,
+    edges=many(shape("Edge", type=_EDGE_TYPE, target=fields.String())),
+    linked_from=many(shape("IncomingEdge", type=_EDGE_TYPE, source=fields.String())),
+)
+MemoryList = shape("MemoryList", memories=many(shape("Memory", **_MEMORY)), next_cursor=maybe_string())
+MemorySearchAnswer = shape(
+    "MemorySearchAnswer", **HOW_FOUND, results=many(shape("MemoryHit", **_MEMORY, explain=nested(Explanation)))
+)
+Brief = shape("Brief", text=fields.String(), omitted=fields.Integer())

@@ -1,0 +1,92 @@
+"""Requests to the three version-two routes."""
+
+from collections import Counter
+from datetime import time
+from typing import Any
+
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate, validates_schema
+
+from service.api.schemas.common import MAX_QUERY_CHARS, Flag, Moment, Request, Text, Whole, one_of, project_id
+from service.content import Json
+from service.validation import Identifier
+
+
+class Envelope(Request):
+    schema_version = fields.String(
+        required=True, validate=validate.Regexp(r"^2(\.[0-9]+)+$", error="Must be 2.x, such as 2.0.")
+    )
+    access_domain = Identifier("The token's corpus.", required=True)
+
+
+class EventSchema(Schema):
+    sequence = Whole(1, required=True)
+    byte_start = Whole(0, required=True)
+    byte_end = Whole(0, required=True)
+    project_id = project_id(load_default=None)
+    record = fields.Raw(required=True, allow_none=True, metadata={"description": "Quarantined without a known `kind`."})
+
+
+class IngestRequest(Envelope):
+    batch_id = Identifier("Unique in the corpus.", required=True)
+    session_uid = Identifier(required=True)
+    source_generation = Identifier("A rewritten transcript is a new generation.", required=True)
+    events = fields.Nested(EventSchema, many=True, required=True, validate=validate.Length(min=1, error="Is empty."))
+
+    @validates_schema
+    def check_events(self, batch: Json, **kwargs: Any) -> None:
+        sequences = Counter(event["sequence"] for event in batch["events"])
+        for number, event in enumerate(batch["events"]):
+            if event["byte_end"] < event["byte_start"]:
+                raise ValidationError({number: {"byte_end": ["Is less than byte_start."]}}, "events")
+            if sequences[event["sequence"]] > 1:
+                raise ValidationError({number: {"sequence": ["Repeats within the batch."]}}, "events")
+
+
+class ToolRequest(Envelope):
+    projects = fields.List(Identifier(), validate=validate.Length(1, 1000))
+
+
+class SearchRequest(ToolRequest):
+    query = Text(MAX_QUERY_CHARS, required=True)
+    limit = Whole(1, 50, load_default=10)
+    context = Whole(0, 3, load_default=1)
+    group_sessions = Flag(load_default=False)
+    since = Moment()
+    until = Moment(time.max)
+    session_uid = Identifier()
+    kinds = fields.List(one_of("turn", "tool"), validate=validate.Length(min=1))
+
+
+class SessionListRequest(ToolRequest):
+    limit = Whole(1, 50, load_default=20)
+    cursor = fields.String()
+
+
+class SessionGetRequest(ToolRequest):
+    session_uid = Identifier(required=True)
+
+
+class Citation(Request):
+    session_uid = Identifier(required=True)
+    source_generation = Identifier(required=True)
+    first_sequence = Whole(1, required=True)
+    last_sequence = Whole(1, required=True)
+    event_ids = fields.List(Identifier(), metadata={"description": "Left out, the citation is just a range."})
+
+    @validates_schema
+    def check_range(self, citation: Json, **kwargs: Any) -> None:
+        if citation["last_sequence"] < citation["first_sequence"]:
+            raise ValidationError("Is less than first_sequence.", "last_sequence")
+
+
+class RecordsRequest(ToolRequest):
+    citation = fields.Nested(Citation, metadata={"description": "Required, unless there is a cursor."})
+    before = Whole(0, 20, load_default=0)
+    after = Whole(0, 20, load_default=0)
+    limit = Whole(1, 200, load_default=50)
+    cursor = fields.String()
+
+
+class AnyFields(Schema):
+    class Meta:
+        unknown = EXCLUDE

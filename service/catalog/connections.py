@@ -1,0 +1,150 @@
+"""Connections to the catalog, and the one place where its outages become refusals."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row
+from psycopg_pool import ConnectionPool
+
+from service.catalog import schema
+from service.catalog.db import Connection, Db, Row
+from service.errors import DependencyUnavailable
+from service.jobs.doorbell import Doorbell
+from service.process_local import ProcessLocal
+from service.settings import PREFIX, SettingsError
+
+POOL_SIZE = 8
+WAIT_SECONDS = 3
+
+# Lost connections, read-only standbys, deadlocks, full disks, lock time-outs, shutdowns and I/O errors.
+_PASSING_FAULTS = ("08", "25006", "40", "53", "55P03", "57", "58")
+
+_SESSION_SETTINGS = """
+SET timezone = 'UTC';
+SET jit = off;
+-- Every statement has an index. Without this, a plan made while a table was empty goes on scanning it as it grows.
+SET enable_seqscan = off;
+-- A frozen worker must not keep its locks from the one that takes its job over.
+SET idle_in_transaction_session_timeout = '5min';
+-- Go on through the vector index until enough rows have passed the filters.
+SET hnsw.iterative_scan = relaxed_order;
+SET hnsw.ef_search = 100;
+"""
+
+
+class Catalog:
+    def __init__(self, url: str, doorbell: Doorbell) -> None:
+        self._url = url
+        self._doorbell = doorbell
+        self._prepared = False
+        self._pool = ProcessLocal(self._open_pool)
+
+    def prepare(self) -> None:
+        """Check the database and bring its schema up to date, leaving no connection open."""
+        try:
+            conninfo_to_dict(self._url)
+        except psycopg.ProgrammingError:
+            raise SettingsError(f"{PREFIX}CATALOG is not a valid postgresql:// URL.") from None
+        with _outages_refused(), self._connect() as connection:
+            schema.prepare(connection, self._url)
+        self._prepared = True
+
+    def reading(self) -> AbstractContextManager[Db]:
+        """Each statement is a transaction of its own."""
+        return self._pooled(autocommit=True)
+
+    def writing(self) -> AbstractContextManager[Db]:
+        """One transaction, committed if the block ends normally."""
+        return self._pooled(autocommit=False)
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[Db | None]:
+        """Hold a named lock for the block, or yield None if it is taken.
+
+        The lock lives on a connection of its own, so a process that is killed leaves none behind.
+        """
+        with _outages_refused(), self._connect() as connection:
+            db = Db(connection, self._doorbell)
+            taken = db.value("SELECT pg_try_advisory_lock(hashtextextended(%(name)s, 0))", name=name)
+            try:
+                yield db if taken else None
+            finally:
+                # Closing frees it too, but only a moment after the next job may have asked.
+                with suppress(psycopg.Error):
+                    db.execute("SELECT pg_advisory_unlock_all()")
+
+    @cached_property
+    def identity(self) -> Row:
+        """This database's `id`, and the `secret` that signs its cursors."""
+        with self.reading() as db:
+            return db.one("SELECT id::text, secret::text FROM catalog")
+
+    @contextmanager
+    def _pooled(self, *, autocommit: bool) -> Iterator[Db]:
+        if not self._prepared:
+            self._prepare_late()
+        with _outages_refused(), self._pool.get().connection() as connection:
+            connection.autocommit = autocommit
+            db = Db(connection, self._doorbell)
+            yield db
+            db.commit()
+
+    def _prepare_late(self) -> None:
+        """Postgres was away when this process started."""
+        try:
+            self.prepare()
+        except SettingsError as error:
+            raise DependencyUnavailable(str(error)) from None
+
+    def _connect(self) -> Connection:
+        return psycopg.connect(
+            self._url, autocommit=True, row_factory=dict_row, connect_timeout=WAIT_SECONDS, client_encoding="UTF8"
+        )
+
+    def _open_pool(self) -> ConnectionPool[Connection]:
+        def configure(connection: Connection) -> None:
+            connection.execute(_SESSION_SETTINGS)
+
+        def check(connection: Connection) -> None:
+            try:
+                ConnectionPool.check_connection(connection)
+            except psycopg.Error:
+                # Postgres restarted. Finding the other dead connections one by one would cost a back-off each.
+                pool.drain()
+                raise
+
+        pool: ConnectionPool[Connection] = ConnectionPool(
+            self._url,
+            kwargs={
+                "autocommit": True,
+                "row_factory": dict_row,
+                "connect_timeout": WAIT_SECONDS,
+                "client_encoding": "UTF8",
+                "application_name": "backstory",
+            },
+            min_size=1,
+            max_size=POOL_SIZE,
+            timeout=WAIT_SECONDS,
+            # Giving up early lets the next request try afresh, where a long back-off would outlast the outage.
+            reconnect_timeout=1,
+            num_workers=1,
+            configure=configure,
+            check=check,
+            open=True,
+        )
+        return pool
+
+
+@contextmanager
+def _outages_refused() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
+            raise DependencyUnavailable("The catalog (Postgres) is not answering.") from error
+        if error.sqlstate and error.sqlstate.startswith(_PASSING_FAULTS):
+            raise DependencyUnavailable(f"The catalog can't do this now ({type(error).__name__}).") from error
+        raise

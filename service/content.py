@@ -1,0 +1,33 @@
+"""What happens to callers' content before it is stored."""
+
+import json
+import re
+from typing import Any
+
+from backstory.redaction import redact_json
+
+Json = dict[str, Any]
+
+# Postgres stores neither NUL nor half of a surrogate pair.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(value: Any) -> Any:
+    """Copy a JSON value, with U+FFFD in place of each character that can't be stored."""
+    if isinstance(value, str):
+        return value if value.isascii() and "\x00" not in value else _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item) for item in value]
+    return value
+
+
+def sanitise(value: Any, *, redact: bool) -> tuple[Any, int]:
+    """Return the value as it will be stored, and the number of secrets taken out of it."""
+    value = storable(value)
+    return redact_json(value) if redact else (value, 0)
+
+
+compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+canonical_json = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode

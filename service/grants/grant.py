@@ -1,0 +1,56 @@
+"""A grant, and the visibility rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+from service.errors import ForbiddenScope
+
+EVERY_PROJECT = "*"
+
+# The visibility rule, as a condition on a row of `shelves` named `shelf`; its parameters are `Grant.params`.
+# Everything stored lies on a shelf, so every read goes through here.
+VISIBLE = """(shelf.corpus = %(corpus)s AND CASE
+    WHEN shelf.projects = '{}' THEN shelf.owner IN (%(principal)s, '')
+    ELSE '*' = ANY(%(granted)s::text[]) OR shelf.projects <@ %(granted)s::text[]
+END)"""
+
+
+class Role(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    APPROVE = "approve"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class Grant:
+    principal: str
+    corpus: str
+    projects: tuple[str, ...]
+    roles: frozenset[Role] = frozenset({Role.READ, Role.WRITE})
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"corpus": self.corpus, "principal": self.principal, "granted": list(self.projects)}
+
+    def allows(self, project: str) -> bool:
+        return EVERY_PROJECT in self.projects or project in self.projects
+
+    def require(self, role: Role, to: str = "do this") -> None:
+        if role not in self.roles:
+            raise ForbiddenScope(f"The token needs the {role} role to {to}.")
+
+    def require_projects(self, projects: Iterable[str], field: str) -> None:
+        for project in projects:
+            if not self.allows(project):
+                raise ForbiddenScope(f"{field}: project {project!r} is outside the token's grant.")
+
+    def to_json(self) -> dict[str, Any]:
+        roles = [role.value for role in Role if role in self.roles]
+        return {"principal": self.principal, "corpus": self.corpus, "projects": list(self.projects), "roles": roles}
+
+    @classmethod
+    def from_json(cls, entry: dict[str, Any]) -> Self:
+        return cls(entry["principal"], entry["corpus"], tuple(entry["projects"]), frozenset(map(Role, entry["roles"])))

@@ -1,0 +1,1 @@
+"""The vector index: embedders, generations, and the passes that fill them."""

@@ -1,0 +1,85 @@
+"""What an admin does to generations: look, pause, resume, activate and drop."""
+
+import time
+
+from service.catalog import Db
+from service.content import Json
+from service.errors import RevisionConflict
+from service.grants import Grant
+from service.grants.grant import VISIBLE
+from service.index import backlog
+from service.index.generations import Generation, generation_named
+from service.jobs.ledger import Work, enqueue
+from service.jobs.queues import Kind
+
+FAILURES_LISTED = 100
+CATCH_UP_SECONDS = 2
+_REFUSED = f"strikes >= {backlog.STRIKES_TO_REFUSE}"
+
+_COVERAGE = f"""
+SELECT (SELECT coalesce(sum(vectors), 0)::bigint FROM vector_totals WHERE generation_id = %(id)s) AS embedded,
+       count(*) FILTER (WHERE NOT waived AND NOT {_REFUSED}) AS pending,
+       count(*) FILTER (WHERE NOT waived AND {_REFUSED}) AS refused,
+       count(*) FILTER (WHERE waived) AS waived
+FROM embedding_queue WHERE generation_id = %(id)s
+"""
+
+_FAILURES = f"""
+SELECT passage.chunk_id, entry.strikes AS attempts, entry.waived, entry.error
+FROM embedding_queue entry
+JOIN passages passage ON passage.id = entry.passage_id JOIN shelves shelf ON shelf.id = entry.shelf_id
+WHERE entry.generation_id = %(id)s AND entry.strikes > 0 AND {VISIBLE} LIMIT {FAILURES_LISTED}
+"""
+
+_MISSING = """
+SELECT count(*) AS passages, count(*) FILTER (WHERE strikes > 0) AS refused
+FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived AND enqueued_at <= now()
+"""
+
+
+def describe(db: Db, grant: Grant, generation: Generation) -> Json:
+    coverage = db.one(_COVERAGE, id=generation.id)
+    shown = ("name", "model", "dimension", "projects", "url", "token_variable", "active", "paused", "error")
+    return {
+        **{name: getattr(generation, name) for name in shown},
+        "coverage": {"passages": sum(coverage.values()), **coverage},
+        "failures": db.rows(_FAILURES, id=generation.id, **grant.params),
+    }
+
+
+def set_paused(db: Db, generation: Generation, *, paused: bool) -> None:
+    """Resuming also gives every refused text another chance."""
+    db.execute(
+        "UPDATE generations SET paused = %(paused)s, error = NULL WHERE id = %(id)s", id=generation.id, paused=paused
+    )
+    if not paused:
+        retry = "UPDATE embedding_queue SET strikes = 0, waived = false WHERE generation_id = %(id)s AND strikes > 0"
+        db.execute(retry, id=generation.id)
+        backlog.request_embedding(db, generation.corpus, generation.id)
+
+
+def activate(db: Db, generation: Generation, *, waive: bool) -> None:
+    """Switch search to it, if every passage that existed when this transaction began has a vector or is waived."""
+    if waive:
+        db.execute(
+            "UPDATE embedding_queue SET waived = true WHERE generation_id = %(id)s AND strikes > 0", id=generation.id
+        )
+    # While sessions keep coming, the newest passages are always a moment behind, so they are given that moment.
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    while (missing := db.one(_MISSING, id=generation.id))["passages"]:
+        if time.monotonic() > deadline or missing["refused"] or generation.paused:
+            refused = f" The provider refuses {missing['refused']}, which can be waived." if missing["refused"] else ""
+            raise RevisionConflict(f"{generation.name} lacks vectors for {missing['passages']} passages.{refused}")
+        time.sleep(CATCH_UP_SECONDS / 20)
+    backlog.lock_corpus(db, generation.corpus, shared=False)
+    generation_named(db, generation.corpus, generation.name)  # it may have been dropped meanwhile
+    db.execute("UPDATE generations SET active = false WHERE corpus = %(corpus)s AND active", corpus=generation.corpus)
+    db.execute("UPDATE generations SET active = true WHERE id = %(id)s", id=generation.id)
+
+
+def drop(db: Db, generation: Generation) -> None:
+    backlog.lock_corpus(db, generation.corpus, shared=False)
+    if not db.execute("DELETE FROM generations WHERE id = %(id)s AND NOT active", id=generation.id):
+        raise RevisionConflict(f"{generation.name} is active; activate another generation before dropping it.")
+    db.execute("DELETE FROM embedding_queue WHERE generation_id = %(id)s", id=generation.id)
+    enqueue(db, generation.corpus, Work(Kind.DROP_VECTORS, {"generation_id": generation.id}, awaited=False))

@@ -1,0 +1,82 @@
+"""Finds the embedder for a generation."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future
+from urllib.parse import urlsplit
+
+from service.grants.tokens import digest_of
+from service.index.embedder import Embedder, ModelMismatch, NoEmbedder
+from service.index.generations import Generation
+from service.index.local_model import LocalModel
+from service.index.provider import Provider
+from service.process_local import ProcessLocal
+from service.settings import Settings
+
+log = logging.getLogger(__name__)
+
+RELOAD_SECONDS = 10
+
+
+class Embedders:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._loading: ProcessLocal[dict[str, tuple[float, Future[LocalModel]]]] = ProcessLocal(dict)
+        self._lock = threading.Lock()
+
+    def warm(self) -> None:
+        """Start loading the local model, so that the first search doesn't wait for it."""
+        if self._settings.provider is None:
+            self._load(self._settings.local_model)
+
+    def of(self, generation: Generation, *, wait: float) -> Embedder:
+        if generation.url is not None:
+            return self._provider(generation, generation.url)
+        try:
+            return self._load(generation.model).result(timeout=wait)
+        except TimeoutError:
+            raise NoEmbedder(f"The model {generation.model} is still loading.") from None
+
+    def can_serve(self, generation: Generation) -> bool:
+        return generation.url is None or bool(self._credential(generation))
+
+    def _provider(self, generation: Generation, url: str) -> Provider:
+        configured = self._settings.provider
+        if configured and generation.is_named_by(configured) and (conflict := generation.conflict_with(configured)):
+            raise ModelMismatch(conflict)
+        if not (token := self._credential(generation)):
+            raise NoEmbedder(f"{generation.token_variable} does not hold the credential for {generation.name} here.")
+        assert generation.dimension is not None
+        return Provider(
+            url, generation.model, generation.response_model or generation.model, generation.dimension, token
+        )
+
+    def _credential(self, generation: Generation) -> str:
+        token = self._settings.environ.get(generation.token_variable or "", "").strip()
+        configured = self._settings.provider
+        if configured and configured.token_variable == generation.token_variable:
+            # After a change of provider the same variable holds the new one's key, which the old one must not get.
+            same_server = urlsplit(configured.url)[:2] == urlsplit(generation.url or "")[:2]
+            return token if same_server or digest_of(token) == generation.token_digest else ""
+        return token
+
+    def _load(self, name: str) -> Future[LocalModel]:
+        """Load in the background: a download can take minutes, and a search waits for a second."""
+
+        def load(model: Future[LocalModel]) -> None:
+            try:
+                model.set_result(LocalModel(name))
+            except Exception as error:
+                failure = error if isinstance(error, NoEmbedder) else NoEmbedder(f"{name} can't be loaded: {error}")
+                log.warning("%s Search is by keyword alone until it can.", failure)
+                model.set_exception(failure)
+
+        with self._lock:
+            loading = self._loading.get()
+            started, model = loading.get(name, (0.0, None))
+            if model is None or (model.done() and model.exception() and time.monotonic() > started + RELOAD_SECONDS):
+                model = Future()
+                loading[name] = (time.monotonic(), model)
+                threading.Thread(target=load, args=(model,), daemon=True).start()
+            return model

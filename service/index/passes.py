@@ -1,0 +1,152 @@
+"""Embedding passes: the same code behind `backstory embed`, beat and `POST /v2/index/passes`."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+
+from service.catalog import Db
+from service.content import Json
+from service.errors import RevisionConflict
+from service.index import backlog, graph
+from service.index.draining import Drainer, Report
+from service.index.embedder import EmbedderError
+from service.index.generations import Generation, adopt_settings, generation_by_id, list_generations
+from service.jobs.ledger import Work, enqueue
+from service.jobs.queues import Kind
+from service.jobs.runner import Run
+from service.runtime import Runtime
+
+REPORTS_KEPT = 1000
+
+_SESSION_PAGE = """
+SELECT uid, (SELECT projects FROM shelves WHERE id = shelf_id) AS projects
+FROM sessions WHERE corpus = %(corpus)s AND uid > %(after)s AND erased_at IS NULL ORDER BY uid LIMIT %(limit)s
+"""
+
+_CORPORA_WITH_WORK = f"""
+SELECT DISTINCT corpus FROM generations generation WHERE NOT paused AND EXISTS (
+    SELECT FROM embedding_queue WHERE generation_id = generation.id AND NOT waived
+        AND (strikes < {backlog.STRIKES_TO_REFUSE} OR struck_at < now() - interval '1 hour')
+)
+UNION SELECT DISTINCT corpus FROM shelves shelf WHERE passages > 0 AND NOT EXISTS (
+    SELECT FROM generations WHERE corpus = shelf.corpus AND name = 'local:' || %(local_model)s
+) AND corpus IS DISTINCT FROM %(provider_corpus)s
+UNION SELECT %(provider_corpus)s::text WHERE %(provider_corpus)s::text IS NOT NULL
+"""
+
+
+def run_pass(runtime: Runtime, generation: Generation) -> Iterator[Json]:
+    """Walk the sessions a page at a time, draining a bounded number of batches after each, and report on each page."""
+    with _sole_embedder(runtime, generation) as lock:
+        if lock is None:
+            busy = Report("deferred", reason="Another pass is running for this generation.")
+            yield _page_report(runtime, generation, busy, skipped=[], after=None)
+            return
+        drainer = Drainer(runtime, generation, struck_before=lock.value("SELECT now()"))
+        report = Report()
+        for skipped, after in _session_pages(runtime, generation):
+            # A provider that has just deferred is left alone for the rest of the pass.
+            report = Report("deferred", reason=report.reason) if report.state == "deferred" else drainer.drain()
+            yield _page_report(runtime, generation, report, skipped=skipped, after=after)
+
+
+def run_configured_pass(runtime: Runtime) -> Iterator[Json]:
+    """The provider's corpus, or else every corpus with the local model."""
+    provider = runtime.settings.provider
+    with runtime.catalog.reading() as db:
+        corpora = [provider.corpus] if provider else db.column("SELECT DISTINCT corpus FROM shelves ORDER BY 1")
+    for corpus in corpora:
+        with runtime.catalog.writing() as db:
+            generation = adopt_settings(db, runtime.settings, corpus)
+        yield from run_pass(runtime, generation)
+        with runtime.catalog.writing() as db:
+            graph.request_graph_if_due(db, generation)
+
+
+def pass_job(run: Run) -> Json:
+    """One pass for each generation of the corpus that this worker can embed for. The backlog job does the rest."""
+    adopt_settings(run.db, run.runtime.settings, run.corpus)
+    generations = [each for each in list_generations(run.db, run.corpus) if run.runtime.embedders.can_serve(each)]
+    run.checkpoint({})
+    reports: list[Json] = []
+    faults, unfinished = [], []
+    for generation in generations:
+        try:
+            for report in run_pass(run.runtime, generation):
+                reports = [*reports[1 - REPORTS_KEPT :], report]
+        except EmbedderError as fault:
+            faults.append(f"{generation.name}: {fault}")
+        else:
+            unfinished += [generation] if reports[-1]["state"] == "bounded" else []
+    for generation in unfinished:
+        backlog.request_embedding(run.db, run.corpus, generation.id)
+    for generation in generations:
+        graph.request_graph_if_due(run.db, generation)
+    if faults:
+        run.checkpoint({})
+        raise RevisionConflict(" ".join(faults))
+    # Beat's passes have no reader, and their reports would fill the ledger.
+    return {"reports": reports if run.job["granted"] else []}
+
+
+def backlog_job(run: Run) -> Json:
+    """Embed what has just been queued, without waiting for the next pass."""
+    with run.runtime.catalog.reading() as db:
+        generation = generation_by_id(db, run.payload["generation_id"])
+    # After a failure it is left to beat's passes, so that every new message isn't another request to a sick provider.
+    if generation is None or generation.error or not run.runtime.embedders.can_serve(generation):
+        return {"state": "deferred"}
+    with _sole_embedder(run.runtime, generation) as lock:
+        if lock is None:
+            # Whoever holds the lock may already have looked at the queue for the last time.
+            backlog.request_embedding(run.db, run.corpus, generation.id, delay=1)
+            return {"state": "deferred"}
+        try:
+            report = Drainer(run.runtime, generation, struck_before=None).drain()
+        except EmbedderError as fault:
+            raise RevisionConflict(str(fault)) from None
+    if report.state == "bounded":
+        backlog.request_embedding(run.db, run.corpus, generation.id)
+    elif report.state == "drained":
+        graph.request_graph_if_due(run.db, generation)
+    return {"state": report.state, "embedded": len(report.embedded)}
+
+
+def schedule_passes(runtime: Runtime) -> None:
+    provider = runtime.settings.provider
+    with runtime.catalog.writing() as db:
+        corpora = db.column(
+            _CORPORA_WITH_WORK, local_model=runtime.settings.local_model, provider_corpus=provider and provider.corpus
+        )
+        for corpus in sorted(corpora):
+            enqueue(db, corpus, Work(Kind.EMBEDDING_PASS, {}, awaited=False, coalescing_key=corpus))
+
+
+def _sole_embedder(runtime: Runtime, generation: Generation) -> AbstractContextManager[Db | None]:
+    return runtime.catalog.exclusive(f"embedding {generation.id}")
+
+
+def _session_pages(runtime: Runtime, generation: Generation) -> Iterator[tuple[list[str], str | None]]:
+    """Yield each page's sessions that lie outside the grant, and the cursor, which is None on the last page."""
+    limit = runtime.settings.embed_session_limit
+    after: str | None = ""
+    while after is not None:
+        with runtime.catalog.reading() as db:
+            sessions = db.rows(_SESSION_PAGE, corpus=generation.corpus, after=after, limit=limit + 1)
+        after = sessions[limit - 1]["uid"] if len(sessions) > limit else None
+        yield [session["uid"] for session in sessions[:limit] if not generation.covers(session["projects"])], after
+
+
+def _page_report(
+    runtime: Runtime, generation: Generation, report: Report, *, skipped: list[str], after: str | None
+) -> Json:
+    with runtime.catalog.reading() as db:
+        size = backlog.backlog_size(db, [generation.id])
+    return {
+        "generation": generation.name,
+        **asdict(report),
+        "pending": size["pending"],
+        "embedding_backlog_age_seconds": round(size["age_seconds"], 3),
+        "skipped": skipped,
+        "after": after,
+    }

@@ -1,0 +1,97 @@
+"""Stored vectors, at half precision."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from uuid import UUID
+
+import numpy as np
+import psycopg
+from psycopg.adapt import Dumper
+from psycopg.pq import Format
+
+from service.catalog import Db
+from service.index import backlog
+from service.index.embedder import Vectors
+
+_COLUMNS = {
+    "passage_id": "int8",
+    "generation_id": "int4",
+    "shelf_id": "int4",
+    "content_hash": "uuid",
+    "embedding": "bytea",  # binary COPY hands the bytes to the column's own type
+}
+
+_BY_CONTENT = """
+SELECT wanted AS content_hash, halfvec_send(found.embedding) AS embedding
+FROM unnest(%(hashes)s::uuid[]) wanted, LATERAL (
+    SELECT embedding FROM vectors WHERE content_hash = wanted AND generation_id + 0 = %(id)s LIMIT 1
+) found
+"""
+
+_TOTAL = """
+SELECT coalesce(sum(vectors), 0)::bigint AS vectors, vector_send(sum(total)) AS total
+FROM vector_totals WHERE generation_id = %(id)s AND shelf_id = ANY(%(shelf_ids)s::int[])
+"""
+
+_PASSAGES = "passage_id = ANY(%(ids)s::bigint[])"
+
+_NO_LONGER_COVERED = f"""
+generation_id NOT IN (
+    SELECT generation.id FROM generations generation JOIN shelves shelf ON {backlog.COVERS}
+    WHERE shelf.id = %(shelf_id)s
+)"""
+
+
+class HalfVector(bytes):
+    """A vector in pgvector's binary form. As a parameter it needs a cast: `%(name)s::halfvec`."""
+
+    @classmethod
+    def of(cls, vector: Vectors) -> "HalfVector":
+        return cls(struct.pack(">hh", len(vector), 0) + vector.astype(">f2").tobytes())
+
+
+class _UntypedDumper(Dumper):
+    """Leaves the type to the cast, which saves looking up the extension's type id on every connection."""
+
+    format = Format.BINARY
+
+    def dump(self, obj: HalfVector) -> bytes:
+        return bytes(obj)
+
+
+psycopg.adapters.register_dumper(HalfVector, _UntypedDumper)
+
+
+def vectors_by_content(db: Db, generation_id: int, hashes: Sequence[UUID]) -> dict[UUID, bytes]:
+    return {row["content_hash"]: row["embedding"] for row in db.rows(_BY_CONTENT, id=generation_id, hashes=hashes)}
+
+
+def store_vectors(db: Db, generation_id: int, embedded: Mapping[int, tuple[UUID, bytes]]) -> None:
+    """Trade queue entries for vectors, by passage id. A passage that was removed meanwhile gets none."""
+    shelves = backlog.take_entries(db, generation_id, list(embedded))
+    rows = ((passage_id, generation_id, shelf_id, *embedded[passage_id]) for passage_id, shelf_id in shelves.items())
+    db.copy("vectors", _COLUMNS, rows)
+
+
+def total_vector(db: Db, generation_id: int, shelf_ids: Sequence[int]) -> tuple[int, Vectors | None]:
+    """How many vectors these shelves have, and their sum."""
+    row = db.one(_TOTAL, id=generation_id, shelf_ids=shelf_ids)
+    return row["vectors"], row["total"] and np.frombuffer(row["total"], ">f4", offset=4).astype(np.float32)
+
+
+# In both of these the queue goes first. That waits for an embedder that is storing these very passages, and the next
+# statement then sees its vectors.
+
+
+def remove_vectors(db: Db, passage_ids: Sequence[int]) -> int:
+    db.execute(f"DELETE FROM embedding_queue WHERE {_PASSAGES}", ids=passage_ids)
+    return db.execute(f"DELETE FROM vectors WHERE {_PASSAGES}", ids=passage_ids)
+
+
+def move_vectors(db: Db, corpus: str, passage_ids: Sequence[int], shelf_id: int) -> None:
+    for table in ("embedding_queue", "vectors"):
+        db.execute(
+            f"DELETE FROM {table} WHERE {_PASSAGES} AND {_NO_LONGER_COVERED}", ids=passage_ids, shelf_id=shelf_id
+        )
+        db.execute(f"UPDATE {table} SET shelf_id = %(shelf_id)s WHERE {_PASSAGES}", ids=passage_ids, shelf_id=shelf_id)
+    backlog.enqueue_passages(db, corpus, shelf_id, passage_ids)

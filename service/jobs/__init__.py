@@ -1,0 +1,1 @@
+"""The job ledger. Postgres holds every job; Redis only tells a worker to look."""

@@ -1,0 +1,124 @@
+"""Adding jobs, and reading them back for callers."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from service.catalog import Db, Row
+from service.errors import NotFound, Refusal, RevisionConflict
+from service.grants import Grant, Role
+from service.jobs.doorbell import Ring
+from service.jobs.queues import Kind
+from service.operation import operation_id
+
+_ENQUEUE = """
+INSERT INTO jobs (id, kind, queue, bulk, awaited, corpus, principal, granted, idempotency_key, coalescing_key,
+                  session_id, operation_id, payload, run_after, rung_at)
+VALUES (%(id)s, %(kind)s, %(queue)s, %(bulk)s, %(awaited)s, %(corpus)s, %(principal)s, %(granted)s, %(idempotency_key)s,
+        %(coalescing_key)s, %(session_id)s, %(operation_id)s, %(payload)s,
+        now() + %(delay)s::float8 * interval '1 second', CASE WHEN %(delay)s::float8 = 0 THEN now() END)
+-- Updating the waiting job locks it, so that it can't start before this transaction's work is visible.
+ON CONFLICT (coalescing_key) WHERE coalescing_key IS NOT NULL
+DO UPDATE SET run_after = least(jobs.run_after, excluded.run_after)
+RETURNING id
+"""
+
+_SHOWN = "id AS job_id, kind, state, parked, attempts, result, error, created_at, finished_at"
+_VISIBLE = "corpus = %(corpus)s AND (%(admin)s OR principal = %(principal)s)"
+
+_FIND = f"SELECT {_SHOWN} FROM jobs WHERE id = %(id)s AND {_VISIBLE}"
+
+_FIND_BY_KEY = """
+SELECT id FROM jobs WHERE corpus = %(corpus)s AND principal = %(principal)s AND idempotency_key = %(key)s
+"""
+
+_LIST = f"""
+SELECT {_SHOWN} FROM jobs WHERE {_VISIBLE} AND (%(state)s::text IS NULL OR state = %(state)s)
+ORDER BY parked DESC, created_at DESC LIMIT %(limit)s
+"""
+
+_UNPARK = f"""
+UPDATE jobs SET state = 'queued', parked = false, attempts = 0, error = NULL, finished_at = NULL,
+                run_after = now(), rung_at = now()
+WHERE id = %(id)s AND parked AND {_VISIBLE} RETURNING kind, bulk
+"""
+
+# Taking the lease away also stops a job that is running from committing.
+_CANCEL = """
+UPDATE jobs SET state = 'failed', parked = false, payload = NULL, lease = NULL, error = %(error)s, finished_at = now()
+WHERE session_id = %(session_id)s AND payload IS NOT NULL
+"""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a job is to do. A request's checks produce one, in the transaction that then enqueues it."""
+
+    kind: Kind
+    payload: Mapping[str, Any]
+    session_id: int | None = None
+    awaited: bool = True
+    bulk: bool = False
+    coalescing_key: str | None = None
+    delay: float = 0
+
+
+def enqueue(db: Db, corpus: str, work: Work, *, grant: Grant | None = None, idempotency_key: str | None = None) -> str:
+    """Add a job to the caller's transaction. Without a grant, it is the service's own."""
+    new_id = uuid.uuid4().hex
+    job_id: str = db.value(
+        _ENQUEUE,
+        id=new_id,
+        kind=work.kind.value,
+        queue=work.kind.queue.value,
+        bulk=work.bulk,
+        awaited=work.awaited,
+        corpus=corpus,
+        principal=grant and grant.principal,
+        granted=grant and Jsonb(grant.to_json()),
+        idempotency_key=idempotency_key,
+        coalescing_key=work.coalescing_key and f"{work.kind.value} {work.coalescing_key}",
+        session_id=work.session_id,
+        operation_id=operation_id.get(),
+        payload=Jsonb(work.payload),
+        delay=work.delay,
+    )
+    if job_id == new_id and not work.delay:
+        db.ring_after_commit(Ring(work.kind, job_id, work.bulk))
+    return job_id
+
+
+def claim_idempotency_key(db: Db, grant: Grant, key: str) -> str | None:
+    """Return the job that already has this key. Until the transaction ends, nobody else can take it."""
+    db.lock(f"idempotency {grant.corpus} {grant.principal} {key}")
+    job_id: str | None = db.value(_FIND_BY_KEY, key=key, **grant.params)
+    return job_id
+
+
+def find_job(db: Db, grant: Grant, job_id: str) -> Row:
+    if job := db.row(_FIND, id=job_id, **_viewer(grant)):
+        return job
+    raise NotFound("No such job.")
+
+
+def list_jobs(db: Db, grant: Grant, *, state: str | None = None, limit: int) -> list[Row]:
+    return db.rows(_LIST, state=state, limit=limit, **_viewer(grant))
+
+
+def retry_job(db: Db, grant: Grant, job_id: str) -> None:
+    job = db.row(_UNPARK, id=job_id, **_viewer(grant))
+    if job is None:
+        raise RevisionConflict(f"Only a parked job can be retried; this one is {find_job(db, grant, job_id)['state']}.")
+    db.ring_after_commit(Ring(Kind(job["kind"]), job_id, job["bulk"]))
+
+
+def cancel_jobs_of_session(db: Db, session_id: int, why: Refusal) -> None:
+    """End the jobs that still hold some of a session's content."""
+    db.execute(_CANCEL, session_id=session_id, error=Jsonb({"class": why.error_class, "detail": str(why)}))
+
+
+def _viewer(grant: Grant) -> dict[str, Any]:
+    return {**grant.params, "admin": Role.ADMIN in grant.roles}

@@ -1,0 +1,34 @@
+"""The queues, and the kinds of job on each."""
+
+from enum import Enum, StrEnum
+
+
+class Queue(StrEnum):
+    INGEST = "ingest"
+    FLUSH = "flush"
+    PROMOTION = "promotion"
+    EMBEDDING = "embedding"
+    MAINTENANCE = "maintenance"
+
+
+class Kind(Enum):
+    """Each value is the name of the Celery task, which starts with its queue's."""
+
+    CHUNK_BATCH = "ingest.chunk_batch"
+    RESHELVE_SESSION = "ingest.reshelve_session"
+    FLUSH_SESSION = "flush.flush_session"
+    REMEMBER = "flush.remember"
+    UPDATE_MEMORY = "flush.update_memory"
+    DELETE_MEMORY = "flush.delete_memory"
+    PROPOSE_PROMOTION = "promotion.propose"
+    DECIDE_PROMOTION = "promotion.decide"
+    EMBED_BACKLOG = "embedding.embed_backlog"
+    EMBEDDING_PASS = "embedding.run_pass"
+    BUILD_GRAPH = "maintenance.build_vector_graph"
+    DROP_VECTORS = "maintenance.drop_vectors"
+    WRITE_MIRROR = "maintenance.write_mirror"
+    ERASE_SESSION = "maintenance.erase_session"
+
+    @property
+    def queue(self) -> Queue:
+        return Queue(self.value.partition(".")[0])

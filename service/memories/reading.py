@@ -1,0 +1,144 @@
+"""Memories as a caller sees them: one, a list, or the answer to a search."""
+
+from collections.abc import Sequence
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.cursors import Cursors
+from service.errors import NotFound
+from service.grants import Grant
+from service.grants.grant import VISIBLE
+from service.memories.scopes import find_scope, memory_shelves, scope_sql
+from service.memories.store import Status
+from service.runtime import Runtime
+from service.search.retrieval import Search, retrieve
+from service.search.scope import Filters
+from service.search.voices import Voice
+
+LIVE_STATUSES = (Status.NEW, Status.ACTIVE)
+LINKS_SHOWN = 200
+
+# The sessions behind the row `memory`. A promoted copy also rests on what its source does, and that on its own source.
+SUPPORTING_SESSIONS = """(
+    SELECT session_id FROM supports WHERE memory_id = ANY(ARRAY(
+        WITH RECURSIVE origin (id) AS (
+            SELECT memory.id UNION SELECT unnest(ARRAY(SELECT memory_id FROM promotion_items WHERE copy_id = origin.id))
+            FROM origin
+        ) TABLE origin
+    ))
+)"""
+
+_FIND = f"""
+SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope
+FROM memories memory JOIN shelves shelf ON shelf.id = memory.shelf_id
+WHERE memory.uid = ANY(%(uids)s::text[]) AND {VISIBLE}
+"""
+
+_DESCRIBE = f"""
+SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memory.shelf_id) AS scope, content, source,
+       author, importance, confidence, decay, decayed(confidence, decay, revised_at) AS effective_confidence, entities,
+       pinned, status, status_reason, level, created_at, revised_at,
+       ARRAY(
+           SELECT session.uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+           WHERE session.id = ANY(ARRAY{SUPPORTING_SESSIONS}) AND session.erased_at IS NULL AND {VISIBLE}
+           ORDER BY session.id
+       ) AS sessions
+FROM unnest(%(ids)b::int8[]) WITH ORDINALITY wanted (id, position),
+LATERAL (SELECT * FROM memories WHERE id = wanted.id LIMIT 1) memory ORDER BY position
+"""
+
+_EDGES = f"""
+SELECT edge.type, other.uid FROM edges edge, LATERAL (
+    SELECT uid FROM memories JOIN shelves shelf ON shelf.id = shelf_id WHERE memories.id = edge.{{far}} AND {{visible}}
+    LIMIT 1
+) other WHERE edge.{{near}} = %(id)s LIMIT {LINKS_SHOWN}
+"""
+_OUTGOING = _EDGES.format(near="memory_id", far="target_id", visible=VISIBLE)
+_INCOMING = _EDGES.format(near="target_id", far="memory_id", visible=VISIBLE)
+
+_PAGE = """
+SELECT page.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
+    SELECT id, uid FROM memories WHERE shelf_id = shelf AND id < %(before)s::int8 AND status = ANY(%(statuses)s::text[])
+    ORDER BY shelf_id DESC, id DESC LIMIT %(limit)s
+) page ORDER BY id DESC LIMIT %(limit)s
+"""
+
+_MEMORIES_OF_PASSAGES = "SELECT memory_id, id FROM passages WHERE id = ANY(%(ids)b::int8[])"
+
+
+def find_memories(db: Db, grant: Grant, uids: Sequence[str]) -> dict[str, Row]:
+    """Those that exist and are visible, by uid."""
+    return {row["uid"]: row for row in db.rows(_FIND, uids=list(uids), **grant.params)}
+
+
+def require_memory(db: Db, grant: Grant, uid: str, field: str = "uid") -> Row:
+    if memory := find_memories(db, grant, [uid]).get(uid):
+        return memory
+    raise NotFound(f"{field}: no such memory.")
+
+
+def get_memory(db: Db, grant: Grant, uid: str) -> Json:
+    memory_id = require_memory(db, grant, uid)["id"]
+    if not (memory := _describe(db, grant, [memory_id]).get(memory_id)):
+        raise NotFound("uid: no such memory.")
+    outgoing, incoming = (db.rows(edges, id=memory_id, **grant.params) for edges in (_OUTGOING, _INCOMING))
+    return {
+        **memory,
+        "edges": [{"type": edge["type"], "target": edge["uid"]} for edge in outgoing],
+        "linked_from": [{"type": edge["type"], "source": edge["uid"]} for edge in incoming],
+    }
+
+
+def list_memories(
+    runtime: Runtime,
+    grant: Grant,
+    *,
+    scope: str | None = None,
+    status: Sequence[str] = LIVE_STATUSES,
+    limit: int = 50,
+    cursor: str | None = None,
+) -> Json:
+    """Newest first. Without a scope, from every one in the grant. A cursor remembers its scope and statuses."""
+    cursors = Cursors(runtime.catalog, grant, "memories")
+    scope, status, before = cursors.read(cursor) if cursor is not None else (scope, status, 2**63 - 1)
+    with runtime.catalog.reading() as db:
+        shelves = (
+            [find_scope(db, grant, scope) or 0] if scope else [row["id"] for row in memory_shelves(db, grant, None)]
+        )
+        page = db.rows(_PAGE, shelf_ids=shelves, before=before, statuses=list(map(str, status)), limit=limit + 1)
+        ids = [row["id"] for row in page[:limit]]
+        return {
+            "memories": list(_describe(db, grant, ids).values()),
+            "next_cursor": cursors.make([scope, status, ids[-1]]) if len(page) > limit else None,
+        }
+
+
+def search_memories(
+    runtime: Runtime,
+    grant: Grant,
+    *,
+    query: str,
+    project_id: str | None = None,
+    status: Sequence[str] = LIVE_STATUSES,
+    limit: int = 10,
+) -> Json:
+    def read_hits(db: Db, ids: list[int]) -> dict[int, Row]:
+        passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=ids)}
+        return {
+            passage_of[memory_id]: {"text": memory["content"], "memory": memory}
+            for memory_id, memory in _describe(db, grant, list(passage_of)).items()
+            if memory["status"] in status
+        }
+
+    def plan(db: Db) -> Search:
+        voices = list({Voice.MEMORY if Status(name).is_live else Voice.RETIRED_MEMORY for name in status})
+        projects = [project_id] if project_id else grant.projects
+        return Search(query, projects, memory_shelves(db, grant, project_id), Filters(voices=voices), limit, read_hits)
+
+    hits, how = retrieve(runtime, grant, plan)
+    return {**how, "results": [{**hit["memory"], "explain": hit["explain"]} for hit in hits]}
+
+
+def _describe(db: Db, grant: Grant, ids: Sequence[int]) -> dict[int, Json]:
+    """The memories must be known to be visible. Their support is filtered here."""
+    return {row.pop("id"): row for row in db.rows(_DESCRIBE, ids=ids, **grant.params)}

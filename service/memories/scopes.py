@@ -1,0 +1,65 @@
+"""A scope names a shelf of memories: `project:<id>`, `user` or `org`."""
+
+from collections.abc import Sequence
+
+from service.catalog import Db, Row
+from service.grants import Grant, Role
+from service.grants.grant import VISIBLE
+from service.grants.shelves import ensure_shelf, find_shelf
+
+USER, ORG = "user", "org"
+PROJECT = "project:"
+
+_SHELVES = f"""
+SELECT id, projects, passages, terms, live_memories FROM shelves shelf
+WHERE holds = 'memories' AND {VISIBLE}
+    AND (%(project)s::text IS NULL OR shelf.projects IN ('{{}}', ARRAY[%(project)s::text]))
+"""
+
+
+def scope_sql(shelf: str = "shelf") -> str:
+    """The scope of a row of `shelves`, as an SQL expression."""
+    return f"coalesce('{PROJECT}' || {shelf}.projects[1], CASE {shelf}.owner WHEN '' THEN '{ORG}' ELSE '{USER}' END)"
+
+
+def width(scope: str) -> int:
+    return {USER: 1, ORG: 2}.get(scope, 0)
+
+
+def find_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int | None:
+    """The scope's shelf, or None if nothing was ever stored there."""
+    return find_shelf(db, grant.corpus, "memories", *_place(grant, scope, field))
+
+
+def ensure_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int:
+    return ensure_shelf(db, grant.corpus, "memories", *_place(grant, scope, field))
+
+
+def memory_shelves(db: Db, grant: Grant, project_id: str | None) -> list[Row]:
+    """The user's, the organisation's and that project's; with no project, every one in the grant."""
+    grant.require_projects([project_id] if project_id else [], "project_id")
+    return db.rows(_SHELVES, project=project_id, **grant.params)
+
+
+def require_change_allowed(grant: Grant, scope: str) -> None:
+    if scope == ORG:
+        grant.require(Role.APPROVE, "change the organisation's memories")
+    else:
+        grant.require(Role.WRITE, "change memories")
+
+
+def lock_scope(db: Db, corpus: str, shelf_id: int) -> None:
+    """Every change to a scope's memories holds this, so that looking for a duplicate and storing are one step."""
+    db.lock(f"memories of {corpus}", shared=True)
+    db.lock(f"memories on {shelf_id}")
+
+
+def lock_every_scope(db: Db, corpus: str) -> None:
+    """For deletion, which follows copies from one scope to the next."""
+    db.lock(f"memories of {corpus}")
+
+
+def _place(grant: Grant, scope: str, field: str) -> tuple[Sequence[str], str]:
+    projects = [scope.removeprefix(PROJECT)] if scope.startswith(PROJECT) else []
+    grant.require_projects(projects, field)
+    return projects, grant.principal if scope == USER else ""

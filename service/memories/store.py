@@ -1,0 +1,169 @@
+"""The statements that change memories. Their callers hold the scope's lock."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from service.catalog import Db
+from service.memories.entities import entities_of
+from service.search.passages import Passage, add_passages
+from service.search.voices import Voice
+
+LIVE = "status IN ('new', 'active')"
+# Every UPDATE of a memory sets these: the mirror goes by the time, and maintenance by the version.
+TOUCHED = "changed_at = clock_timestamp(), version = memories.version + 1"
+# Memories have no neighbours, so their places lie far apart.
+PLACE_SPACING = -16
+
+
+class Status(StrEnum):
+    NEW = "new"
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    STALE = "stale"
+
+    @property
+    def is_live(self) -> bool:
+        return self in (Status.NEW, Status.ACTIVE)
+
+
+class Edge(StrEnum):
+    SAME_AS = "SAME_AS"
+    SUPERSEDES = "SUPERSEDES"
+    ABSTRACTS = "ABSTRACTS"
+    CONFLICTS_WITH = "CONFLICTS_WITH"
+
+
+@dataclass(frozen=True)
+class Episode:
+    content: str
+    source: str | None = None
+    importance: int = 5
+    confidence: float = 0.8
+    decay: float = 0
+    entities: Sequence[str] = ()
+    pinned: bool = False
+
+    @property
+    def content_hash(self) -> str:
+        return hashlib.sha256(self.content.strip().encode()).hexdigest()
+
+
+class Ref(NamedTuple):
+    id: int
+    uid: str
+
+
+_COLUMNS = {
+    "id": "int8",
+    "uid": "text",
+    "shelf_id": "int4",
+    "author": "text",
+    "status": "text",
+    "level": "int2",
+    "stands_alone": "bool",
+    "created_at": "timestamptz",
+    "revised_at": "timestamptz",
+    "content": "text",
+    "content_hash": "text",
+    "source": "text",
+    "importance": "int2",
+    "confidence": "float8",
+    "effective_confidence": "float8",
+    "decay": "float8",
+    "pinned": "bool",
+    "entities": "text[]",
+}
+
+_NEW_IDS = "SELECT nextval(pg_get_serial_sequence('memories', 'id')) FROM generate_series(1, %(count)s)"
+
+_FIND_LIVE = f"""
+SELECT wanted AS content_hash, found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
+    SELECT id, uid, status FROM memories WHERE shelf_id = %(shelf_id)s AND content_hash = wanted OFFSET 0
+) found WHERE {LIVE}
+"""
+
+_RESTATE = f"""
+UPDATE memories SET importance = greatest(importance, %(importance)s), pinned = pinned OR %(pinned)s,
+    confidence = greatest(confidence, %(confidence)s), effective_confidence = greatest(confidence, %(confidence)s),
+    stands_alone = stands_alone OR %(stands_alone)s, revised_at = greatest(revised_at, %(at)s), {TOUCHED}
+WHERE id = %(id)s
+"""
+
+_SET_STATUS = f"""
+UPDATE memories SET status = %(status)s, status_reason = %(reason)s, {TOUCHED},
+    merged_into = CASE WHEN NOT %(live)s THEN merged_into END
+WHERE id = ANY(%(ids)b::int8[])
+"""
+
+_SET_VOICE = "UPDATE passages SET voice = %(voice)s WHERE memory_id = ANY(%(ids)b::int8[]) AND voice <> %(voice)s"
+
+_SUPPORT = "INSERT INTO supports SELECT unnest(%(ids)b::int8[]), %(session_id)s ON CONFLICT DO NOTHING"
+
+_LINK = """
+INSERT INTO edges SELECT memory_id, %(type)s, target_id FROM unnest(%(ids)b::int8[], %(targets)b::int8[])
+    pair (memory_id, target_id) ON CONFLICT DO NOTHING
+"""
+
+
+def add_memories(
+    db: Db,
+    corpus: str,
+    shelf_id: int,
+    episodes: Sequence[Episode],
+    *,
+    author: str,
+    at: datetime,
+    stands_alone: bool = False,
+    status: Status = Status.NEW,
+    level: int = 0,
+) -> list[Ref]:
+    """Store them with their entities and terms, so that they are recalled at once, and queue their vectors."""
+    if not episodes:
+        return []
+    refs = [Ref(new_id, f"mem_{secrets.token_hex(12)}") for new_id in db.column(_NEW_IDS, count=len(episodes))]
+    shared = (shelf_id, author, status.value, level, stands_alone, at, at)
+    pairs = list(zip(refs, episodes, strict=True))
+    db.copy("memories", _COLUMNS, ((*ref, *shared, *_columns_of(episode)) for ref, episode in pairs))
+    passages = [
+        Passage(ref.uid, episode.content, Voice.MEMORY, at, place=ref.id * PLACE_SPACING, memory_id=ref.id)
+        for ref, episode in pairs
+    ]
+    add_passages(db, corpus, shelf_id, passages)
+    return refs
+
+
+def find_live(db: Db, shelf_id: int, episodes: Iterable[Episode]) -> dict[str, Ref]:
+    """The scope's live memories that say exactly the same, by content hash."""
+    rows = db.rows(_FIND_LIVE, shelf_id=shelf_id, hashes=[episode.content_hash for episode in episodes])
+    return {row["content_hash"]: Ref(row["id"], row["uid"]) for row in rows}
+
+
+def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, stands_alone: bool = False) -> None:
+    """Said again, a memory is as sure, as important and as pinned as the stronger of the two statements."""
+    strengths = {name: getattr(episode, name) for name in ("importance", "confidence", "pinned")}
+    db.execute(_RESTATE, id=memory_id, at=at, stands_alone=stands_alone, **strengths)
+
+
+def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = None) -> None:
+    db.execute(_SET_STATUS, ids=ids, status=status.value, reason=reason, live=status.is_live)
+    db.execute(_SET_VOICE, ids=ids, voice=int(Voice.MEMORY if status.is_live else Voice.RETIRED_MEMORY))
+
+
+def add_support(db: Db, ids: Sequence[int], session_id: int) -> None:
+    db.execute(_SUPPORT, ids=ids, session_id=session_id)
+
+
+def link(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:
+    """Each pair is a memory and its target."""
+    db.execute(_LINK, type=edge.value, ids=[pair[0] for pair in pairs], targets=[pair[1] for pair in pairs])
+
+
+def _columns_of(episode: Episode) -> tuple[object, ...]:
+    strengths = episode.importance, episode.confidence, episode.confidence, episode.decay, episode.pinned
+    entities = entities_of(episode.content, episode.entities)
+    return episode.content, episode.content_hash, episode.source, *strengths, entities

@@ -1,0 +1,1 @@
+"""Promotion: copying memories to a wider scope, behind a gate."""

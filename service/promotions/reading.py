@@ -1,0 +1,77 @@
+"""Promotions as their proposers and approvers see them."""
+
+from collections.abc import Sequence
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.cursors import Cursors
+from service.errors import NotFound
+from service.grants import Grant, Role
+from service.grants.grant import VISIBLE
+from service.memories.scopes import scope_sql
+from service.runtime import Runtime
+
+# Proposing from one's own scope is how one shows those memories to the approvers.
+_SELECT = f"""
+SELECT promotion.*, {scope_sql()} AS from_scope,
+       (SELECT {scope_sql("wider")} FROM shelves wider WHERE id = to_shelf_id) AS to_scope
+FROM promotions promotion JOIN shelves shelf ON shelf.id = promotion.from_shelf_id
+WHERE promotion.corpus = %(corpus)s AND (promotion.proposer = %(principal)s OR %(approver)s)
+    AND ({VISIBLE} OR shelf.projects = '{{}}')
+"""
+
+_PAGE = f"""{_SELECT} AND promotion.id < %(before)s::int8 AND (%(state)s::text IS NULL OR state = %(state)s)
+ORDER BY promotion.id DESC LIMIT %(limit)s
+"""
+
+_ITEMS = """
+SELECT item.promotion_id, memory.uid, memory.content, memory.status,
+       (SELECT uid FROM memories WHERE id = item.copy_id) AS copy
+FROM promotion_items item, LATERAL (SELECT uid, content, status FROM memories WHERE id = item.memory_id LIMIT 1) memory
+WHERE item.promotion_id = ANY(%(ids)b::int8[]) ORDER BY item.position
+"""
+
+_SHOWN = (
+    *("state", "from_scope", "to_scope", "proposer", "extension_id", "proposed_at"),
+    *("decided_by", "decided_at", "reason", "revoked_by", "revoked_at"),
+)
+
+
+def require_promotion(db: Db, grant: Grant, uid: str) -> Row:
+    if promotion := db.row(f"{_SELECT} AND promotion.uid = %(uid)s", uid=uid, **_viewer(grant)):
+        return promotion
+    raise NotFound("No such promotion.")
+
+
+def get_promotion(db: Db, grant: Grant, uid: str) -> Json:
+    return _described(db, [require_promotion(db, grant, uid)])[0]
+
+
+def list_promotions(
+    runtime: Runtime, grant: Grant, *, state: str | None = None, limit: int = 50, cursor: str | None = None
+) -> Json:
+    cursors = Cursors(runtime.catalog, grant, "promotions")
+    state, before = cursors.read(cursor) if cursor is not None else (state, 2**63 - 1)
+    with runtime.catalog.reading() as db:
+        rows = db.rows(_PAGE, state=state, before=before, limit=limit + 1, **_viewer(grant))
+        return {
+            "promotions": _described(db, rows[:limit]),
+            "next_cursor": cursors.make([state, rows[limit - 1]["id"]]) if len(rows) > limit else None,
+        }
+
+
+def _viewer(grant: Grant) -> dict[str, object]:
+    return {**grant.params, "approver": Role.APPROVE in grant.roles}
+
+
+def _described(db: Db, promotions: Sequence[Row]) -> list[Json]:
+    described = {
+        row["id"]: {"promotion_id": row["uid"], **{name: row[name] for name in _SHOWN}, "items": [], "copies": []}
+        for row in promotions
+    }
+    for item in db.rows(_ITEMS, ids=list(described)):
+        promotion = described[item.pop("promotion_id")]
+        if copy := item.pop("copy"):
+            promotion["copies"].append(copy)
+        promotion["items"].append(item)
+    return list(described.values())

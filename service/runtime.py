@@ -1,0 +1,16 @@
+"""Everything that a process shares between its requests or jobs. Making one opens nothing, so it may be forked."""
+
+import time
+
+from service.catalog import Catalog
+from service.index.embedders import Embedders
+from service.jobs.doorbell import Doorbell
+from service.settings import Settings
+
+
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalog = Catalog(settings.catalog, Doorbell(settings.broker))
+        self.embedders = Embedders(settings)
+        self.started = time.monotonic()

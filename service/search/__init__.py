@@ -1,0 +1,1 @@
+"""Retrieval: passages of sessions and memories, found by keywords and vectors together."""

@@ -1,0 +1,80 @@
+"""Turns text into terms. Postgres's own parser can't split paths, identifiers or unspaced scripts."""
+
+import re
+import unicodedata
+import zlib
+from functools import lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: where spaces don't mark off words, characters and pairs stand in.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+# `\w` leaves out the vowel signs of Indic scripts.
+_TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PART_BREAK = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+LONGEST_SPLIT_WORD = 64  # anything longer is encoded data
+
+STOP_WORDS = frozenset(
+    """a about again all also am an and any are as at be because been being both but by can could d did didn do does
+    doesn doing don each for from had has have having he her here hers him his how i if in into is isn it its just ll m
+    me might more most my no nor not of on or our ours re s shall she should so some such t than that the their theirs
+    them then there these they this those to too us ve very was wasn we were what when where which while who whom whose
+    why will with would you your yours""".split()  # noqa: SIM905
+)
+
+_stem = Stemmer.Stemmer("english", 0).stemWord
+
+
+class Term(NamedTuple):
+    id: int  # a signed 32-bit hash of the stem
+    word: str
+    is_stop: bool
+
+
+# The terms at one position. The first stands for the whole word, and is the one that a phrase must match.
+Word = tuple[Term, ...]
+
+
+def analyse(text: str) -> list[Word]:
+    words: list[Word] = []
+    for unspaced, spaced in _TOKEN.findall(_without_accents(text)):
+        if spaced:
+            words.append(_split_word(spaced) if len(spaced) <= LONGEST_SPLIT_WORD else (_term(spaced),))
+        else:
+            words += (_characters(unspaced[start : start + 2]) for start in range(len(unspaced)))
+    return words
+
+
+def content_terms(words: list[Word]) -> list[Term]:
+    return [term for word in words for term in word if not term.is_stop]
+
+
+def fold(text: str) -> str:
+    """The form in which a phrase is compared: case, accents and the width of white space don't count."""
+    return " ".join(_without_accents(text).casefold().replace("\u2019", "'").split())
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
+@lru_cache(maxsize=20_000)
+def _split_word(word: str) -> Word:
+    parts = [part for part in _PART_BREAK.split(word) if part and part != word]
+    return tuple(map(_term, [word, *parts]))
+
+
+@lru_cache(maxsize=20_000)
+def _characters(pair: str) -> Word:
+    return tuple(map(_term, dict.fromkeys([pair[0], pair])))
+
+
+def _term(word: str) -> Term:
+    word = word.casefold()
+    is_stop = word in STOP_WORDS
+    stem = word if is_stop or len(word) > LONGEST_SPLIT_WORD else _stem(word)
+    return Term(zlib.crc32(stem.encode()) - 2**31, word, is_stop)

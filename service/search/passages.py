@@ -1,0 +1,144 @@
+"""Adds, moves and removes passages, keeping the ranking statistics and the embedding queue in step."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from service.catalog import Db, Row
+from service.index import backlog, vectors
+from service.search.analysis import analyse, content_terms
+from service.search.keywords import keyword_vector, shelf_keyword
+from service.search.traits import traits_of
+from service.search.voices import Voice
+
+TERM_ID = np.dtype("<i4")
+
+_COLUMNS = {
+    "place": "int8",
+    "session_id": "int8",
+    "sequence": "int8",
+    "said_at": "timestamptz",
+    "voice": "int2",
+    "source_id": "int4",
+    "piece": "int4",
+    "turn": "int8",
+    "omitted_chars": "int4",
+    "memory_id": "int8",
+    "chunk_id": "text",
+    "text": "text",
+}
+_DERIVED_COLUMNS = {
+    "id": "int8",
+    "shelf_id": "int4",
+    "fingerprint": "int8",
+    "speaker": "int4",
+    "chars": "int4",
+    "traits": "int2",
+    "terms": "bytea",
+    "keywords": "text",  # parsed by Postgres, which is why the COPY is not binary
+}
+
+_NEW_IDS = "SELECT nextval('passage_ids') FROM generate_series(1, %(count)s)"
+
+_COUNT_PASSAGES = """
+UPDATE shelves SET passages = passages + %(passages)s, terms = terms + %(terms)s WHERE id = %(shelf_id)s
+"""
+
+_COUNT_TERMS = """
+INSERT INTO term_counts (term, shelf_id, passages)
+SELECT term, %(shelf_id)s, passages FROM unnest(%(terms)b::int[], %(counts)b::int[]) change (term, passages)
+ON CONFLICT (term, shelf_id) DO UPDATE SET passages = term_counts.passages + excluded.passages
+"""
+
+_FORGET_UNUSED_TERMS = """
+DELETE FROM term_counts WHERE term = ANY(%(terms)b::int[]) AND shelf_id = %(shelf_id)s AND passages = 0
+"""
+
+_MOVE = """
+UPDATE passages SET shelf_id = %(to_shelf)s, keywords = ts_delete(keywords, %(old)s::text) || %(new)s::tsvector
+WHERE id = ANY(%(ids)s::bigint[]) RETURNING terms
+"""
+
+_REMOVE = "DELETE FROM passages WHERE id = ANY(%(ids)s::bigint[]) RETURNING shelf_id, terms"
+
+
+@dataclass
+class Passage:
+    chunk_id: str
+    text: str
+    voice: Voice
+    said_at: datetime
+    place: int = 0
+    speaker: str = ""
+    omitted_chars: int = 0
+    # A session's passage has the first five of these; a memory's, the last.
+    session_id: int | None = None
+    source_id: int | None = None
+    sequence: int | None = None
+    piece: int | None = None
+    turn: int | None = None
+    memory_id: int | None = None
+
+
+def add_passages(db: Db, corpus: str, shelf_id: int, passages: Sequence[Passage]) -> None:
+    if not passages:
+        return
+    backlog.lock_corpus(db, corpus, shared=True)
+    ids = db.column(_NEW_IDS, count=len(passages))
+    derived = [{"id": new_id, **_derive(passage, shelf_id)} for new_id, passage in zip(ids, passages, strict=True)]
+    rows = (
+        [*(getattr(passage, name) for name in _COLUMNS), *(more[name] for name in _DERIVED_COLUMNS)]
+        for passage, more in zip(passages, derived, strict=True)
+    )
+    db.copy("passages", _COLUMNS | _DERIVED_COLUMNS, rows, binary=False)
+    _count(db, shelf_id, derived, +1)
+    backlog.enqueue_passages(db, corpus, shelf_id, ids)
+
+
+def move_passages(db: Db, corpus: str, ids: Sequence[int], from_shelf: int, to_shelf: int) -> None:
+    backlog.lock_corpus(db, corpus, shared=True)
+    moved = db.rows(_MOVE, ids=ids, to_shelf=to_shelf, old=shelf_keyword(from_shelf), new=shelf_keyword(to_shelf))
+    for shelf_id, sign in sorted([(from_shelf, -1), (to_shelf, +1)]):
+        _count(db, shelf_id, moved, sign)
+    vectors.move_vectors(db, corpus, ids, to_shelf)
+
+
+def remove_passages(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
+    """Return how many `passages` and `vectors` went."""
+    backlog.lock_corpus(db, corpus, shared=True)
+    by_shelf: defaultdict[int, list[Row]] = defaultdict(list)
+    for row in db.rows(_REMOVE, ids=ids):
+        by_shelf[row["shelf_id"]].append(row)
+    for shelf_id in sorted(by_shelf):
+        _count(db, shelf_id, by_shelf[shelf_id], -1)
+    return Counter(passages=sum(map(len, by_shelf.values())), vectors=vectors.remove_vectors(db, ids))
+
+
+def _derive(passage: Passage, shelf_id: int) -> Row:
+    words = analyse(passage.text)
+    speaker = content_terms(analyse(passage.speaker))
+    return {
+        "shelf_id": shelf_id,
+        "fingerprint": int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True),
+        "speaker": speaker[0].id if speaker else 0,
+        "chars": len(passage.text),
+        "traits": int(traits_of(passage.text)),
+        "terms": np.array([term.id for term in content_terms(words)], TERM_ID).tobytes(),
+        "keywords": keyword_vector(words, shelf_id),
+    }
+
+
+def _count(db: Db, shelf_id: int, passages: Iterable[Row], sign: int) -> None:
+    term_lists = [np.frombuffer(passage["terms"], TERM_ID).tolist() for passage in passages]
+    holding = Counter(term for terms in term_lists for term in set(terms))
+    # The shelf's row comes first: its lock keeps two writers from taking the terms' rows in opposite orders.
+    db.execute(
+        _COUNT_PASSAGES, shelf_id=shelf_id, passages=sign * len(term_lists), terms=sign * sum(map(len, term_lists))
+    )
+    db.execute(_COUNT_TERMS, shelf_id=shelf_id, terms=list(holding), counts=[sign * n for n in holding.values()])
+    if sign < 0:
+        db.execute(_FORGET_UNUSED_TERMS, shelf_id=shelf_id, terms=list(holding))

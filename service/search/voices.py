@@ -1,0 +1,24 @@
+"""Where a passage's words came from."""
+
+from enum import IntEnum
+
+
+class Voice(IntEnum):
+    """Stored in `passages.voice`, so the numbers never change."""
+
+    USER = 0
+    ASSISTANT = 1
+    SYSTEM = 2
+    TOOL_CALL = 3
+    TOOL_RESULT = 4
+    MEMORY = 5
+    RETIRED_MEMORY = 6
+
+    @property
+    def is_tool(self) -> bool:
+        return self in (Voice.TOOL_CALL, Voice.TOOL_RESULT)
+
+    @property
+    def kind(self) -> str:
+        """A session passage's `kind` in an answer."""
+        return "tool" if self.is_tool else "turn"

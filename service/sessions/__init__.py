@@ -1,0 +1,1 @@
+"""Sessions: taking their events in, cutting them into passages, and reading them back."""

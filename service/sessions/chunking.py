@@ -1,0 +1,132 @@
+"""Makes a batch's events searchable. The cost is that of the batch, however long its session already is."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.index.generations import ensure_generation
+from service.jobs.runner import Run
+from service.search.passages import Passage, add_passages, move_passages
+from service.search.voices import Voice
+from service.sessions import records
+from service.sessions.cutting import cut, cut_head_and_tail
+
+# A source has two lanes, conversation and tool traffic, so that a reply's neighbour is the message that it answers.
+# A passage's place is its lane's start plus its position there.
+LANE = 1 << 32
+
+_MARK_CHUNKED = """
+UPDATE batches SET chunked = true WHERE id = %(id)s AND NOT chunked RETURNING source_id, sequences, received_at
+"""
+
+_SESSION_OF_BATCH = "SELECT (SELECT session_id FROM sources WHERE id = source_id) FROM batches WHERE id = %(id)s"
+
+_EVENTS = """
+SELECT sequence, event_id, said_at, record FROM events
+WHERE source_id = %(source_id)s AND sequence = ANY(%(sequences)b::int8[]) AND kind IS NOT NULL ORDER BY sequence
+"""
+
+_PRECEDING_TURN = """
+SELECT turn FROM passages WHERE source_id = %(source_id)s AND sequence < %(sequence)s
+ORDER BY sequence DESC, piece DESC LIMIT 1
+"""
+
+_LAST_BEFORE = """
+SELECT place FROM passages WHERE place BETWEEN %(start)s AND %(end)s AND sequence < %(sequence)s
+ORDER BY place DESC LIMIT 1
+"""
+
+_FOLLOWING = "SELECT id, sequence, piece FROM passages WHERE place > %(after)s AND place <= %(end)s"
+
+_RENUMBER = """
+UPDATE passages SET place = moved.place FROM unnest(%(ids)b::int8[], %(places)b::int8[]) moved (id, place)
+WHERE passages.id = moved.id
+"""
+
+_PASSAGES_OF_SESSION = """
+SELECT id FROM passages WHERE source_id = ANY(ARRAY(SELECT id FROM sources WHERE session_id = %(id)s))
+"""
+
+
+def chunk_batch(run: Run) -> Json:
+    db = run.db
+    ensure_generation(db, run.runtime.settings, run.corpus)
+    session_id = db.value(_SESSION_OF_BATCH, id=run.payload["batch"])
+    shelf_id = session_id and _settle_shelf(db, run.corpus, session_id)
+    if not shelf_id or not (batch := db.row(_MARK_CHUNKED, id=run.payload["batch"])):
+        return {"passages": 0}
+    passages = list(_passages(db, session_id, batch))
+    for is_tool in (False, True):
+        if lane := [passage for passage in passages if passage.voice.is_tool == is_tool]:
+            _place(db, (batch["source_id"] * 2 + is_tool) * LANE, lane)
+    add_passages(db, run.corpus, shelf_id, passages)
+    return {"passages": len(passages)}
+
+
+def reshelve_session(run: Run) -> Json:
+    _settle_shelf(run.db, run.corpus, run.payload["session_id"])
+    return {}
+
+
+def lock_passages(db: Db, session_id: int) -> None:
+    """Not the session's row lock, so that ingestion never waits for indexing."""
+    db.lock(f"passages {session_id}")
+
+
+def passage_ids(db: Db, session_id: int) -> list[int]:
+    return db.column(_PASSAGES_OF_SESSION, id=session_id)
+
+
+def _settle_shelf(db: Db, corpus: str, session_id: int) -> int | None:
+    """Bring the passages to the session's present shelf and return it, or None if the session is erased."""
+    lock_passages(db, session_id)
+    session = db.one("SELECT shelf_id, indexed_shelf_id, erased_at FROM sessions WHERE id = %(id)s", id=session_id)
+    if session["erased_at"]:
+        return None
+    shelf_id: int = session["shelf_id"]
+    if session["indexed_shelf_id"] != shelf_id:
+        move_passages(db, corpus, passage_ids(db, session_id), session["indexed_shelf_id"], shelf_id)
+        db.execute("UPDATE sessions SET indexed_shelf_id = %(shelf)s WHERE id = %(id)s", id=session_id, shelf=shelf_id)
+    return shelf_id
+
+
+def _passages(db: Db, session_id: int, batch: Row) -> Iterator[Passage]:
+    source_id, first = batch["source_id"], min(batch["sequences"])
+    turn = db.value(_PRECEDING_TURN, source_id=source_id, sequence=first) or first
+    events = db.rows(_EVENTS, source_id=source_id, sequences=batch["sequences"])
+    # An undated event is dated by the one before it in its batch, or else by its arrival.
+    said_at = next((event["said_at"] for event in events if event["said_at"]), batch["received_at"])
+    for event in events:
+        record = json.loads(event["record"])
+        voice, text = records.voice_and_text(record)
+        turn = event["sequence"] if voice is Voice.USER else turn
+        said_at = event["said_at"] or said_at
+        for number, piece in enumerate(cut_head_and_tail(text) if voice.is_tool else cut(text)):
+            yield Passage(
+                chunk_id=f"{event['event_id'][:32]}-{number}",
+                text=piece,
+                voice=voice,
+                said_at=said_at,
+                speaker=records.label(record, "speaker") or "",
+                omitted_chars=len(text.strip()) - len(piece),
+                session_id=session_id,
+                source_id=source_id,
+                sequence=event["sequence"],
+                piece=number,
+                turn=turn,
+            )
+
+
+def _place(db: Db, start: int, passages: Sequence[Passage]) -> None:
+    """Number the new passages. If events came out of order, the stored ones that belong after them move up."""
+    end = start + LANE - 1
+    after = db.value(_LAST_BEFORE, start=start, end=end, sequence=passages[0].sequence) or start
+    following = db.rows(_FOLLOWING, after=after, end=end)
+    keys = [(passage.sequence, passage.piece) for passage in passages]
+    following_keys = [(row["sequence"], row["piece"]) for row in following]
+    places = {key: place for place, key in enumerate(sorted(keys + following_keys), after + 1)}
+    for passage, key in zip(passages, keys, strict=True):
+        passage.place = places[key]
+    if following:
+        db.execute(_RENUMBER, ids=[row["id"] for row in following], places=[places[key] for key in following_keys])

@@ -1,0 +1,180 @@
+"""Commits a batch of events, together with the job that will index them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Self
+
+from service.catalog import Db, Row
+from service.content import Json, canonical_json
+from service.errors import RevisionConflict
+from service.grants import Grant
+from service.jobs.ledger import Work, enqueue
+from service.jobs.queues import Kind
+from service.sessions.access import claim_session
+from service.sessions.events import COLUMNS, Event, prepare_event, sha256_hex
+from service.sessions.records import label
+
+# A batch that is large, or old, is taken for part of an import, and lets live sessions go first.
+LIVE_EVENTS = 40
+LIVE_AGE = timedelta(hours=1)
+MAX_TASK_IDS = 1000
+
+_ENSURE_SOURCE = """
+WITH found AS (
+    SELECT id, durable_through FROM sources WHERE session_id = %(session_id)s AND generation = %(generation)s
+), created AS (
+    INSERT INTO sources (session_id, generation) SELECT %(session_id)s, %(generation)s
+    WHERE NOT EXISTS (SELECT FROM found) RETURNING id, durable_through
+)
+TABLE found UNION ALL TABLE created
+"""
+
+_STORED = (
+    "SELECT sequence, sent_hash FROM events WHERE source_id = %(source_id)s AND sequence = ANY(%(sequences)b::int8[])"
+)
+
+_RECORD_BATCH = """
+INSERT INTO batches (corpus, batch_id, source_id, digest, sequences, chunked, archived)
+VALUES (%(corpus)s, %(batch_id)s, %(source_id)s, %(digest)s, %(sequences)b::int8[], %(empty)s, %(empty)s)
+ON CONFLICT (corpus, batch_id) DO NOTHING RETURNING id
+"""
+
+_EARLIER_BATCH = "SELECT digest, sequences FROM batches WHERE corpus = %(corpus)s AND batch_id = %(batch_id)s"
+
+# The watermark moves only if the event after it has come, and then as far as the first gap.
+_ADVANCE_SOURCE = """
+UPDATE sources SET events = events + %(accepted)s, quarantined = quarantined + %(quarantined)s,
+    redactions = redactions + %(redactions)s,
+    durable_through = CASE WHEN %(moves)s THEN (
+        SELECT sequence FROM (
+            SELECT sequence, lead(sequence) OVER (ORDER BY sequence) AS following
+            FROM events WHERE source_id = sources.id AND sequence > sources.durable_through ORDER BY sequence
+        ) run WHERE following IS NULL OR following - 1 <> sequence LIMIT 1
+    ) ELSE durable_through END
+WHERE id = %(id)s RETURNING durable_through
+"""
+
+_DESCRIBE_SESSION = """
+UPDATE sessions SET events = events + %(accepted)s, unflushed_since = now(), task_ids = %(task_ids)s,
+    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title),
+    parent_uid = coalesce(parent_uid, %(parent_uid)s),
+    first_timestamp = least(first_timestamp, %(first)s), last_timestamp = greatest(last_timestamp, %(last)s)
+WHERE id = %(id)s
+"""
+
+
+@dataclass(frozen=True)
+class Batch:
+    batch_id: str
+    session_uid: str
+    source_generation: str
+    events: Sequence[Event]
+
+    @classmethod
+    def prepare(cls, envelope: Json, *, redact: bool) -> Self:
+        """Hash and redact. This is most of ingestion's work, and it needs no connection or lock."""
+        source = envelope["session_uid"], envelope["source_generation"]
+        return cls(
+            envelope["batch_id"], *source, [prepare_event(*source, sent, redact=redact) for sent in envelope["events"]]
+        )
+
+    @property
+    def digest(self) -> str:
+        return sha256_hex(
+            canonical_json([self.session_uid, self.source_generation, [e.sent_hash for e in self.events]])
+        )
+
+
+def ingest(db: Db, grant: Grant, batch: Batch) -> Json:
+    """Any refusal leaves the caller's transaction to be rolled back, so a refused batch writes nothing."""
+    projects = {event.project_id for event in batch.events if event.project_id}
+    grant.require_projects(projects, "events.project_id")
+    session = claim_session(db, grant, batch.session_uid, projects, min(_times(batch.events), default=None))
+    source = db.one(_ENSURE_SOURCE, session_id=session["id"], generation=batch.source_generation)
+    fresh = _fresh_events(db, source["id"], batch.events)
+    identity = {"corpus": grant.corpus, "batch_id": batch.batch_id}
+    sequences = [event.sequence for event in fresh]
+    row_id = db.value(
+        _RECORD_BATCH, **identity, source_id=source["id"], digest=batch.digest, sequences=sequences, empty=not fresh
+    )
+    if row_id is None:
+        earlier = db.one(_EARLIER_BATCH, **identity)
+        if earlier["digest"] != batch.digest:
+            raise RevisionConflict("batch_id: already used in this corpus, for other content.")
+        return _answer(batch, "replayed", set(earlier["sequences"]), source["durable_through"])
+    if not fresh:
+        return _answer(batch, "committed", (), source["durable_through"])
+    durable_through = _store(db, session, source, fresh)
+    enqueue(db, grant.corpus, Work(Kind.CHUNK_BATCH, {"batch": row_id}, bulk=_is_bulk(fresh)))
+    return _answer(batch, "committed", set(sequences), durable_through)
+
+
+def _fresh_events(db: Db, source_id: int, events: Sequence[Event]) -> list[Event]:
+    rows = db.rows(_STORED, source_id=source_id, sequences=[event.sequence for event in events])
+    stored = {row["sequence"]: row["sent_hash"] for row in rows}
+    for event in events:
+        if stored.get(event.sequence, event.sent_hash) != event.sent_hash:
+            raise RevisionConflict(f"events: sequence {event.sequence} is already stored, with other content.")
+    return [event for event in events if event.sequence not in stored]
+
+
+def _store(db: Db, session: Row, source: Row, events: Sequence[Event]) -> int:
+    db.copy("events", {"source_id": "int4", **COLUMNS}, ((source["id"], *event[: len(COLUMNS)]) for event in events))
+    accepted = sum(event.quarantine_reason is None for event in events)
+
+    def labels(name: str) -> list[str]:
+        return [found for event in events if name in event.fields and (found := label(event.fields, name))]
+
+    db.execute(
+        _DESCRIBE_SESSION,
+        id=session["id"],
+        accepted=accepted,
+        task_ids=list(dict.fromkeys(session["task_ids"] + labels("task_id")))[:MAX_TASK_IDS],
+        harness=next(iter(labels("harness")), None),
+        title=next(reversed(labels("title")), None),
+        parent_uid=next(iter(labels("parent_session_uid")), None),
+        first=min(_times(events), default=None),
+        last=max(_times(events), default=None),
+    )
+    durable_through: int = db.value(
+        _ADVANCE_SOURCE,
+        id=source["id"],
+        accepted=accepted,
+        quarantined=len(events) - accepted,
+        redactions=sum(event.redactions for event in events),
+        moves=any(event.sequence == source["durable_through"] + 1 for event in events),
+    )
+    return durable_through
+
+
+def _times(events: Sequence[Event]) -> list[datetime]:
+    return [event.said_at for event in events if event.said_at]
+
+
+def _is_bulk(events: Sequence[Event]) -> bool:
+    now = datetime.now(UTC)
+    return len(events) > LIVE_EVENTS or max(_times(events), default=now) < now - LIVE_AGE
+
+
+def _answer(batch: Batch, state: str, first_brought: Collection[int], durable_through: int) -> Json:
+    accepted = [event for event in batch.events if event.quarantine_reason is None]
+    return {
+        "batch_id": batch.batch_id,
+        "session_uid": batch.session_uid,
+        "source_generation": batch.source_generation,
+        "state": state,
+        "accepted": {
+            "first_sequence": min((event.sequence for event in accepted), default=None),
+            "last_sequence": max((event.sequence for event in accepted), default=None),
+            "event_ids": [event.event_id for event in accepted],
+        },
+        "duplicates": [event.event_id for event in accepted if event.sequence not in first_brought],
+        "rejected": [
+            {"sequence": event.sequence, "event_id": event.event_id, "reason": event.quarantine_reason}
+            for event in batch.events
+            if event.quarantine_reason
+        ],
+        "durable_through": durable_through,
+        "indexed": False,
+    }

@@ -1,0 +1,100 @@
+"""Sessions, listed and described."""
+
+from collections.abc import Sequence
+
+import orjson
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.cursors import Cursors
+from service.grants import Grant
+from service.runtime import Runtime
+from service.sessions.access import require_session, session_shelves
+
+_ON_SHELVES = "corpus = %(corpus)s AND shelf_id = ANY(%(shelf_ids)s::int[]) AND erased_at IS NULL"
+
+_PAGE = f"""
+SELECT *, (SELECT projects FROM shelves WHERE id = shelf_id) FROM sessions
+WHERE {_ON_SHELVES} AND (started_at, uid) < (%(started_at)s::text::timestamptz, %(uid)s)
+ORDER BY started_at DESC, uid DESC LIMIT %(limit)s
+"""
+
+_SOURCES = """
+SELECT session_id, generation AS source_generation, events, durable_through
+FROM sources WHERE session_id = ANY(%(ids)s::int8[]) ORDER BY id
+"""
+
+_COVERAGE = """
+SELECT generation AS source_generation, events, quarantined, redactions, progress.*, passages.*
+FROM sources source,
+LATERAL (
+    SELECT coalesce(sum(stored.accepted) FILTER (WHERE chunked), 0)::int8 AS chunked,
+           coalesce(sum(stored.accepted) FILTER (WHERE archived), 0)::int8 AS archived
+    FROM batches, LATERAL (
+        SELECT CASE WHEN source.quarantined = 0 THEN cardinality(sequences) ELSE (
+            SELECT count(kind) FROM events WHERE source_id = source.id AND sequence = ANY(sequences)
+        ) END AS accepted
+    ) stored WHERE source_id = source.id
+) progress,
+LATERAL (
+    SELECT count(*) AS passages, count((
+        SELECT 1 FROM vectors WHERE passage_id = passages.id
+            AND generation_id = (SELECT id FROM generations WHERE corpus = %(corpus)s AND active)
+    )) AS embedded
+    FROM passages WHERE source_id = source.id
+) passages
+WHERE session_id = %(id)s ORDER BY source.id
+"""
+
+_WORKING_MEMORY = """
+SELECT state, as_of, derived, invalidated_at FROM working_memories WHERE session_id = %(id)s
+ORDER BY invalidated_at IS NULL DESC, as_of DESC, id DESC LIMIT 21
+"""
+
+
+def list_sessions(
+    runtime: Runtime, grant: Grant, *, projects: Sequence[str] | None = None, limit: int = 20, cursor: str | None = None
+) -> Json:
+    """The most recently started come first. A cursor remembers its listing's projects."""
+    cursors = Cursors(runtime.catalog, grant, "sessions")
+    projects, started_at, uid = cursors.read(cursor) if cursor is not None else (projects, "infinity", "")
+    with runtime.catalog.reading() as db:
+        where = {"corpus": grant.corpus, "shelf_ids": [shelf["id"] for shelf in session_shelves(db, grant, projects)]}
+        rows = db.rows(_PAGE, **where, started_at=started_at, uid=uid, limit=limit + 1)
+        last = rows[limit - 1] if len(rows) > limit else None
+        return {
+            "total": db.value(f"SELECT count(*) FROM sessions WHERE {_ON_SHELVES}", **where),
+            "sessions": _described(db, rows[:limit]),
+            "next_cursor": last and cursors.make([projects, last["started_at"].isoformat(), last["uid"]]),
+        }
+
+
+def get_session(runtime: Runtime, grant: Grant, *, session_uid: str, projects: Sequence[str] | None = None) -> Json:
+    with runtime.catalog.reading() as db:
+        session = require_session(db, grant, session_uid, projects)
+        entries = [
+            {**row, "state": orjson.Fragment(row["state"])} for row in db.rows(_WORKING_MEMORY, id=session["id"])
+        ]
+        return {
+            "session": _described(db, [session])[0],
+            "coverage": db.rows(_COVERAGE, id=session["id"], corpus=grant.corpus),
+            "working_memory": entries[0]["state"] if entries else None,
+            "working_memory_history": entries[1:],
+        }
+
+
+def _described(db: Db, sessions: Sequence[Row]) -> list[Json]:
+    shown = ("title", "harness", "owner", "task_ids", "first_timestamp", "last_timestamp", "events")
+    described = {
+        session["id"]: {
+            "session_uid": session["uid"],
+            "parent_session_uid": session["parent_uid"],
+            "project_ids": session["projects"],
+            **{name: session[name] for name in shown},
+            "sources": [],
+        }
+        for session in sessions
+    }
+    for source in db.rows(_SOURCES, ids=list(described)):
+        described[source.pop("session_id")]["sources"].append(source)
+    return list(described.values())

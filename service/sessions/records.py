@@ -1,0 +1,67 @@
+"""What the service reads from a record. Producers vary, so nothing here insists on a field or its type."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from service.content import Json
+from service.search.voices import Voice
+
+LONGEST_LABEL = 500
+MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
+
+# The voice of each kind, and the fields that hold its words. The last two kinds are stored but not searched.
+KINDS: dict[str, tuple[Voice, tuple[str, ...]]] = {
+    "user_text": (Voice.USER, ("text",)),
+    "assistant_text": (Voice.ASSISTANT, ("text",)),
+    "turn_complete": (Voice.ASSISTANT, ("text",)),
+    "system_text": (Voice.SYSTEM, ("text",)),
+    "tool_call": (Voice.TOOL_CALL, ("tool_name", "tool_input")),
+    "tool_result": (Voice.TOOL_RESULT, ("tool_result",)),
+    "token_usage": (Voice.SYSTEM, ()),
+    "meta": (Voice.SYSTEM, ()),
+}
+
+
+def quarantine_reason(record: Any) -> str | None:
+    if not isinstance(record, dict):
+        return "The record is not an object."
+    if not isinstance(record.get("kind"), str) or record["kind"] not in KINDS:
+        return f"The record's kind is not one of {', '.join(KINDS)}."
+    return None
+
+
+def said_at(record: Json) -> datetime | None:
+    """ISO 8601, taken as UTC if it names no zone, or seconds or milliseconds since 1970."""
+    value = record.get("timestamp")
+    try:
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value.strip().upper())
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return datetime.fromtimestamp(value / 1000 if value > MILLISECONDS_FROM else value, UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
+
+
+def label(record: Json, name: str) -> str | None:
+    value = record.get(name)
+    return value[:LONGEST_LABEL] if isinstance(value, str) and value else None
+
+
+def voice_and_text(record: Json) -> tuple[Voice, str]:
+    voice, names = KINDS[record["kind"]]
+    return voice, "\n".join(line for name in names for line in lines_of(record.get(name)))
+
+
+def lines_of(value: Any, prefix: str = "") -> Iterator[str]:
+    """Any JSON value as plain `key: value` lines, which read and search better than its escaped JSON."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from lines_of(item, f"{key}: ")
+    elif isinstance(value, list):
+        for item in value:
+            yield from lines_of(item, prefix)
+    elif value is not None:
+        yield f"{prefix}{value}"

@@ -1,0 +1,118 @@
+"""Whether a corpus's work is getting done and, if not, what to do about it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.index import backlog
+from service.index.generations import Generation, configured_name, list_generations
+from service.jobs.queues import Queue
+from service.runtime import Runtime
+
+# Beat ticks every two seconds, so this much silence is no accident.
+SILENT_SECONDS = 12
+
+_QUEUES = """
+SELECT queue, count(*) AS depth, count(*) FILTER (WHERE awaited) AS pending,
+       date_part('epoch', now() - min(created_at) FILTER (WHERE awaited)) AS oldest_pending_seconds,
+       date_part('epoch', now() - min(run_after) FILTER (WHERE awaited)) AS overdue_seconds
+FROM jobs WHERE state IN ('queued', 'running') AND corpus || '' = %(corpus)s GROUP BY queue
+"""
+
+# A worker that is deep in a long job sweeps nothing, but it does renew its lease.
+_ALIVE = f"""
+SELECT name FROM heartbeats WHERE seen_at > now() - interval '{SILENT_SECONDS} seconds'
+UNION SELECT queue FROM jobs WHERE state = 'running' AND lease_until > now()
+"""
+
+_FAULTS = f"""
+SELECT (SELECT count(*) FROM jobs WHERE corpus = %(corpus)s AND parked) AS parked,
+       (SELECT count(*) FROM embedding_queue
+        WHERE generation_id = ANY(%(generation_ids)s::int[]) AND strikes >= {backlog.STRIKES_TO_REFUSE} AND NOT waived
+       ) AS refused,
+       (SELECT error FROM mirrors JOIN shelves ON shelves.id = shelf_id
+        WHERE corpus = %(corpus)s AND failed_at > now() - interval '1 day' ORDER BY failed_at DESC LIMIT 1
+       ) AS export_error
+"""
+
+
+class Problem(NamedTuple):
+    code: str
+    detail: str
+    remedy: str
+
+
+def corpus_status(runtime: Runtime, corpus: str) -> Json:
+    with runtime.catalog.reading() as db:
+        queues = queue_depths(db, corpus)
+        wanted = configured_name(runtime.settings, corpus)
+        generations = [each for each in list_generations(db, corpus) if each.active or each.name == wanted]
+        generation_ids = [generation.id for generation in generations]
+        embedding = backlog.backlog_size(db, generation_ids)
+        faults = db.one(_FAULTS, corpus=corpus, generation_ids=generation_ids)
+        just_started = time.monotonic() - runtime.started < SILENT_SECONDS
+        problems = [
+            *([] if just_started else _silences(set(db.column(_ALIVE)), queues)),
+            *_index_problems(generations, embedding["pending"], faults["refused"]),
+            *_other_problems(faults),
+        ]
+    ages = [embedding["age_seconds"], *(queue["oldest_pending_seconds"] or 0 for queue in queues)]
+    return {
+        "state": "degraded" if problems else "ok",
+        "pending": embedding["pending"] + sum(queue["pending"] for queue in queues),
+        "oldest_pending_seconds": round(max(ages), 3),
+        "failed": faults["parked"],
+        "embedding_backlog": embedding["pending"],
+        "queues": {name.value: 0 for name in Queue} | {queue["queue"]: queue["depth"] for queue in queues},
+        "problems": [problem._asdict() for problem in problems],
+    }
+
+
+def queue_depths(db: Db, corpus: str) -> list[Row]:
+    return db.rows(_QUEUES, corpus=corpus)
+
+
+def stalled_seconds(db: Db, corpus: str) -> float:
+    """How long accepted work has waited, if that is too long; otherwise 0."""
+    waited = max((queue["overdue_seconds"] or 0 for queue in queue_depths(db, corpus)), default=0)
+    return waited if waited > SILENT_SECONDS else 0
+
+
+def _silences(alive: set[str], queues: Sequence[Row]) -> Iterator[Problem]:
+    """Workers show that they are alive by answering beat, through the broker. Without those two, only a queue that
+    has stopped moving gives them away."""
+    suspects: list[str] = [queue["queue"] for queue in queues if (queue["overdue_seconds"] or 0) > SILENT_SECONDS]
+    if "beat" not in alive:
+        yield Problem("beat_silent", "Beat is silent, so nothing is retried or scheduled.", "Start `backstory beat`.")
+    elif "broker" not in alive:
+        yield Problem("broker_down", "Redis is not answering. Work waits; none is lost.", "Check BACKSTORY_BROKER.")
+        return
+    else:
+        suspects = list(Queue)
+    if idle := [queue for queue in suspects if queue not in alive]:
+        remedy = f"Start `backstory worker --queues {','.join(idle)}`."
+        yield Problem("no_worker", f"No worker is serving: {', '.join(idle)}.", remedy)
+
+
+def _index_problems(generations: Sequence[Generation], pending: int, refused: int) -> Iterator[Problem]:
+    for generation in generations:
+        if generation.error and pending:
+            remedy = "Passes keep trying. If it lasts, check the provider or the model, and the EMBED_ settings."
+            yield Problem("embedding_failing", f"{generation.name}: {generation.error}", remedy)
+        if generation.paused and generation.active and pending:
+            remedy = f"Run `backstory index resume {generation.name}`."
+            yield Problem("index_paused", f"{generation.name} is paused, so new text has no vectors.", remedy)
+    if refused:
+        remedy = "See `backstory index status`; `index resume` retries them, and `index activate --waive` accepts it."
+        yield Problem("passages_refused", f"The provider refuses {refused} passages.", remedy)
+
+
+def _other_problems(faults: Row) -> Iterator[Problem]:
+    if faults["parked"]:
+        remedy = "See `backstory jobs list`, mend the cause, then `backstory jobs retry`."
+        yield Problem("jobs_parked", f"{faults['parked']} jobs kept failing and are parked.", remedy)
+    if faults["export_error"]:
+        remedy = "Check BACKSTORY_EXPORT_ROOT and export_dir; the next flush tries again."
+        yield Problem("export_failing", f"The Markdown mirror was not written: {faults['export_error']}", remedy)

@@ -1,0 +1,16 @@
+"""Work that may take long, and that no search waits behind."""
+
+from service import erasure
+from service.index import graph
+from service.jobs import sweep
+from service.jobs.queues import Kind, Queue
+from service.memories import mirror
+from tasks.base import chore, job, swept
+
+swept(Queue.MAINTENANCE)
+job(Kind.ERASE_SESSION, erasure.erase_session)
+job(Kind.WRITE_MIRROR, mirror.write_mirror)
+job(Kind.BUILD_GRAPH, graph.build_graph)
+job(Kind.DROP_VECTORS, graph.drop_vectors)
+chore("maintenance.schedule_mirrors", mirror.schedule_mirrors, every=5)
+chore("maintenance.prune_jobs", sweep.prune_finished_jobs, every=300)

@@ -1,0 +1,38 @@
+"""The Celery app."""
+
+from importlib import import_module
+
+from kombu import Queue as BrokerQueue
+
+from service.jobs.queues import Queue
+from service.promotions.approvers import configured_approver
+from service.runtime import Runtime
+from tasks.base import RuntimeApp
+from workers.schedule import HeartbeatScheduler, beat_schedule
+
+
+def create_celery(runtime: Runtime) -> RuntimeApp:
+    configured_approver(runtime)  # a bad one stops start-up, not the first proposal
+    for queue in Queue:
+        import_module(f"tasks.{queue}")
+    app = RuntimeApp("backstory", broker=runtime.settings.broker)
+    app.runtime = runtime
+    app.conf.update(
+        task_queues=[BrokerQueue(queue.value, routing_key=queue.value) for queue in Queue],
+        task_default_queue=Queue.MAINTENANCE.value,
+        task_routes={f"{queue}.*": {"queue": queue.value} for queue in Queue},
+        # Results, retries and redelivery are the ledger's business.
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # A live job can overtake only the bulk jobs that are still in Redis.
+        worker_prefetch_multiplier=1,
+        worker_hijack_root_logger=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2},
+        beat_schedule=beat_schedule(),
+        beat_scheduler=f"{HeartbeatScheduler.__module__}:{HeartbeatScheduler.__name__}",
+    )
+    return app
