@@ -5,7 +5,6 @@ import logging
 import os
 import shutil
 import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +64,7 @@ class Gateway(BaseApplication):  # type: ignore[misc]
 
     def _after_fork(self, arbiter: Any, worker: Any) -> None:
         die_with(arbiter.pid)  # an orphan would keep the port
-        threading.Thread(target=self._runtime.embedders.warm, name="warm-model", daemon=True).start()
+        self._runtime.embedders.warm()  # in the background
 
 
 def serve(runtime: Runtime, scratch: Path | None = None) -> None:

@@ -1,13 +1,13 @@
 """The long-running roles. `up` forks them all from one process; a container runs one."""
 
 import gc
-import importlib
 import logging
 import os
 import socket
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from celery import Celery, signals
@@ -36,6 +36,7 @@ POOL_MODULES = (
     "celery.app.log",
     "celery.apps.beat",
     "celery.apps.worker",
+    "celery.backends.base",
     "celery.concurrency.prefork",
     "celery.events.dispatcher",
     "celery.worker.autoscale",
@@ -44,14 +45,16 @@ POOL_MODULES = (
     "celery.worker.strategy",
     "kombu.transport.redis",
 )
+# What each process that loads the local model would import.
+MODEL_MODULES = ("onnxruntime", "huggingface_hub:snapshot_download")
 
 log = logging.getLogger(__name__)
 
 
-def preload(*, api: bool = True) -> None:
+def preload(*modules: str) -> None:
     """Import what the children need, and keep the collector from copying those pages in each of them."""
-    for module in (*POOL_MODULES, *(["workers.gateway"] if api else [])):
-        importlib.import_module(module)
+    for module in modules:
+        resolve_name(module)
     gc.freeze()
 
 
@@ -60,6 +63,10 @@ def prepare_if_reachable(runtime: Runtime) -> None:
         runtime.catalog.prepare()
     except DependencyUnavailable:
         log.warning("Postgres isn't answering; starting anyway, and migrating on first contact")
+
+
+def preload_stack() -> None:
+    preload("workers.gateway", *POOL_MODULES, *MODEL_MODULES, *(f"tasks.{queue}" for queue in Queue))
 
 
 def stack_children(runtime: Runtime, scratch: Path) -> list[Child]:
@@ -71,6 +78,7 @@ def stack_children(runtime: Runtime, scratch: Path) -> list[Child]:
 
 
 def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
+    preload(*MODEL_MODULES)
     from workers.gateway import serve
 
     serve(runtime, scratch)
@@ -79,7 +87,7 @@ def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
 def run_workers(runtime: Runtime, queues: Sequence[Queue], concurrency: int | None, heartbeat: Path | None) -> None:
     if heartbeat:
         signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
-    preload(api=False)
+    preload(*POOL_MODULES)
     pools = _pools(runtime, queues, concurrency)
     if len(pools) == 1:
         pools[0].target()

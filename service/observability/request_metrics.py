@@ -34,10 +34,15 @@ def record_request(corpus: str, method: str, route: str, status: int, seconds: f
         _refusals.labels(corpus, refusal).inc()
 
 
-def request_metrics(corpus: str) -> Iterator[Metric]:
+class RequestMetrics:
     """One corpus's requests, and those that belong to none."""
-    shared = FOLDER_VARIABLE in os.environ
-    source = multiprocess.MultiProcessCollector(None) if shared else _registry  # type: ignore[no-untyped-call]
-    for metric in source.collect():
-        metric.samples = [sample for sample in metric.samples if sample.labels.get("corpus") in (corpus, NO_CORPUS)]
-        yield metric
+
+    def __init__(self, corpus: str) -> None:
+        self._shown = (corpus, NO_CORPUS)
+
+    def collect(self) -> Iterator[Metric]:
+        shared = FOLDER_VARIABLE in os.environ
+        source = multiprocess.MultiProcessCollector(None) if shared else _registry  # type: ignore[no-untyped-call]
+        for metric in source.collect():
+            metric.samples = [sample for sample in metric.samples if sample.labels.get("corpus") in self._shown]
+            yield metric

@@ -42,7 +42,7 @@ def run_stack(
         from service.runtime import Runtime
         from workers import roles
 
-        roles.preload()
+        roles.preload_stack()
         if not settings.provider:
             _fetch_model(settings.local_model, report)
         servers.wait(supervisor)

@@ -52,7 +52,8 @@ def api() -> None:
     runtime = prepared_runtime(server_settings(("catalog", "broker", "objects", "tokens")))
     from workers.roles import run_api
 
-    run_api(runtime)
+    with one_line_errors():
+        run_api(runtime)
 
 
 @click.command()

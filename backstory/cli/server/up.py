@@ -15,6 +15,9 @@ from backstory.cli.server.credentials import flower_login, write_private
 from backstory.cli.server.environment import become_server, one_line_errors, recordable, stack_settings
 from backstory.errors import BackstoryError
 from backstory.home import LOCK_FILE, STACK_FILE, StackFile, default_home, home_folder, read_stack_file
+from service.errors import DependencyUnavailable
+from service.grants import Grant, Role
+from service.grants.tokens import TokenFile
 from service.settings import Settings
 
 FIRST_CORPUS = "local"
@@ -31,11 +34,13 @@ def up(home: Path | None, port: int | None, flower: bool) -> None:
     settings = stack_settings(home, port)
     command = own_command()
     become_server()
-    from service.errors import DependencyUnavailable
     from workers.embedded.stack import run_stack
     from workers.supervisor import StartError
 
     with one_line_errors(StartError, DependencyUnavailable, OSError), exclusive_use(home):
+        assert settings.tokens
+        tokens = TokenFile(settings.tokens)
+        tokens.list()  # a broken file stops us here, before anything has started
         for folder in (settings.objects, settings.export_root):
             if folder:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,7 +48,7 @@ def up(home: Path | None, port: int | None, flower: bool) -> None:
 
         def on_ready(settings: Settings) -> None:
             url = local_url(settings.host, settings.port)
-            stack = StackFile(url=url, token=first_token(settings), settings=dict(recordable(settings)))
+            stack = StackFile(url=url, token=first_token(tokens), settings=dict(recordable(settings)))
             write_private(home / STACK_FILE, json.dumps(stack, indent=2))
             links = [f"API reference: {url}/docs", f"Logs: {home / 'logs'}"]
             if flower_hint:
@@ -87,20 +92,15 @@ def exclusive_use(home: Path) -> Iterator[None]:
         yield
 
 
-def first_token(settings: Settings) -> str:
+def first_token(tokens: TokenFile) -> str:
     """The token that local commands use: last time's if it still stands, or else a new one."""
-    from service.grants import Grant, Role
-    from service.grants.tokens import TokenFile
-
-    assert settings.tokens
-    tokens = TokenFile(settings.tokens)
     with contextlib.suppress(BackstoryError):
         if (stack := read_stack_file()) and tokens.find(stack["token"]):
             return stack["token"]
     try:
         return tokens.create(Grant(os.environ.get("USER") or "owner", FIRST_CORPUS, ("*",), frozenset(Role)))
     except OSError as error:
-        report(f"Warning: can't add a first token to {settings.tokens} ({error.strerror}); set BACKSTORY_TOKEN.")
+        report(f"Warning: can't add a first token to {tokens.path} ({error.strerror}); set BACKSTORY_TOKEN.")
         return ""
 
 

@@ -1,0 +1,163 @@
+import contextlib
+import json
+import os
+import signal
+import socket
+import sqlite3
+import stat
+
+import psutil
+import pytest
+
+from tests.support.installation import answers, family, kill_tree
+from tests.support.stack import Stack
+from workers.supervisor import is_alive
+
+
+def previews(caller, query):
+    return [result["preview"] for result in caller.search(query)["results"]]
+
+
+def assert_one_line_naming(result, name):
+    assert result.returncode != 0
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    assert name in result.stderr
+
+
+@pytest.fixture(scope="module")
+def awkward_stack():
+    """Started from a repository that shadows our packages, with a home that no socket's path could hold."""
+    with contextlib.closing(Stack()) as stack:
+        stack.home = stack.folder / ("a long, 100% awkward näme " * 4).strip()
+        stack.token_file = stack.home / "tokens.json"
+        repository = stack.user_home
+        (repository / "service").mkdir()
+        for name in ("tasks.py", "service/__init__.py", "celeryconfig.py", "gunicorn.conf.py", "flowerconfig.py"):
+            (repository / name).write_text("raise SystemExit('the working folder was imported')")
+        yield stack.start(cwd=repository)
+
+
+@pytest.fixture
+def running(awkward_stack):
+    return awkward_stack if awkward_stack.process.poll() is None else awkward_stack.start()
+
+
+def test_local_commands_need_no_settings(stack):
+    recorded = json.loads((stack.home / "stack.json").read_text())
+    caller = stack.api()
+    grant = caller.http.get("/v2/whoami", headers={"Authorization": f"Bearer {recorded['token']}"}).json()
+
+    assert (grant["corpus"], grant["projects"]) == ("local", ["*"])
+    assert set(grant["roles"]) == {"read", "write", "approve", "admin"}
+    assert stack.run("migrate").stdout == "The schema is up to date.\n"
+    assert stack.run("migrate", env={"BACKSTORY_CATALOG": stack.home / "postgres"}).returncode == 0
+
+
+def test_only_the_api_listens_and_the_files_are_private(stack):
+    listening = {
+        connection.laddr
+        for process in family(stack.process)
+        if is_alive(process)
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+
+    assert listening == {("127.0.0.1", stack.port)}
+    for name in ("stack.json", "tokens.json", "objects", "exports", "logs", "postgres", "run/postgres", "run/redis"):
+        assert stat.S_IMODE((stack.home / name).stat().st_mode) & 0o077 == 0, name
+    assert stack.sql("SELECT current_setting('fsync'), current_setting('synchronous_commit')") == [("on", "on")]
+
+
+def test_a_second_up_says_so_and_disturbs_nothing(stack):
+    assert_one_line_naming(stack.run("up"), f"already running in {stack.home}, at {stack.url}")
+    assert answers(f"{stack.url}/healthz").status_code == 200
+
+
+def test_children_that_die_are_restarted(running, wait_until):
+    caller = running.api()
+    names = ("postgres", "redis", "api", "worker-ingest", "beat")
+    before = {name: running.pid(name) for name in names}
+
+    for pid in before.values():
+        os.kill(pid, signal.SIGKILL)
+
+    wait_until(lambda: all(running.pid(name) not in (None, before[name]) for name in names))
+    wait_until(lambda: getattr(answers(f"{running.url}/healthz"), "status_code", None) == 200)
+    wait_until(lambda: caller.ingest("restarts", ["The heron came back."])["state"] == "committed")
+    wait_until(lambda: previews(caller, '"heron"') == ["The heron came back."])
+    assert "postgres was ended by signal 9, and is being restarted" in running.process.log.read_text()
+
+
+@pytest.mark.parametrize("victims", ["up alone", "every process"])
+def test_up_recovers_from_kill_9(running, wait_until, corpus, victims):
+    caller = running.api(corpus=corpus)
+    token = json.loads((running.home / "stack.json").read_text())["token"]
+    assert caller.ingest("s1", ["Accepted just before the crash."])["state"] == "committed"
+    processes = family(running.process)
+
+    if victims == "up alone":
+        running.process.kill()
+        running.process.wait()
+    else:
+        kill_tree(running.process)
+    running.start()
+
+    assert not any(map(is_alive, processes))
+    wait_until(lambda: previews(caller, "crash") == ["Accepted just before the crash."])
+    assert json.loads((running.home / "stack.json").read_text())["token"] == token
+
+
+def test_sigterm_leaves_nothing_behind(running):
+    processes = family(running.process)
+    sockets = (running.home / "run").resolve()
+
+    assert running.stop() == 0
+
+    assert not any(map(is_alive, processes))
+    assert not sockets.exists()
+    assert (running.home / "logs" / "postgres.log").read_text().rstrip().endswith("database system is shut down")
+    assert_one_line_naming(running.run("worker"), "BACKSTORY_CATALOG")
+
+
+def test_up_on_named_servers_installs_nothing_and_records_no_credential(deployment, new_stack):
+    provider = {
+        "CORPUS": "local",
+        "PROJECTS": '["*"]',
+        "GENERATION": "g1",
+        "MODEL": "m",
+        "DIMENSION": 3,
+        "URL": f"{deployment.url}/embeddings",
+        "TOKEN": "fake-provider-key",
+    }
+    new_stack.start(
+        env={"AGENTIHOOKS_SESSION_CATALOG": deployment.new_database(vector=False)}
+        | {"BACKSTORY_BROKER": deployment.broker_url}
+        | {f"BACKSTORY_EMBED_{name}": value for name, value in provider.items()}
+    )
+
+    assert not (new_stack.home / "programs").exists()
+    assert "fake-provider-key" not in (new_stack.home / "stack.json").read_text()
+    assert new_stack.run("migrate").returncode == 0
+    assert_one_line_naming(new_stack.run("worker"), "BACKSTORY_EMBED_TOKEN")
+
+
+@pytest.mark.parametrize(
+    ("env", "named"),
+    [
+        ({"BACKSTORY_PROT": "1"}, "did you mean BACKSTORY_PORT"),
+        ({"AGENTIHOOKS_SESSION_PORT": "http"}, "AGENTIHOOKS_SESSION_PORT"),
+        ({"BACKSTORY_EMBED_MODEL": "m"}, "BACKSTORY_EMBED_URL"),
+        ({"BACKSTORY_CATALOG": "old.db"}, "is a SQLite file"),
+        ({"BACKSTORY_CATALOG": "."}, "neither empty nor a Postgres folder"),
+    ],
+)
+def test_bad_settings_stop_up_with_one_line(new_stack, env, named):
+    with contextlib.closing(sqlite3.connect(new_stack.user_home / "old.db")) as database:
+        database.execute("CREATE TABLE sessions (uid)")
+
+    assert_one_line_naming(new_stack.run("up", "--port", new_stack.port, env=env), named)
+
+
+def test_a_taken_port_is_named(new_stack):
+    with socket.create_server(("127.0.0.1", new_stack.port)):
+        assert_one_line_naming(new_stack.run("up", "--port", new_stack.port), f"127.0.0.1:{new_stack.port}")
