@@ -130,7 +130,7 @@ class EmbeddedPostgres:
         # The socket's folder is private, and that is the authentication.
         options = [f"--username={ROLE}", "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C"]
         options += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
-        command = (programs / "initdb", "-D", draft, *options)
+        command = [str(programs / "initdb"), "-D", str(draft), *options]
 
         def initdb() -> None:
             raise SystemExit(subprocess.call(command, stdout=subprocess.DEVNULL, cwd="/", env={}))
