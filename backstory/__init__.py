@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from backstory.client import Client
-    from backstory.errors import BackstoryError, Refused, Unreachable
+    from backstory.errors import BackstoryError, JobFailed, JobPending, Refused, Unreachable
+    from backstory.lifecycle import handle
 
-__all__ = ["BackstoryError", "Client", "Refused", "Unreachable"]
+__all__ = ["BackstoryError", "Client", "JobFailed", "JobPending", "Refused", "Unreachable", "handle"]
 
 # Resolved on first use: hooks run on every turn of an agent, and importing httpx would double their time.
-_MODULES = {"BackstoryError": "errors", "Client": "client", "Refused": "errors", "Unreachable": "errors"}
+_MODULES = dict.fromkeys(__all__, "errors") | {"Client": "client", "handle": "lifecycle"}
 
 
 def __getattr__(name: str) -> object:

@@ -17,3 +17,24 @@ class Refused(BackstoryError):
         self.error_class = error_class
         self.detail = detail
         self.retry = retry
+
+
+class JobFailed(Refused):
+    """The request was accepted, and its job failed. A `parked` one keeps its work, for an admin to retry."""
+
+    def __init__(self, job_id: str, error_class: str, detail: str, *, parked: bool = False) -> None:
+        remedy = f" The job is parked: `backstory jobs retry {job_id}` runs it again." if parked else ""
+        super().__init__(error_class, detail + remedy)
+        self.job_id = job_id
+        self.parked = parked
+
+
+class JobPending(BackstoryError):
+    """The wait for a job ran out. The job is safe, and will still run."""
+
+    def __init__(self, job_id: str) -> None:
+        super().__init__(
+            f"Accepted as job {job_id}, which has not finished yet. It will still run, so don't send it again; "
+            "`backstory status` says what holds it up."
+        )
+        self.job_id = job_id

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from datetime import date, datetime
 from typing import Any
 
 import httpx
@@ -10,12 +11,19 @@ import httpx
 from backstory.errors import BackstoryError, Refused, Unreachable
 
 FIRST_RETRY_SECONDS = 0.2
-GATEWAY_FAILURES = {502, 503, 504}
+GATEWAY_FAILURES = {429, 502, 503, 504}
+MAX_BODY_BYTES = 1024 * 1024
 
 
 class Transport:
-    def __init__(self, url: str, token: str, *, timeout: float, retries: int) -> None:
-        self._retries = retries
+    def __init__(
+        self, url: str, token: str, *, timeout: float, retries: int, via: httpx.BaseTransport | None = None
+    ) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise BackstoryError(f"The server's URL must start with http:// or https://, and is {url!r}.")
+        # httpx would refuse it later, in words that quote it.
+        if not (token.isascii() and token.strip().isprintable() and token.strip()):
+            raise BackstoryError("The token holds characters that a token can't.")
         try:
             # Loading the certificate store takes longer than a search, and plain HTTP has no use for it.
             self._http = httpx.Client(
@@ -25,9 +33,11 @@ class Transport:
                 verify=not url.startswith("http://"),
                 # A proxy can't reach this machine's loopback, and has no business seeing its token.
                 trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+                transport=via,
             )
-        except (httpx.InvalidURL, UnicodeEncodeError):
-            raise BackstoryError("BACKSTORY_URL or BACKSTORY_TOKEN holds characters that it can't.") from None
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise BackstoryError(f"The server's URL is not valid: {error}") from None
+        self._retries = retries
         self.url = url
 
     def close(self) -> None:
@@ -43,32 +53,63 @@ class Transport:
         headers: Mapping[str, str] | None = None,
     ) -> Any:
         """Send a request that is safe to repeat. The body travels as compact, ASCII-escaped JSON."""
-        content = None if body is None else json.dumps(body, separators=(",", ":"))
-        request = self._http.build_request(method, path, content=content, params=params, headers=headers)
+        content = None if body is None else _encoded(body)
+        try:
+            request = self._http.build_request(method, path, content=content, params=params, headers=headers)
+        except (httpx.InvalidURL, UnicodeError):
+            raise Refused("invalid_request", "An id or a filter is too long, or is not text.") from None
         for attempt in range(self._retries):
             try:
-                return self._send(request)
+                return self._answer(self._send(request))
             except Refused as refusal:
                 if refusal.retry == "never":
                     raise
             except Unreachable:
                 pass
             time.sleep(FIRST_RETRY_SECONDS * 2**attempt)
-        return self._send(request)
+        return self._answer(self._send(request))
 
-    def _send(self, request: httpx.Request) -> Any:
+    def text(self, path: str) -> str:
+        """Get what is not JSON, unless it is a refusal."""
+        response = self._send(self._http.build_request("GET", path))
+        return response.text if response.is_success else str(self._answer(response))
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
         try:
-            response = self._http.send(request)
-        except httpx.TransportError as error:
+            return self._http.send(request)
+        except httpx.RequestError as error:
             raise Unreachable(f"No answer from {self.url} ({error}). Is `backstory up` running?") from error
+
+    def _answer(self, response: httpx.Response) -> Any:
         try:
             answer = response.json()
         except ValueError:
             answer = None
-        if isinstance(answer, dict) and answer.get("state") == "rejected":
-            refusal = answer["error"]
-            raise Refused(refusal["class"], refusal["detail"], refusal["retry"])
-        if response.is_success and isinstance(answer, dict):
-            return answer
+        match answer:
+            case {"state": "rejected", "error": {"class": error_class, "detail": detail, "retry": retry}}:
+                raise Refused(error_class, detail, retry)
+            case dict() if response.is_success:
+                return answer
         failure = Unreachable if response.status_code in GATEWAY_FAILURES else BackstoryError
         raise failure(f"{self.url} answered {response.status_code}, and not as a Backstory server does.")
+
+
+def _encoded(body: Mapping[str, Any]) -> bytes:
+    content = json.dumps(body, separators=(",", ":"), default=_jsonable)
+    if len(content) > MAX_BODY_BYTES:
+        # Escapes can double a text's size. A lone surrogate has no UTF-8, and comes out as its JSON escape.
+        unescaped = json.dumps(body, separators=(",", ":"), default=_jsonable, ensure_ascii=False)
+        # The server would hang up in the middle of a large body, which looks like an outage and would be retried.
+        if len(encoded := unescaped.encode(errors="backslashreplace")) > MAX_BODY_BYTES:
+            raise Refused("invalid_request", "The body is over 1 MiB.")
+        return encoded
+    return content.encode()
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, date):
+        # As everywhere in Python, a time without a zone is local.
+        return (value.astimezone() if isinstance(value, datetime) else value).isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"A {type(value).__name__} can't be sent as JSON.")

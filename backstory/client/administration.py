@@ -1,0 +1,59 @@
+"""Running the service: its health, its jobs and its index."""
+
+from typing import Any, cast
+
+from backstory.client.answers import Generation, Job, JobState, Json, Status
+from backstory.client.connection import Connection, JobRequest, job_route, segment
+from backstory.errors import Refused, Unreachable
+
+
+class Administration(Connection):
+    def is_ready(self) -> bool:
+        """Whether the server and its database answer."""
+        try:
+            return bool(self._get("/healthz")["state"] == "ready")
+        except (Refused, Unreachable):
+            return False
+
+    def status(self) -> Status:
+        """What the corpus is waiting for, and what is wrong."""
+        return cast(Status, self._get("/v2/status"))
+
+    def metrics(self) -> str:
+        """The corpus's metrics, in Prometheus's text format."""
+        return self.transport.text("/metrics")
+
+    def jobs(self, *, state: JobState | None = None, limit: int | None = None) -> list[Job]:
+        """Your jobs, or the corpus's for an admin: parked ones first, then the newest."""
+        return cast(list[Job], self._get("/v2/jobs", state=state, limit=limit)["jobs"])
+
+    @job_route
+    def retry_job(self, job_id: str) -> JobRequest[Json]:
+        """Run a parked job again."""
+        return JobRequest("POST", f"/v2/jobs/{segment(job_id)}/retry")
+
+    @job_route
+    def run_embedding_pass(self) -> JobRequest[Json]:
+        """Embed what is waiting now, ahead of the schedule."""
+        return JobRequest("POST", "/v2/index/passes")
+
+    def generations(self) -> list[Generation]:
+        """The index's generations, with their coverage. The calls that change one return this list too."""
+        return self._generations("GET", "")
+
+    def activate_generation(self, name: str, *, waive: bool = False) -> list[Generation]:
+        """Switch search to a complete generation. `waive` goes ahead without the texts that the provider refuses."""
+        return self._generations("POST", f"/{segment(name)}/activate", waive=waive)
+
+    def pause_generation(self, name: str) -> list[Generation]:
+        return self._generations("POST", f"/{segment(name)}/pause")
+
+    def resume_generation(self, name: str) -> list[Generation]:
+        return self._generations("POST", f"/{segment(name)}/resume")
+
+    def drop_generation(self, name: str) -> list[Generation]:
+        return self._generations("DELETE", f"/{segment(name)}")
+
+    def _generations(self, method: str, path: str, **body: Any) -> list[Generation]:
+        answer = self.transport.request(method, f"/v2/index/generations{path}", body or None)
+        return cast(list[Generation], answer["generations"])

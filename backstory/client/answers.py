@@ -1,0 +1,375 @@
+"""What the server answers, and the parts of requests that have a shape of their own. Times are ISO 8601, in UTC."""
+
+from typing import Any, Literal, NotRequired, Required, TypedDict
+
+Json = dict[str, Any]
+Receipt = dict[str, int]  # how many things of each kind were erased
+
+JobState = Literal["queued", "running", "succeeded", "failed"]
+MemoryStatus = Literal["new", "active", "superseded", "stale"]
+PassageKind = Literal["turn", "tool"]
+PromotionState = Literal["proposed", "applied", "declined", "revoked"]
+
+
+class Grant(TypedDict):
+    principal: str
+    corpus: str
+    projects: list[str]
+    roles: list[str]
+    catalog_id: str
+
+
+class Problem(TypedDict):
+    code: str
+    detail: str
+    remedy: str
+
+
+class Status(TypedDict):
+    state: Literal["ok", "degraded"]
+    pending: int
+    oldest_pending_seconds: float
+    failed: int
+    embedding_backlog: int
+    queues: dict[str, int]
+    problems: list[Problem]
+
+
+JobError = TypedDict("JobError", {"class": str, "detail": str})
+
+
+class Job(TypedDict):
+    job_id: str
+    kind: str
+    state: JobState
+    parked: bool
+    attempts: int
+    result: Json | None
+    error: JobError | None
+    created_at: str
+    finished_at: str | None
+
+
+class Answered(TypedDict):
+    schema_version: str
+    operation_id: str
+    state: Literal["answered"]
+    tool: NotRequired[str]
+
+
+class Accepted(TypedDict):
+    first_sequence: int | None
+    last_sequence: int | None
+    event_ids: list[str]
+
+
+class Quarantined(TypedDict):
+    sequence: int
+    event_id: str
+    reason: str
+
+
+class Ingested(TypedDict):
+    schema_version: str
+    operation_id: str
+    batch_id: str
+    session_uid: str
+    source_generation: str
+    state: Literal["committed", "replayed"]
+    accepted: Accepted
+    duplicates: list[str]
+    rejected: list[Quarantined]
+    durable_through: int
+    indexed: bool
+
+
+class Citation(TypedDict):
+    session_uid: str
+    source_generation: str
+    first_sequence: int
+    last_sequence: int
+    event_ids: NotRequired[list[str]]
+
+
+class Locator(TypedDict):
+    access_domain: str
+    session_uid: str
+    source_generation: str
+    byte_start: int
+    byte_end: int
+
+
+class Passage(TypedDict):
+    chunk_id: str
+    kind: PassageKind
+    preview: str
+    locator: list[Locator]
+
+
+class Context(TypedDict):
+    before: list[Passage]
+    after: list[Passage]
+
+
+class VectorMatch(TypedDict):
+    rank: int
+    score: float
+
+
+class KeywordMatch(VectorMatch):
+    matched: list[str]
+
+
+class Explanation(TypedDict):
+    lexical: KeywordMatch | None
+    vector: VectorMatch | None
+    fused: float
+    signals: dict[str, float]
+
+
+class AboutSession(TypedDict):
+    title: str | None
+    harness: str | None
+    task_ids: list[str]
+    first_timestamp: str | None
+    last_timestamp: str | None
+
+
+class Hit(Passage):
+    session_uid: str
+    turn_id: str
+    project_ids: list[str]
+    role: Literal["user", "assistant", "system", "tool_call", "tool_result"]
+    timestamp: str
+    truncated: bool
+    omitted_chars: int
+    explain: Explanation
+    context: Context
+    citation: Citation
+    session: AboutSession
+
+
+class VectorUse(TypedDict, total=False):
+    state: Required[Literal["used", "unavailable"]]
+    index_generation: str
+    model: str
+    reason: str
+    detail: str
+
+
+class ParsedQuery(TypedDict):
+    phrases: list[str]
+    terms: list[str]
+
+
+class HowFound(TypedDict):
+    mode: Literal["hybrid", "lexical_only"]
+    vector: VectorUse
+    fusion: dict[str, str]
+    query: ParsedQuery
+
+
+class SessionGroup(TypedDict):
+    session_uid: str
+    best_fused: float
+    chunk_ids: list[str]
+
+
+class SearchAnswer(Answered, HowFound):
+    results: list[Hit]
+    sessions: NotRequired[list[SessionGroup]]
+
+
+class Source(TypedDict):
+    source_generation: str
+    events: int
+    durable_through: int
+
+
+class Session(AboutSession):
+    session_uid: str
+    parent_session_uid: str | None
+    owner: str
+    project_ids: list[str]
+    events: int
+    sources: list[Source]
+
+
+class SessionPage(Answered):
+    total: int
+    sessions: list[Session]
+    next_cursor: str | None
+
+
+class Coverage(TypedDict):
+    source_generation: str
+    events: int
+    quarantined: int
+    redactions: int
+    chunked: int
+    archived: int
+    passages: int
+    embedded: int
+
+
+class PastWorkingMemory(TypedDict):
+    state: Json
+    as_of: str | None
+    derived: bool
+    invalidated_at: str | None
+
+
+class SessionDetails(Answered):
+    session: Session
+    coverage: list[Coverage]
+    working_memory: Json | None
+    working_memory_history: list[PastWorkingMemory]
+
+
+class Record(TypedDict):
+    event_id: str
+    sequence: int
+    byte_start: int
+    byte_end: int
+    project_id: str | None
+    cited: bool
+    kind: str
+    timestamp: str | None
+    task_id: str | None
+    normalized_hash: str
+    record: Json
+    source_text: str
+
+
+class EpisodeDetails(TypedDict, total=False):
+    source: str | None
+    importance: int | None
+    confidence: float | None
+    decay: float | None
+    entities: list[str] | None
+    pinned: bool | None
+
+
+class Episode(EpisodeDetails):
+    content: str
+
+
+class ExportConfig(TypedDict, total=False):
+    export_enabled: bool
+    export_dir: str
+    export_throttle_secs: float
+
+
+class Flushed(TypedDict):
+    stored: list[str]
+    duplicates: list[str]
+    export: Literal["written", "throttled", "disabled", "failed"]
+
+
+class Remembered(TypedDict):
+    uid: str
+
+
+class Memory(TypedDict):
+    uid: str
+    scope: str
+    content: str
+    author: str
+    source: str | None
+    importance: int
+    confidence: float
+    effective_confidence: float
+    decay: float
+    entities: list[str]
+    pinned: bool
+    status: MemoryStatus
+    status_reason: str | None
+    level: int
+    created_at: str
+    revised_at: str
+    sessions: list[str]
+
+
+class Edge(TypedDict):
+    type: str
+    target: str
+
+
+class IncomingEdge(TypedDict):
+    type: str
+    source: str
+
+
+class LinkedMemory(Memory):
+    edges: list[Edge]
+    linked_from: list[IncomingEdge]
+
+
+class MemoryHit(Memory):
+    explain: Explanation
+
+
+class Recalled(HowFound):
+    results: list[MemoryHit]
+
+
+class Brief(TypedDict):
+    text: str
+    omitted: int
+
+
+class ProposedItem(TypedDict):
+    uid: str
+    content: NotRequired[str]
+
+
+class PromotionItem(TypedDict):
+    uid: str
+    content: str
+    status: MemoryStatus
+
+
+class Promotion(TypedDict):
+    promotion_id: str
+    state: PromotionState
+    from_scope: str
+    to_scope: str
+    proposer: str
+    extension_id: str | None
+    proposed_at: str
+    decided_by: str | None
+    decided_at: str | None
+    reason: str | None
+    revoked_by: str | None
+    revoked_at: str | None
+    items: list[PromotionItem]
+    copies: list[str]
+
+
+class IndexCoverage(TypedDict):
+    passages: int
+    embedded: int
+    pending: int
+    refused: int
+    waived: int
+
+
+class EmbeddingFailure(TypedDict):
+    chunk_id: str
+    attempts: int
+    waived: bool
+    error: str | None
+
+
+class Generation(TypedDict):
+    name: str
+    model: str
+    dimension: int | None
+    projects: list[str]
+    url: str | None
+    token_variable: str | None
+    active: bool
+    paused: bool
+    error: str | None
+    coverage: IndexCoverage
+    failures: list[EmbeddingFailure]

@@ -1,0 +1,96 @@
+"""Flushes, memories and the brief. A scope is `project:<id>`, `user` or `org`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any, Unpack, cast
+
+from backstory.client.answers import (
+    Brief,
+    Episode,
+    EpisodeDetails,
+    ExportConfig,
+    Flushed,
+    LinkedMemory,
+    Memory,
+    MemoryStatus,
+    Recalled,
+    Receipt,
+    Remembered,
+)
+from backstory.client.connection import Connection, JobRequest, given, job_route, paged, segment
+
+MEMORIES_A_PAGE = 500
+
+
+class Memories(Connection):
+    @job_route
+    def flush(
+        self,
+        session_id: str,
+        project_id: str,
+        *,
+        working_memory: Mapping[str, Any] | None = None,
+        episodes: Sequence[Episode] | None = None,
+        timestamp: datetime | str | None = None,
+        derive: bool | None = None,
+        export_config: ExportConfig | None = None,
+    ) -> JobRequest[Flushed]:
+        """Save where a session left off, and what it learned."""
+        session = {"session_id": session_id, "project_id": project_id, "timestamp": timestamp}
+        state = {"working_memory": working_memory, "derive": derive, "episodes": episodes}
+        return JobRequest("POST", "/v2/sessions/flush", {**session, **state, "export_config": export_config})
+
+    @job_route
+    def remember(
+        self,
+        content: str,
+        scope: str,
+        *,
+        session_id: str | None = None,
+        supersedes: str | None = None,
+        **details: Unpack[EpisodeDetails],
+    ) -> JobRequest[Remembered]:
+        """Store one memory. If the scope has it already, that one's uid is returned."""
+        links = {"session_id": session_id, "supersedes": supersedes}
+        return JobRequest("POST", "/v2/memories", {"content": content, "scope": scope, **links, **details})
+
+    @job_route
+    def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> JobRequest[Remembered]:
+        """Supersede a memory with a new one, which keeps its scope, importance and pin."""
+        old = self.memory(uid)
+        kept = {"scope": old["scope"], "importance": old["importance"], "pinned": old["pinned"]}
+        return JobRequest("POST", "/v2/memories", {**kept, **given(details), "content": content, "supersedes": uid})
+
+    def memories(
+        self, scope: str | None = None, *, status: str | None = None, limit: int | None = None
+    ) -> Iterator[Memory]:
+        """Yield live memories, newest first. `status` asks for others: `all`, or some joined by commas."""
+        fetch = partial(self._get, "/v2/memories", scope=scope, status=status)
+        return paged(fetch, "memories", page_size=MEMORIES_A_PAGE, limit=limit)
+
+    def memory(self, uid: str) -> LinkedMemory:
+        return cast(LinkedMemory, self._get(f"/v2/memories/{segment(uid)}"))
+
+    def recall(
+        self, query: str, project_id: str | None = None, *, status: str | None = None, limit: int | None = None
+    ) -> Recalled:
+        """Search the user's, the organisation's and one project's memories; with no project, all in the grant."""
+        answer = self._post("/v2/memories/search", query=query, project_id=project_id, status=status, limit=limit)
+        return cast(Recalled, answer)
+
+    @job_route
+    def update_memory(
+        self, uid: str, *, pinned: bool | None = None, status: MemoryStatus | None = None
+    ) -> JobRequest[LinkedMemory]:
+        """Pin or unpin a memory, retire it or put it back."""
+        return JobRequest("PATCH", f"/v2/memories/{segment(uid)}", {"pinned": pinned, "status": status})
+
+    @job_route
+    def delete_memory(self, uid: str) -> JobRequest[Receipt]:
+        """Delete a memory for good, with its copies and abstractions."""
+        return JobRequest("DELETE", f"/v2/memories/{segment(uid)}")
+
+    def brief(self, project_id: str, *, max_chars: int | None = None) -> Brief:
+        """What an agent should know as a session starts in this project."""
+        return cast(Brief, self._post("/v2/brief", project_id=project_id, max_chars=max_chars))

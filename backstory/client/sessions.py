@@ -1,0 +1,78 @@
+"""Sessions: sending, searching, reading and erasing them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from functools import partial
+from typing import Any, cast
+
+from backstory.client.answers import (
+    Citation,
+    Ingested,
+    PassageKind,
+    Receipt,
+    Record,
+    SearchAnswer,
+    Session,
+    SessionDetails,
+    SessionPage,
+)
+from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
+
+SESSIONS_A_PAGE = 50
+RECORDS_A_PAGE = 200
+
+
+class Sessions(Connection):
+    def ingest(
+        self, batch_id: str, session_uid: str, source_generation: str, events: Sequence[Mapping[str, Any]]
+    ) -> Ingested:
+        """Commit a batch of a session's events. Sending the same batch again changes nothing."""
+        batch = {"batch_id": batch_id, "session_uid": session_uid, "source_generation": source_generation}
+        return cast(Ingested, self._enveloped("ingest", **batch, events=events))
+
+    def search(
+        self,
+        query: str,
+        *,
+        projects: Sequence[str] | None = None,
+        limit: int | None = None,
+        context: int | None = None,
+        group_sessions: bool | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        session_uid: str | None = None,
+        kinds: Sequence[PassageKind] | None = None,
+    ) -> SearchAnswer:
+        """Find the passages that answer `query`, best first."""
+        filters = {"projects": projects, "since": since, "until": until, "session_uid": session_uid, "kinds": kinds}
+        shape = {"limit": limit, "context": context, "group_sessions": group_sessions}
+        return cast(SearchAnswer, self._enveloped("search", query=query, **filters, **shape))
+
+    def sessions(self, *, projects: Sequence[str] | None = None, limit: int | None = None) -> Iterator[Session]:
+        """Yield sessions, the most recently started first."""
+        return paged(partial(self.session_page, projects=projects), "sessions", page_size=SESSIONS_A_PAGE, limit=limit)
+
+    def session_page(
+        self, *, projects: Sequence[str] | None = None, limit: int | None = None, cursor: str | None = None
+    ) -> SessionPage:
+        """One page of `sessions`, with the total and the next page's cursor."""
+        return cast(SessionPage, self._enveloped("tools/session_list", projects=projects, limit=limit, cursor=cursor))
+
+    def session(self, session_uid: str) -> SessionDetails:
+        """A session, how much of it is indexed, and its working memory."""
+        return cast(SessionDetails, self._enveloped("tools/session_get", session_uid=session_uid))
+
+    def records(
+        self, citation: Citation, *, before: int = 0, after: int = 0, limit: int | None = None
+    ) -> Iterator[Record]:
+        """Yield the cited records and their neighbours, in order. Without `event_ids`, a citation is a plain range."""
+        fetch = partial(self._enveloped, "tools/session_records", citation=citation, before=before, after=after)
+        return paged(fetch, "records", page_size=RECORDS_A_PAGE, limit=limit)
+
+    @job_route
+    def erase_session(self, session_uid: str) -> JobRequest[Receipt]:
+        """Erase a session for good, with all that came only from it."""
+        return JobRequest("DELETE", f"/v2/sessions/{segment(session_uid)}")
+
+    def _enveloped(self, route: str, **fields: Any) -> Any:
+        return self._post(f"/v2/sessions/{route}", schema_version="2.0", access_domain=self.corpus, **fields)
