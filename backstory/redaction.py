@@ -33,15 +33,20 @@ _OPTION = re.compile(
 )
 _SECRET_NAME = re.compile(rf"{_NAME}\Z", re.VERBOSE)
 _PLACEHOLDER = re.compile(
-    r"""\$[{(] | \$[A-Za-z_]+\Z | \$[A-Z_0-9]+\Z | \$\d\Z | \{ | <.*> | %[s(] | %\w+%\Z | \#\{ | \[REDACTED
+    r"""\$[{(] | \$[A-Za-z_]+\Z | \$[A-Z_0-9]+\Z | \$\d\Z | \{ | <.*> | %[s(] | %\w+%\Z | \#\{ | \[REDACTED\]
       | [\W_xX]+\Z | (?i:your[_\ -] | (?:true|false|null|none|nil|undefined|str|string|required|optional)\Z)""",
     re.VERBOSE,
 )
-_CODE = re.compile(r"[&*!@]?[A-Za-z_$][\w$]*(?:[(\[<]|(?:\??\.|::|->)[A-Za-z_]+(?:\W|\Z))|(?:~|\.{0,2})/[\w.-]+/")
+_CODE = re.compile(
+    r"""[&*!@]? [A-Za-z_$][\w$]*+
+        (?: [(\[<] | (?:\??\.|::|->) (?:\w++[(\[] | (?:[A-Za-z_]+|[A-Z0-9]+_[A-Z0-9_]+)(?:\W|\Z)) )
+      | (?:~|\.{0,2})/[\w.-]+/ | \d+\.\d+\Z""",
+    re.VERBOSE,
+)
 _WORDS = re.compile(r"[A-Za-z_.:!?/ -]*(?:8|16|32|64|128|256)?")
 _PRIVATE_KEY = re.compile(
     r"""(?P<secret>-----BEGIN[A-Z0-9 ]{1,30}PRIVATE\ KEY(?:\ BLOCK)?-----
-         (?: (?:[^-]|-(?!----)){8,20000}+ -----END[A-Z0-9 ]{1,50}-----
+         (?: (?:[^-\[]|-(?!----)|\[(?!REDACTED)){8,20000}+ -----END[A-Z0-9 ]{1,50}-----
            | (?:[\s\S]{0,120}?[A-Za-z0-9+/=]{40,}+)++ ))  # A key that was cut short""",
     re.VERBOSE,
 )
@@ -53,7 +58,7 @@ def _is_secret(name: str, value: str, *, literal: bool) -> bool:
     """Judge a value given to a telling name. `literal` means that it can't be a variable or a type."""
     if len(value) > LONGEST_HARMLESS_VALUE:
         return True
-    if _PLACEHOLDER.match(value):
+    if _PLACEHOLDER.match(value) or MARK[:-1] in value:
         return False
     name = name.lower()
     if literal and name in ("password", "passwd", "passphrase"):

@@ -16,9 +16,12 @@ class Destination(Protocol):
 class Server:
     def __init__(self, client: Client, sender: ThreadPoolExecutor) -> None:
         self._client, self._sender = client, sender
-        grant = client.whoami()
+
+    @property
+    def identity(self) -> str:
+        grant = self._client.whoami()
         # The catalog's id changes when a server is wiped, and stays when it only moves.
-        self.identity = ascii([grant["catalog_id"], grant["corpus"], grant["principal"]])
+        return ascii([grant["catalog_id"], grant["corpus"], grant["principal"]])
 
     def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]:
         return self._sender.submit(self._client.ingest, batch_id, session_uid, generation, events)

@@ -32,7 +32,8 @@ class ClaudeCode(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._warm_ups: set[Session] = set()
+        self._warm_ups: set[str] = set()
+        self._lone_replies: dict[str, list[dict[str, Any]]] = {}
         self._summaries: dict[str, str] = {}
         self._last_uuid: str | None = None
 
@@ -46,8 +47,9 @@ class ClaudeCode(Reader):
     def read(self, item: Any) -> Iterator[Record]:
         match item["type"]:
             case "user" | "assistant":
-                self._move_to(item)
-                yield from self._message(item)
+                for line in self._unless_a_warm_up(item):
+                    self._move_to(line)
+                    yield from self._message(line)
             case "attachment" if item["attachment"].get("commandMode") == "prompt":
                 self._move_to(item)
                 yield from map(_as_typed, from_blocks("user", item["attachment"]["prompt"]))
@@ -69,12 +71,20 @@ class ClaudeCode(Reader):
         self.session = session.subagent(line.get("agentId", "inline")) if line.get("isSidechain") else session
         self.time, self.folder = line.get("timestamp"), line.get("cwd")
 
+    def _unless_a_warm_up(self, line: dict[str, Any]) -> list[dict[str, Any]]:
+        """The harness starts subagents just to warm its cache. They have the prompt "Warmup", or only one reply."""
+        if (agent := line.get("agentId")) is None:
+            return [line]
+        if not line.get("parentUuid") and line["message"]["content"] == "Warmup":
+            self._warm_ups.add(agent)
+        if not line.get("parentUuid") and line["type"] == "assistant" and agent not in self._lone_replies:
+            self._lone_replies[agent] = [line]
+            return []
+        return [] if agent in self._warm_ups else [*self._lone_replies.pop(agent, []), line]
+
     def _message(self, line: dict[str, Any]) -> Iterator[Record]:
         role, content = line["type"], line["message"]["content"]
-        # The harness starts subagents just to warm its cache, with this prompt or with none.
-        if "agentId" in line and not line.get("parentUuid") and (role == "assistant" or content == "Warmup"):
-            self._warm_ups.add(self.session)
-        if self.session in self._warm_ups or line.get("isMeta"):
+        if line.get("isMeta"):
             return
         if line.get("isCompactSummary") or line.get("isApiErrorMessage"):
             role = "system"

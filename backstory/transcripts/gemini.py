@@ -9,6 +9,8 @@ from typing import Any
 
 from backstory.transcripts.records import Reader, Record, Session, said, text_of, titled, tool_call, tool_result
 
+RECAP_OPENINGS = ("<state_snapshot>", "<scratchpad>")
+REPLY_TO_A_RECAP = "Got it. Thanks for the additional context!"
 WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\s+- (.+)|working in the directory: (.+)")
 
 
@@ -39,12 +41,18 @@ class Gemini(Reader):
         for message in [item] if "type" in item else changes.get("messages", []):
             self.time = message.get("timestamp")
             for record in self._message(message):
-                said_here = [record.get("tool_use_id") or message.get("id"), record["kind"], record.get("text")]
-                if (key := hashlib.sha256(ascii(said_here).encode()).digest()) not in self._taken:
-                    self._taken.add(key)
+                if self._is_new(record, message.get("id"), is_restated="$set" in item):
                     yield record
         if "summary" in changes:
             yield titled(changes["summary"])
+
+    def _is_new(self, record: Record, message_id: object, *, is_restated: bool) -> bool:
+        content = [record["kind"], record.get("tool_use_id"), record.get("text")]
+        anywhere, here = (hashlib.sha256(ascii(key).encode()).digest() for key in (content, [message_id, content]))
+        # Compaction restates the history under new ids.
+        is_new = (anywhere if is_restated else here) not in self._taken
+        self._taken |= {anywhere, here}
+        return is_new
 
     def _message(self, message: dict[str, Any]) -> Iterator[Record]:
         content = message.get("content")
@@ -53,9 +61,9 @@ class Gemini(Reader):
         if text.startswith("<session_context>"):
             if workspace := WORKSPACE.search(text):
                 self.folder = self.folder or (workspace[1] or workspace[2]).strip()
-        elif message["type"] == "error" or text.startswith("<state_snapshot>"):
+        elif message["type"] == "error" or text.startswith(RECAP_OPENINGS):
             yield said("system", text)
-        elif message["type"] in ("user", "gemini"):
+        elif message["type"] in ("user", "gemini") and text != REPLY_TO_A_RECAP:
             yield said("user" if message["type"] == "user" else "assistant", text)
         for number, call in enumerate(message.get("toolCalls") or []):
             call_id = call.get("id") or f"{message['id']}-{number}"
@@ -71,5 +79,5 @@ def _output(result: Any) -> Any:
         case {"functionResponse": {"response": {"output": str(output)} | {"error": str(output)}}}:
             return output
         case {"functionResponse": {"response": response}}:
-            return json.dumps(response, ensure_ascii=False, default=float)
+            return json.dumps(response, ensure_ascii=False)
     return result

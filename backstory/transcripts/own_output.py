@@ -12,8 +12,8 @@ _TOOLS = "search_sessions|expand_citation|list_sessions|get_session|recall|remem
 _TOOL_NAME = re.compile(rf"mcp_+backstory_.*|(?:.*backstory[\W_]+)?(?:{_TOOLS})", re.IGNORECASE)
 _PROGRAM = re.compile(r"backstory[\"']?[ \t]+[a-z-]")
 _BEFORE_A_PROGRAM = re.compile(
-    r"""(?: \A | [;&|(`\n] | -l?c\s+["']? | cmd["']?:\s*["'] | \b(?:do|then|if|run|uvx|exec|xargs|sudo|env|time|-m)\s
-          | \s-m\s | \btimeout\s+\w+\s )
+    r"""(?: \A | [;&|(`\n] | -l?c\s+["']? | cmd["']?:\s*["'] | \b(?:do|then|if|run|uvx|exec|xargs|sudo|env|time)\s
+          | python[\d.]*\s(?:-\w\s)*-m\s | \btimeout\s+\w+\s )
         \s*+ (?:\w++=\S*+\s++)*+ ["']?(?:[\w.~$/-]*/)? \Z""",
     re.VERBOSE,
 )

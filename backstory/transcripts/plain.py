@@ -34,8 +34,8 @@ class Plain(Reader):
 
     def read(self, item: Any) -> Iterator[Record]:
         if isinstance(item, dict) and "messages" not in item:
-            self._loose_messages = self._loose_messages or self._new_session(item)
-            self.session = Session(str(item["session_id"])) if item.get("session_id") else self._loose_messages
+            named = Session(str(item["session_id"])) if item.get("session_id") else None
+            self.session = self._loose_messages = named or self._loose_messages or self._new_session(item)
             yield from self._message(item)
             return
         conversation = item if isinstance(item, dict) else {"messages": item}

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-import ijson
 import zstandard
 
 from backstory.errors import BackstoryError
+from backstory.transcripts.documents import BLOCK_BYTES, values_in
 
-BLOCK_BYTES = 1 << 20
-MAX_LINE_BYTES = 64 << 20
+MAX_ITEM_BYTES = 128 << 20
 
 Report = Callable[[str], None]
 
@@ -66,9 +65,6 @@ class Source:
                     for item in self._items_in(stream, report, is_packed=stream is not file):
                         advance(file.tell())
                         yield item
-        except ijson.JSONError as error:
-            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-            raise BrokenFile(f"it is not valid JSON ({cause.splitlines()[0]})") from None
         except (zstandard.ZstdError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
             raise BrokenFile(f"it can't be unpacked ({error})") from None
 
@@ -82,16 +78,15 @@ class Source:
             self._move_past(stream.read(len(codecs.BOM_UTF8)))
         head = stream.peek().lstrip()
         if head.startswith(b"[") or _opens_a_document(head):
-            values = ijson.items(stream, "item" if head.startswith(b"[") else "", multiple_values=True)
-            return (Item(value, f"item {number}") for number, value in enumerate(values, 1))
+            return _documents(stream)
         self.has_plain_lines = not is_packed and bool(head)
         return self._lines(stream, report)
 
     def _lines(self, stream: io.BufferedReader, report: Report) -> Iterator[Item]:
-        while line := stream.readline(MAX_LINE_BYTES):
+        while line := stream.readline(MAX_ITEM_BYTES):
             place, start = f"line {self.lines + 1}", self.offset
-            if len(line) == MAX_LINE_BYTES:
-                report(f"{place} is longer than {MAX_LINE_BYTES >> 20} MiB")
+            if len(line) == MAX_ITEM_BYTES:
+                report(f"{place} is longer than {MAX_ITEM_BYTES >> 20} MiB")
                 while line and not line.endswith(b"\n"):
                     self._move_past(line)
                     line = stream.readline(BLOCK_BYTES)
@@ -114,6 +109,16 @@ class Source:
         self.offset += len(data)
         self.lines += data.endswith(b"\n")
         self.checksum = zlib.crc32(data, self.checksum)
+
+
+def _documents(stream: io.BufferedReader) -> Iterator[Item]:
+    number = 1
+    try:
+        for value in values_in(stream, MAX_ITEM_BYTES):
+            yield Item(value, f"item {number}")
+            number += 1
+    except (ValueError, RecursionError) as error:
+        raise BrokenFile(f"it is not valid JSON from item {number} on ({error})") from None
 
 
 def _unpacked(file: Any) -> Iterator[io.BufferedReader]:

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
 from backstory.transcripts.own_output import BRIEF_TAG
@@ -25,13 +24,13 @@ def tidy(value: Any, depth: int = 0) -> Any:
         value = _EMBEDDED_FILE.sub(";base64,[left out]", value)
         return without(value, f"<{BRIEF_TAG}>", f"</{BRIEF_TAG}>") if "<" in value else value
     if isinstance(value, dict | list) and depth >= MAX_DEPTH:
-        return tidy(json.dumps(value, ensure_ascii=False, default=float))
+        return tidy(json.dumps(value, ensure_ascii=False))
     if isinstance(value, dict):
         return {key: tidy(member, depth + 1) for key, member in value.items()}
     if isinstance(value, list):
         return [tidy(member, depth + 1) for member in value]
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     return value
 
 

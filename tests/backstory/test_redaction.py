@@ -55,6 +55,7 @@ HARMLESS = [
     "The password is stored hashed. A bearer token-based scheme follows the first pass: tokenise.",
     "pip install scikit-learn; class sk-estimator-doc-link-and-more; task-management-framework-2024",
     "http://localhost:8080/users/@me and postgres://user:${PASSWORD}@db/x",
+    'secret: env.AUTH0_SECRET, token = base64.b64encode(raw), "cost_per_token": 0.000003',
     "PWD=/home/dev/shop",
     '{"password": "Enter your password"}',
     'line.startswith("-----BEGIN PRIVATE KEY-----")',
