@@ -7,7 +7,9 @@ from celery import Celery
 from flower import urls
 from flower.app import Flower
 from flower.options import default_options
+from tornado.ioloop import PeriodicCallback
 
+INSPECT_SECS = 20
 MAX_TASKS = 10_000
 FORGET_WORKER_SECS = 120  # a restarted pool has a new name
 
@@ -18,6 +20,8 @@ def serve(celery: Celery, host: str, port: int, login: str) -> None:
         "port": port,
         "basic_auth": [login],
         "read_only": True,
+        # A task succeeds whatever became of its job. Its argument is the job's id, and its result the outcome.
+        "tasks_columns": "name,args,result,received,runtime,worker",
         "max_tasks": MAX_TASKS,
         "purge_offline_workers": FORGET_WORKER_SECS,
     }
@@ -29,6 +33,8 @@ def serve(celery: Celery, host: str, port: int, login: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
     flower.start_http_server()
+    # Flower asks only once, at its start, which queues the workers serve.
+    PeriodicCallback(flower.update_workers, INSPECT_SECS * 1000).start()
     try:
         flower.start()
     finally:
