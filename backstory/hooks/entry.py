@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -39,8 +40,11 @@ def _handle(arguments: list[str]) -> None:
             finally:
                 queue.start_uploader()  # For what an earlier session had to leave behind.
             return
-        case {"event": str(), "payload": dict()}:
-            queue.put({"event": payload})
+        case {"event": str(), "payload": dict(details)}:
+            # The uploader runs later, and elsewhere.
+            timestamp = payload.get("timestamp") or datetime.now(UTC).isoformat()
+            details["cwd"] = str(Path(details.get("cwd") or ".").expanduser().absolute())
+            queue.put({"event": payload | {"timestamp": timestamp}})
         case {"transcript_path": str()} | {"session_id": str()}:
             queue.put({"capture": _capture_for(payload)})
         case _:

@@ -6,13 +6,15 @@ import sys
 import time
 from glob import escape
 from pathlib import Path
+from typing import Any
 
-import backstory
 from backstory.client import Client
-from backstory.errors import BackstoryError
+from backstory.errors import BackstoryError, Unreachable
 from backstory.hooks.queue import Capture, Queue, Request, log
 from backstory.importing.importer import Importer, affects_every_file, importer_for
+from backstory.lifecycle import handle
 from backstory.projects import storable_id
+from backstory.redaction import redact_json
 from backstory.transcripts.locations import codex_folder, files_in
 
 POLL_SECONDS = 0.1
@@ -61,7 +63,7 @@ class Uploader:
         if not (files := _without_repeats(files)):
             return
         # A new client each time, since a stack that was restarted may have another port and token.
-        with Client(timeout=30, retries=0) as client, importer_for(client) as importer:
+        with Client(timeout=30, retries=0, job_timeout=5) as client, importer_for(client) as importer:
             for file in files:
                 try:
                     self._fulfil(file, client, importer)
@@ -73,7 +75,7 @@ class Uploader:
     def _fulfil(self, file: Path, client: Client, importer: Importer) -> None:
         request: Request = json.loads(file.read_bytes())
         if "event" in request:
-            backstory.handle(request["event"])
+            _pass_on(request["event"], client)
             file.unlink()
             return
         capture, is_second_look = request["capture"], file in self._second_looks
@@ -120,8 +122,13 @@ def _flush(uid: str, client: Client, importer: Importer) -> None:
     # A session that was empty, erased or opted out has no checkpoint, and one without a project is in no brief.
     checkpoint = importer.ledger.checkpoint(uid)
     if checkpoint and checkpoint.position.events and checkpoint.project:
-        request = {"session_id": uid, "project_id": checkpoint.project, "derive": True}
-        client.transport.request("POST", "/v2/sessions/flush", request)
+        client.flush.submit(uid, checkpoint.project, derive=True)
+
+
+def _pass_on(event: dict[str, Any], client: Client) -> None:
+    outcome = handle(redact_json(event)[0], client)
+    if outcome["state"] == "failed":
+        raise (Unreachable if outcome["retryable"] else BackstoryError)(outcome["error"])
 
 
 def main(name: str, inherited_lock: int) -> None:

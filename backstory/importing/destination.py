@@ -1,16 +1,15 @@
 """Where batches go: to a server, or on a dry run nowhere."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from typing import Protocol, cast
 
 from backstory.client import Client
+from backstory.client.answers import Ingested, Json
 from backstory.errors import Refused
-
-Json = dict[str, Any]
 
 
 class Destination(Protocol):
-    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]: ...
+    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Ingested]: ...
 
 
 class Server:
@@ -23,13 +22,12 @@ class Server:
         # The catalog's id changes when a server is wiped, and stays when it only moves.
         return ascii([grant["catalog_id"], grant["corpus"], grant["principal"]])
 
-    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]:
+    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Ingested]:
         return self._sender.submit(self._client.ingest, batch_id, session_uid, generation, events)
 
     def holds(self, session_uid: str, generation: int, events: int) -> bool:
-        request = {"schema_version": "2.0", "access_domain": self._client.corpus, "session_uid": session_uid}
         try:
-            session = self._client.transport.request("POST", "/v2/sessions/tools/session_get", request)["session"]
+            session = self._client.session(session_uid)["session"]
         except Refused as refusal:
             if refusal.error_class == "evidence_unavailable":
                 return False
@@ -37,12 +35,12 @@ class Server:
                 return True
             raise
         watermarks = {source["source_generation"]: source["durable_through"] for source in session["sources"]}
-        return bool(watermarks.get(str(generation), 0) >= events)
+        return watermarks.get(str(generation), 0) >= events
 
 
 class Nowhere:
-    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Json]:
-        answer: Future[Json] = Future()
+    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Ingested]:
+        answer: Future[Ingested] = Future()
         taken = {"accepted": {"event_ids": events}, "duplicates": [], "durable_through": events[-1]["sequence"]}
-        answer.set_result({"state": "committed", **taken})
+        answer.set_result(cast(Ingested, {"state": "committed", **taken}))
         return answer

@@ -4,15 +4,14 @@ import hashlib
 from collections.abc import Callable
 from concurrent.futures import Future
 from enum import Enum, auto
-from typing import Any
 
+from backstory.client.answers import Ingested, Json
 from backstory.errors import Refused
 from backstory.importing.ledger import Checkpoint, Position
 from backstory.importing.outgoing import encode
 from backstory.transcripts.records import Record
 
-Json = dict[str, Any]
-Send = Callable[[str, str, str, list[Json]], Future[Json]]
+Send = Callable[[str, str, str, list[Json]], Future[Ingested]]
 
 MAX_BATCH_BYTES = 1_000_000  # The server takes 1 MiB, envelope included.
 MAX_BATCH_EVENTS = 1000
@@ -41,7 +40,7 @@ class Upload:
         self._send, self._save = send, save
         self._batch: list[Json] = []
         self._batch_digest = hashlib.sha256()
-        self._in_flight: tuple[Future[Json], Position] | None = None
+        self._in_flight: tuple[Future[Ingested], Position] | None = None
         self._is_past_checkpoint = position == checkpoint.position
 
     def add(self, record: Record, byte_start: int, byte_end: int) -> bool:

@@ -45,7 +45,7 @@ def test_a_turn_is_captured_with_its_subagents_and_its_late_last_line(machine, f
     assert "Imported 0 new records" in machine.run("import", file.parent).stdout
 
 
-def test_the_end_of_a_session_opens_the_next_with_a_brief(machine, ana, file, wait_until):
+def test_the_end_of_a_session_opens_the_next_with_a_brief_and_it_can_resume(machine, ana, file, found, wait_until):
     assert machine.run("hook", stdin=event("SessionStart", file)).stdout == ""
     machine.run("hook", stdin=event("SessionEnd", file))
     wait_until(lambda: "herons" in ana.post("/v2/brief", project_id=PROJECT).json()["text"])
@@ -55,6 +55,11 @@ def test_the_end_of_a_session_opens_the_next_with_a_brief(machine, ana, file, wa
     assert brief.startswith("<backstory-brief>")
     assert "Move the herons to Postgres" in brief
 
+    write(file, line("user", f"{brief}Now the storks"), mode="a")
+    machine.run("hook", stdin=event("SessionEnd", file))
+    wait_until(lambda: "storks" in ana.post("/v2/brief", project_id=PROJECT).json()["text"])
+    assert len(found("Move the herons")) == 1
+
 
 def test_a_brief_in_a_wide_script_stays_within_the_agents_cap(machine, ana, file):
     episodes = [{"content": f"{number} " + "连接池超时" * 60} for number in range(30)]
@@ -63,8 +68,9 @@ def test_a_brief_in_a_wide_script_stays_within_the_agents_cap(machine, ana, file
     assert 4000 < len(answer["hookSpecificOutput"]["additionalContext"].encode()) <= 9000
 
 
-def test_a_lifecycle_event_is_passed_on(machine, ana, wait_until):
-    payload = {"session_id": "s1", "project_id": "api", "episodes": [{"content": "Retry on 409."}]}
+def test_a_lifecycle_event_is_passed_on_for_the_project_where_the_hook_ran(machine, ana, wait_until):
+    write(machine.home / ".backstory.toml", 'project = "api"')
+    payload = {"session_id": "s1", "episodes": [{"content": "Retry on 409."}]}
     machine.run("hook", stdin={"event": "SessionEnd", "timestamp": "2026-03-01T20:00:00Z", "payload": payload})
     wait_until(lambda: "Retry on 409." in ana.post("/v2/brief", project_id="api").json()["text"])
 
