@@ -5,13 +5,13 @@ number of characters or consumes what it looked at, so the time is linear in the
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 MARK = "[REDACTED]"
 # A longer value is a secret without further ado. That bounds what a rejected try can cost.
 LONGEST_HARMLESS_VALUE = 200
-SHORTEST_TEXT_WITH_A_SECRET = 8
+SHORTEST_ONE_WORD_SECRET = 20
 
 _NAME = r"""
     (?i: pass(?:word|wd|phrase) | (?<=[_-])pass | pwd | secret(?:[_-]?key(?:[_-]?base)?)? | token
@@ -44,6 +44,10 @@ _CODE = re.compile(
     re.VERBOSE,
 )
 _WORDS = re.compile(r"[A-Za-z_.:!?/ -]*(?:8|16|32|64|128|256)?")
+_TYPE = re.compile(r"(?:[A-Z][a-z]+)*(?:Str|String|Field|Bytes|Type|Text)\??")
+_LINE_END = re.compile(r"[\r\n]|\\[rn]|\Z")
+_NAME_LIKE = re.compile(r"[A-Za-z][a-z]{0,15}(?:[_.-][a-z]{1,15})*|[A-Z]+(?:_[A-Z]+)+")
+_URL_WITH_A_PASSWORD = re.compile(r"://[^\s:/\"'\[]{0,200}+:(?!\d+[?#])(?P<secret>[^\s/\"]{1,2000})@")
 _PRIVATE_KEY = re.compile(
     r"""(?P<secret>-----BEGIN[A-Z0-9 ]{1,30}PRIVATE\ KEY(?:\ BLOCK)?-----
          (?: (?:[^-\[]|-(?!----)|\[(?!REDACTED)){8,20000}+ -----END[A-Z0-9 ]{1,50}-----
@@ -73,18 +77,22 @@ def _is_secret(name: str, value: str, *, literal: bool) -> bool:
 
 
 def _assigns_a_secret(match: re.Match[str]) -> bool:
-    name, value = match["name"], match["quoted"] or match["bare"]
     if match["quoted"]:
-        return _is_secret(name, value, literal=True)
-    in_environment = name.isupper() and match["sign"] in ("=", ": ") and not value.replace("_", "").isupper()
-    in_connection_string = match["sign"] == "=" and match.string[match.start() - 1 : match.start()] in (
-        "-",
-        "?",
-        "&",
-        ";",
-    )
-    literal = (in_environment or in_connection_string) and not _CODE.match(value[:LONGEST_HARMLESS_VALUE])
-    return _is_secret(name, value, literal=literal)
+        return _is_secret(match["name"], match["quoted"], literal=True)
+    return _is_secret(match["name"], match["bare"], literal=_is_configuration(match))
+
+
+def _is_configuration(match: re.Match[str]) -> bool:
+    """Tell a setting, whose value needs no quotes, from a program's assignment of a variable or a type."""
+    name, sign, value = match["name"], match["sign"], match["bare"][:LONGEST_HARMLESS_VALUE]
+    if sign not in ("=", ": ", " ") or _CODE.match(value):
+        return False
+    if name.isupper():
+        return not value.replace("_", "").isupper() or sign == "="
+    if sign == "=" and match.string.endswith(("-", "?", "&", ";"), 0, match.start()):
+        return True
+    ends_line = _LINE_END.match(match.string, match.end())
+    return bool(ends_line) and name.lower().startswith("pass") and len(value) >= 6 and not _TYPE.fullmatch(value)
 
 
 def _is_filled_in(match: re.Match[str]) -> bool:
@@ -92,9 +100,8 @@ def _is_filled_in(match: re.Match[str]) -> bool:
 
 
 def _looks_random(match: re.Match[str]) -> bool:
-    """Tell a token from a hyphenated name that happens to start as one does."""
-    secret = match["secret"]
-    return len(secret) > LONGEST_HARMLESS_VALUE or not re.fullmatch(r"(?:[A-Za-z][a-z]{0,15}+[_.-]?)++|[A-Z_]+", secret)
+    """Tell a token from a word or a hyphenated name."""
+    return len(match["secret"]) > LONGEST_HARMLESS_VALUE or not _NAME_LIKE.fullmatch(match["secret"])
 
 
 class _Rule(NamedTuple):
@@ -107,69 +114,72 @@ def _token(clue: str, pattern: str) -> _Rule:
     return _Rule(clue, re.compile(f"{_WORD_START}(?P<secret>{pattern})", re.ASCII), _looks_random)
 
 
-# Grouped under characters of which the text must hold one: looking for a character is far quicker than for a word.
+def _after(clue: str, introduction: str, secret: str) -> _Rule:
+    return _Rule(clue, re.compile(f"(?i:{introduction})(?P<secret>{secret})"), _looks_random)
+
+
+# Every clue costs a pass over the text. So rules are grouped behind a gate that their secrets must open: a character,
+# which is the quickest thing to look for, and what has to stand around it.
 _RULES = {
-    ":=": [_Rule(clue, _ASSIGNMENT, _assigns_a_secret) for clue in ("pass", "pwd", "secret", "token", "key")],
-    "@": [_Rule("://", re.compile(r"://[^\s:/\"'\[]{0,200}+:(?!\d+[?#])(?P<secret>[^\s/\"]{1,2000})@"), _is_filled_in)],
-    ":": [
-        _Rule(
-            "authorization",
-            re.compile(r"(?i:authorization[\\\"':= ]{1,12}+(?:basic|token) )(?P<secret>[\w.~+/=-]{8,}+)"),
-            _looks_random,
-        ),
-        _Rule("hooks.slack.com", re.compile(r"hooks\.slack\.com/services/(?P<secret>[\w/]{30,}+)")),
+    ("", ""): [
+        *(_Rule(clue, _ASSIGNMENT, _assigns_a_secret) for clue in ("pass", "pwd", "secret", "token", "key")),
+        _after("bearer ", "bearer ", r"[\w.~+/=-]{12,}+"),
+        _after("authorization", r"""authorization[\\"':= ]{1,12}+(?:basic|token) """, r"[\w.~+/=-]{8,}+"),
     ],
-    "-": [
-        _Rule("--", _OPTION, _assigns_a_secret),
-        _Rule("-----begin", _PRIVATE_KEY),
+    ("@", ""): [_Rule("://", _URL_WITH_A_PASSWORD, _is_filled_in)],
+    ("-", "-"): [_Rule("--", _OPTION, _assigns_a_secret), _Rule("-----begin", _PRIVATE_KEY)],
+    ("-", "(?<=sk-|at-|pi-|x.-)"): [
         _token("sk-", r"sk-[\w-]{20,}+"),  # OpenAI, Anthropic and many that imitate them
         _token("glpat-", r"glpat-[\w.-]{20,}+"),
         _token("xox", r"xox[a-z]-[\w-]{10,}+"),  # Slack
         _token("pypi-", r"pypi-Ag[\w-]{40,}+"),
     ],
-    "_": [
+    ("_", "[A-Za-z0-9+/]{16}"): [
         _token("gh", r"gh[pousr]_[A-Za-z0-9]{20,}+"),
-        _token("github_pat_", r"github_pat_\w{20,}+"),
-        _token("sk_", r"sk_(?:live|test)_\w{16,}+"),  # Stripe
-        _token("whsec_", r"whsec_[\w+/=]{20,}+"),
+        _token("github_pat_", r"github_pat_[A-Za-z0-9]{20}\w*+"),
+        _token("sk_", r"sk_(?:live|test)_[A-Za-z0-9]{16,}+"),  # Stripe
+        _token("whsec_", r"whsec_[A-Za-z0-9+/=]{20,}+"),
         _token("gsk_", r"gsk_[A-Za-z0-9]{40,}+"),  # Groq
         _token("hf_", r"hf_[A-Za-z0-9]{30,}+"),
         _token("npm_", r"npm_[A-Za-z0-9]{30,}+"),
     ],
-    "A": [
+    ("A", "(?:KIA|SIA|Iza)"): [
         _token("akia", r"AKIA[A-Z0-9]{16}(?![A-Za-z0-9])"),
         _token("asia", r"ASIA[A-Z0-9]{16}(?![A-Za-z0-9])"),
         _token("aiza", r"AIza[\w-]{30,}+"),  # Google
     ],
-    "J": [_token("eyj", r"eyJ[\w-]{8,400}+\.eyJ[\w.-]{8,}+")],  # A JSON Web Token
-    " ": [_Rule("bearer ", re.compile(r"(?i:bearer) (?P<secret>[\w.~+/=-]{12,}+)"), _looks_random)],
+    ("J", ""): [_token("eyj", r"eyJ[\w-]{8,400}+\.eyJ[\w.-]{8,}+")],  # A JSON Web Token
+    ("/", ""): [_after("hooks.slack.com", r"hooks\.slack\.com/services/", r"[\w/]{30,}+")],
 }
+_GATES = [
+    (character, re.compile(character + context) if context else None, rules)
+    for (character, context), rules in _RULES.items()
+]
 
 
-def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
+def _secret_spans(text: str) -> list[tuple[int, int]]:
     # Lower-casing can change the length of text that is not ASCII, and positions have to carry over.
     folded = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
-    for gate, rules in _RULES.items():
-        if gate[0] not in text and gate[-1] not in text:
+    spans = []
+    for character, gate, rules in _GATES:
+        if character not in text or (gate and not gate.search(text)):
             continue
         for clue, pattern, confirms in rules:
-            if clue not in folded:
-                continue
-            position = folded.find(clue)
+            position = folded.find(clue) if clue in folded else -1  # `in` is the cheaper call, and mostly says no.
             while position >= 0:
                 match = pattern.match(text, position)
                 if match and confirms(match):
-                    yield match.span(match.lastindex or 0)
-                    position = folded.find(clue, match.end())
-                else:
-                    position = folded.find(clue, position + 1)
+                    spans.append(match.span(match.lastindex or 0))
+                    position = match.end() - 1
+                position = folded.find(clue, position + 1)
+    return spans
 
 
 def _redact(text: str) -> tuple[str, int]:
-    if len(text) < SHORTEST_TEXT_WITH_A_SECRET or not (spans := sorted(_secret_spans(text))):
+    if not (spans := _secret_spans(text)):
         return text, 0
     kept, position = [], 0
-    for start, end in spans:
+    for start, end in sorted(spans):
         if start >= position:
             kept.append(text[position:start])
         position = max(position, end)
@@ -197,6 +207,8 @@ def redact_json(value: Any) -> tuple[Any, int]:
     def clean(item: Any) -> Any:
         nonlocal found
         if isinstance(item, str):
+            if len(item) < SHORTEST_ONE_WORD_SECRET and item.isidentifier():  # As most keys and labels are.
+                return item
             item, count = _redact(item)
             found += count
             return item

@@ -116,6 +116,9 @@ def main() -> None:
     parser.add_argument("--megabytes", type=float, default=100, help="size of the large transcript")
     options = parser.parse_args()
     with scratch_stack() as stack:
+        # An installed package has its bytecode, whatever this shell says about writing it.
+        stack.env = {"PYTHONDONTWRITEBYTECODE": None}
+        stack.run("import", "--sample")
         measure_hooks(stack)
         measure_small_files(stack)
         measure_large_file(stack, options.megabytes)

@@ -29,8 +29,8 @@ class Position(NamedTuple):
     events: int = 0
     digest: bytes = b""
 
-    def after(self, encoded_record: str) -> "Position":
-        return Position(self.events + 1, hashlib.sha256(self.digest + encoded_record.encode()).digest())
+    def after(self, encoded_record: bytes) -> "Position":
+        return Position(self.events + 1, hashlib.sha256(self.digest + encoded_record).digest())
 
 
 class Checkpoint(NamedTuple):

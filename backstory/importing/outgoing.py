@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
+
 from backstory.redaction import redact_json
 from backstory.transcripts.records import Record
 
@@ -12,7 +14,13 @@ MAX_TEXT_CHARS = 64_000
 MAX_RECORD_BYTES = 12 * MAX_TEXT_CHARS
 MAX_LABEL_CHARS = 500
 
-encode = json.JSONEncoder(separators=(",", ":")).encode
+
+def encode(value: Any) -> bytes:
+    """Return JSON that is no shorter than what the client will send for the value."""
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:  # Half a surrogate pair, or a huge number.
+        return json.dumps(value).encode()
 
 
 def outgoing(record: Record) -> tuple[list[Record], int]:

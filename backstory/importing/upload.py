@@ -52,7 +52,7 @@ class Upload:
             self.position = self.position.after(encoded)
             self._is_past_checkpoint = self.position == self.checkpoint.position
             return False
-        event = {
+        event: Json = {
             "sequence": self.position.events + 1,
             "byte_start": byte_start,
             "byte_end": byte_end,
@@ -63,8 +63,9 @@ class Upload:
         if self.batch_bytes + size > MAX_BATCH_BYTES or len(self._batch) == MAX_BATCH_EVENTS:
             self.send_batch()
         self.position = self.position.after(encoded)
-        self._batch.append(event | {"record": record})
-        self._batch_digest.update(envelope.encode() + self.position.digest)
+        event["record"] = record
+        self._batch.append(event)
+        self._batch_digest.update(envelope + self.position.digest)
         self.batch_bytes += size
         return True
 
@@ -74,7 +75,7 @@ class Upload:
         if self._batch and self.state is State.SENDING:
             generation = str(self.checkpoint.generation)
             # Named by its content, so that a batch sent twice is replayed and never conflicts with itself.
-            self._batch_digest.update(encode([self.uid, generation]).encode())
+            self._batch_digest.update(encode([self.uid, generation]))
             answer = self._send(self._batch_digest.hexdigest(), self.uid, generation, self._batch)
             self._in_flight = answer, self.position
         self._batch, self._batch_digest, self.batch_bytes = [], hashlib.sha256(), 0

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+import orjson
 import zstandard
 
 from backstory.errors import BackstoryError
@@ -94,7 +95,7 @@ class Source:
                 continue
             content = line.strip(b"\0 \t\r\n")  # A crash can leave a run of zeros.
             try:
-                values = [json.loads(content)] if content else []
+                values = [_parsed(content)] if content else []
             except (ValueError, RecursionError) as error:
                 if not line.endswith(b"\n"):
                     report(f"{place} is unfinished, and will be read once it is complete")
@@ -109,6 +110,13 @@ class Source:
         self.offset += len(data)
         self.lines += data.endswith(b"\n")
         self.checksum = zlib.crc32(data, self.checksum)
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return json.loads(line)  # Slower, but it takes the half surrogate pairs that agents leave when they cut text.
 
 
 def _documents(stream: io.BufferedReader) -> Iterator[Item]:

@@ -13,6 +13,7 @@ MAX_DEPTH = 64  # The server takes 100 levels, envelope included.
 LATEST_EPOCH_SECONDS = 1e11  # A larger number counts milliseconds.
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
+_EPOCH = re.compile(r"\d{9,}(?:\.\d+)?")
 _EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]{200,}+")
 
 
@@ -21,9 +22,10 @@ def tidy(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         if "\x1b" in value:
             value = _TERMINAL_CODE.sub("", value)
-        value = _EMBEDDED_FILE.sub(";base64,[left out]", value)
+        if ";" in value:
+            value = _EMBEDDED_FILE.sub(";base64,[left out]", value)
         return without(value, f"<{BRIEF_TAG}>", f"</{BRIEF_TAG}>") if "<" in value else value
-    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+    if depth >= MAX_DEPTH and isinstance(value, dict | list):
         return tidy(json.dumps(value, ensure_ascii=False))
     if isinstance(value, dict):
         return {key: tidy(member, depth + 1) for key, member in value.items()}
@@ -37,9 +39,10 @@ def tidy(value: Any, depth: int = 0) -> Any:
 def timestamp_of(time: object) -> str:
     """Spell an ISO 8601 time or an epoch in one way. A time without a zone is taken as UTC."""
     text = str(time).strip()
-    if re.fullmatch(r"\d{9,}(?:\.\d+)?", text):
+    if _EPOCH.fullmatch(text):
         seconds = float(text)
         moment = datetime.fromtimestamp(seconds / 1000 if seconds > LATEST_EPOCH_SECONDS else seconds, UTC)
     else:
         moment = datetime.fromisoformat(text.upper().replace("/", "-").removesuffix(" UTC"))
-    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat().replace("+00:00", "Z")
+    moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment.isoformat().replace("+00:00", "Z")

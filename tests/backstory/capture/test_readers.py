@@ -415,7 +415,7 @@ def test_no_damage_crashes_a_reader_or_makes_a_record_that_json_cannot_carry(fil
 def test_any_tool_input_fits_a_batch(arguments):
     (record,), _ = outgoing(tool_call("Write", arguments, "t1"))
     assert len(encode(record)) < 900_000
-    assert "characters cut" in encode(record)
+    assert b"characters cut" in encode(record)
 
 
 def test_a_long_message_is_divided_and_loses_nothing():
