@@ -16,6 +16,7 @@ from gunicorn.glogging import Logger
 from service.api.app import create_app
 from service.observability.request_metrics import share_between_processes
 from service.runtime import Runtime
+from workers.mcp_route import mount_mcp
 from workers.processes import die_with
 
 MAX_DEFAULT_WORKERS = 4
@@ -59,6 +60,7 @@ class Gateway(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         app = create_app(self._runtime)
+        mount_mcp(app)
         gc.freeze()
         return app
 

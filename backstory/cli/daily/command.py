@@ -1,0 +1,161 @@
+"""What the daily commands have in common: a client, `--json`, and how a project or a time is named."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from functools import wraps
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from backstory.cli.daily.terminal import Note, hint, plain
+from backstory.client import Client
+from backstory.errors import BackstoryError, Refused
+from backstory.projects import SETTINGS_FILE, project_of
+
+JOB_SECONDS = 30
+LONG_JOB_SECONDS = 3600
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Item = TypeVar("Item")
+
+
+class Report(NamedTuple):
+    """What a command has to say, both ways. Only one is consumed, so they may share an iterator."""
+
+    data: object
+    lines: Iterable[str]
+    exit_code: int = 0
+
+
+def reports(command: Callable[..., Report]) -> Callable[..., None]:
+    """Give the command a client, and print its report."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+    @wraps(command)
+    def run(as_json: bool, **options: Any) -> None:
+        try:
+            with Client(retries=2, job_timeout=JOB_SECONDS) as client:
+                report = command(client, **options)
+                for line in [json.dumps(report.data, default=list)] if as_json else report.lines:
+                    click.echo(line, err=isinstance(line, Note))
+        except BackstoryError as error:
+            unknown = isinstance(error, Refused) and error.error_class == "unauthenticated"
+            message = "The server does not know this token. Check BACKSTORY_TOKEN." if unknown else plain(error)
+            raise click.ClickException(message) from None
+        if report.exit_code:
+            sys.exit(report.exit_code)
+
+    return run
+
+
+class GroupWithDefault(click.Group):
+    """Without a subcommand, it runs the one that was added first."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names):
+            args = [next(iter(self.commands)), *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+class Name(click.ParamType[str]):
+    """Not blank: an unset shell variable must not turn a narrow request into a wide one."""
+
+    name = "text"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return value if value.strip() else self.fail("it is empty.", param, ctx)
+
+
+class Project(Name):
+    name = "id"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return current_project() if value == "." else super().convert(value, param, ctx)
+
+
+class Moment(click.ParamType[datetime]):
+    """A local date or time, or an age such as `3d`. A bare date means `time_of_day` on it."""
+
+    name = "when"
+
+    def __init__(self, time_of_day: time) -> None:
+        self.time_of_day = time_of_day
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        try:
+            if age := re.fullmatch(r"([0-9]+)([hdw])", value):
+                return datetime.now(UTC) - timedelta(hours=int(age[1]) * {"h": 1, "d": 24, "w": 168}[age[2]])
+            if len(value) <= len("2026-03-01"):
+                return datetime.combine(date.fromisoformat(value), self.time_of_day).astimezone()
+            return datetime.fromisoformat(value).astimezone()
+        except (OverflowError, ValueError):
+            self.fail("give a date (2026-03-01), a time (2026-03-01T20:00) or an age (12h, 3d, 2w).", param, ctx)
+
+
+def current_project() -> str:
+    if (project := project_of(Path.cwd())) is None:
+        raise BackstoryError(f"This folder has opted out in {SETTINGS_FILE}. Name a project with --project.")
+    return project
+
+
+def project_option(help_text: str, *, multiple: bool = False) -> Callable[[Command], Command]:
+    name = "projects" if multiple else "project"
+    return click.option("-p", "--project", name, type=Project(), multiple=multiple, help=help_text)
+
+
+def scope_options(default: str) -> Callable[[Command], Command]:
+    """`--scope` and `--project`, which `chosen_scope` puts together."""
+    scope = click.option("--scope", type=Name(), help=f"project, project:ID, user or org. Default: {default}.")
+    return lambda command: scope(project_option("Short for --scope project:ID; `.` is this folder's.")(command))
+
+
+def chosen_scope(scope: str | None, project: str | None) -> str | None:
+    if project and scope not in (None, "project"):
+        raise click.UsageError("--project and --scope name different scopes; give one of them.")
+    return f"project:{project or current_project()}" if project or scope == "project" else scope
+
+
+def scope_or_here(scope: str | None, project: str | None) -> str:
+    return chosen_scope(scope, project) or f"project:{current_project()}"
+
+
+def limit_option(default: int, most: int | None = None) -> Callable[[Command], Command]:
+    kind, note = (click.IntRange(1, most), "") if most else (click.IntRange(0), "; 0 for all")
+    return click.option("-n", "--limit", type=kind, default=default, show_default=True, help=f"How many to show{note}.")
+
+
+def first(listing: Callable[..., Iterable[Item]], limit: int) -> tuple[list[Item], list[Note]]:
+    """The start of a listing, and a note if there is more."""
+    items = list(listing(limit=limit + 1 if limit else None))
+    if limit and len(items) > limit:
+        return items[:limit], [hint("There are more: raise --limit, or give 0 for all.")]
+    return items, []
+
+
+def text_from(words: Iterable[str]) -> str:
+    """The arguments as one text, or stdin for `-`."""
+    text = " ".join(words)
+    if text != "-":
+        return text
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").strip()
+    except UnicodeDecodeError:
+        raise BackstoryError("stdin is not UTF-8 text.") from None
+
+
+yes_option = click.option("-y", "--yes", is_flag=True, help="Don't ask first.")
+
+
+def confirm(question: str, details: Iterable[str] = (), *, yes: bool) -> None:
+    """Ask a person at a terminal. A script has said what it wants."""
+    if not yes and sys.stdin.isatty():
+        for line in details:
+            click.echo(line, err=True)
+        click.confirm(plain(question), abort=True, err=True)

@@ -1,0 +1,63 @@
+"""`backstory export`."""
+
+from collections import defaultdict
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from backstory import mirror
+from backstory.cli.daily.command import Report, chosen_scope, reports, scope_options
+from backstory.cli.daily.terminal import hint, table
+from backstory.client import Client
+from backstory.client.answers import Grant
+from backstory.errors import BackstoryError
+from backstory.wording import counted
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default="backstory-export")
+@scope_options("all")
+@reports
+def export(client: Client, folder: Path, scope: str | None, project: str | None) -> Report:
+    """Write live memories as Markdown, a folder for each scope.
+
+    FOLDER is ./backstory-export unless given. Run again, it removes the files of memories that are gone, and leaves
+    every other file alone.
+    """
+    folder = folder.expanduser().absolute()
+    try:
+        scopes = _export(client, folder, chosen_scope(scope, project))
+    except OSError as error:
+        raise BackstoryError(f"Can't write to {folder}: {error}") from None
+    rows = [(counts["written"], counts["removed"], name) for name, counts in scopes.items()]
+    total = counted(sum(counts["written"] for counts in scopes.values()), "memory", "memories")
+    lines = chain(table(["WRITTEN", "REMOVED", "FOLDER"], rows), [hint(f"Exported {total} to {folder}.")])
+    return Report({"folder": str(folder), "scopes": scopes}, lines)
+
+
+def _export(client: Client, root: Path, scope: str | None) -> dict[str, dict[str, int]]:
+    grant = client.whoami()
+    written: defaultdict[Path, set[str]] = defaultdict(set)
+    for memory in client.memories(scope):
+        folder = root / mirror.scope_folder(memory["scope"], grant["principal"])
+        if folder not in written:
+            folder.mkdir(parents=True, exist_ok=True)
+        mirror.write_memory(folder, memory)
+        written[folder].add(memory["uid"])
+    # Only now that the listing is complete is a missing memory known to be gone. Its whole scope may be.
+    earlier = [root / mirror.scope_folder(scope, grant["principal"])] if scope else _folders_within(grant, root)
+    return {
+        folder.name: {
+            "written": len(written[folder]),
+            "removed": mirror.remove_memories(folder, mirror.mirrored_uids(folder) - written[folder]),
+        }
+        for folder in sorted({*written, *filter(Path.is_dir, earlier)})
+    }
+
+
+def _folders_within(grant: Grant, root: Path) -> list[Path]:
+    """The folders of the scopes that this grant can list. Of any other, it can't tell what is gone."""
+    scopes = ["user", "org", *(f"project:{project}" for project in grant["projects"])]
+    ours = [root / mirror.scope_folder(scope, grant["principal"]) for scope in scopes]
+    return ours + (list(root.glob("project-*")) if "*" in grant["projects"] else [])

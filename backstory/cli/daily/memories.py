@@ -1,0 +1,170 @@
+"""`backstory remember`, `backstory memories` and `backstory brief`."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import click
+
+from backstory.cli.daily.command import (
+    GroupWithDefault,
+    Name,
+    Report,
+    chosen_scope,
+    confirm,
+    current_project,
+    first,
+    limit_option,
+    project_option,
+    reports,
+    scope_options,
+    scope_or_here,
+    text_from,
+    yes_option,
+)
+from backstory.cli.daily.matches import passage
+from backstory.cli.daily.terminal import facts, heading, hint, label, plain, quoted, table, tally, warning, when
+from backstory.client import Client
+from backstory.client.answers import LinkedMemory, Memory, Recalled, Status
+from backstory.wording import caveats, marks
+
+uid_argument = click.argument("uid", type=Name())
+text_argument = click.argument("text", nargs=-1, required=True)
+status_option = click.option(
+    "--status", type=Name(), help="`all`, or some of new, active, superseded and stale, joined by commas."
+)
+
+
+@click.command()
+@text_argument
+@scope_options("this folder's project")
+@click.option("--pin", "pinned", is_flag=True, default=None, help="Keep it first in the brief, and never retire it.")
+@click.option("--importance", type=click.IntRange(1, 10), help="Higher comes earlier in the brief.")
+@click.option("--confidence", type=click.FloatRange(0, 1), help="Default: 0.8.")
+@click.option("--source", type=Name(), help="Where it comes from.")
+@click.option("--entity", "entities", type=Name(), multiple=True, help="A name that it is about. May be repeated.")
+@reports
+def remember(client: Client, text: tuple[str, ...], scope: str | None, project: str | None, **details: Any) -> Report:
+    """Store a fact for later sessions. With `-` as TEXT, it is read from stdin."""
+    scope = scope_or_here(scope, project)
+    stored = client.remember(text_from(text), scope, **details)
+    return Report({**stored, "scope": scope}, [stored["uid"], hint(f"Remembered in {scope}.")])
+
+
+@click.command()
+@project_option("Default: this folder's.")
+@click.option("--max-chars", type=click.IntRange(1), help="The budget. Default: 6000.")
+@reports
+def brief(client: Client, project: str | None, max_chars: int | None) -> Report:
+    """Print what an agent is told as a session starts."""
+    project = project or current_project()
+    answer = client.brief(project, max_chars=max_chars)
+    why = "Nothing fits in --max-chars." if answer["omitted"] else f"Nothing is known about {project} yet."
+    return Report(answer, [plain(answer["text"]) if answer["text"] else hint(why)])
+
+
+@click.group(cls=GroupWithDefault)
+def memories() -> None:
+    """List, search and edit memories."""
+
+
+@memories.command("list")
+@scope_options("all")
+@status_option
+@limit_option(50)
+@reports
+def list_memories(client: Client, scope: str | None, project: str | None, status: str | None, limit: int) -> Report:
+    """List live memories, newest first. This is the default."""
+    found, more = first(partial(client.memories, chosen_scope(scope, project), status=status), limit)
+    rows = [(each["uid"], when(each["created_at"]), each["scope"], _marked(each)) for each in found]
+    notes = more if found else [hint("No memories. `backstory remember TEXT` stores one.")]
+    return Report({"memories": found}, chain(table(["MEMORY", "STORED", "SCOPE", "TEXT"], rows), notes))
+
+
+def _marked(memory: Memory) -> str:
+    return " ".join([*(f"[{mark}]" for mark in marks(memory)), memory["content"]])
+
+
+@memories.command("search")
+@click.argument("query", nargs=-1, required=True)
+@project_option("Only this project's, with yours and the organisation's; `.` is this folder's. Default: all.")
+@status_option
+@limit_option(10, most=50)
+@reports
+def search_memories(client: Client, query: tuple[str, ...], project: str | None, **options: Any) -> Report:
+    """Find memories by their words and meaning."""
+    answer, status = client.recall(" ".join(query), project, **options), client.status()
+    return Report({**answer, "pending": status["pending"]}, _hits(answer, status))
+
+
+def _hits(answer: Recalled, status: Status) -> Iterator[str]:
+    for hit in answer["results"]:
+        yield heading(when(hit["created_at"]), hit["uid"], hit["scope"], *marks(hit))
+        yield passage(hit["content"], hit["explain"], full=False) + "\n"
+    yield from map(warning, caveats(answer, status))
+    if not answer["results"]:
+        yield hint("Nothing found.")
+
+
+@memories.command("show")
+@uid_argument
+@reports
+def show_memory(client: Client, uid: str) -> Report:
+    """Show a memory, with its support and links."""
+    return Report(memory := client.memory(uid), _described(memory))
+
+
+def _described(memory: LinkedMemory) -> Iterator[str]:
+    yield heading(memory["uid"], memory["scope"], *marks(memory))
+    yield quoted(memory["content"]) + "\n"
+    yield from facts(
+        stored=f"{when(memory['created_at'])} by {memory['author']}",
+        status=memory["status"] + (f" ({memory['status_reason']})" if memory["status_reason"] else ""),
+        importance=memory["importance"],
+        confidence=f"{memory['confidence']:.2f}, now {memory['effective_confidence']:.2f}",
+        source=memory["source"],
+        entities=", ".join(memory["entities"]),
+        sessions=", ".join(memory["sessions"]),
+        links=", ".join(f"{edge['type']} {edge['target']}" for edge in memory["edges"]),
+        linked_from=", ".join(f"{edge['source']} ({edge['type']})" for edge in memory["linked_from"]),
+    )
+
+
+@memories.command()
+@uid_argument
+@reports
+def pin(client: Client, uid: str) -> Report:
+    """Keep a memory first in the brief, and never retire it."""
+    return Report(client.update_memory(uid, pinned=True), [f"Pinned {label(uid)}."])
+
+
+@memories.command()
+@uid_argument
+@reports
+def unpin(client: Client, uid: str) -> Report:
+    """Make a pinned memory an ordinary one."""
+    return Report(client.update_memory(uid, pinned=False), [f"Unpinned {label(uid)}."])
+
+
+@memories.command()
+@uid_argument
+@text_argument
+@reports
+def correct(client: Client, uid: str, text: tuple[str, ...]) -> Report:
+    """Replace a memory with new text, and keep the old as history."""
+    stored = client.correct(uid, text_from(text))
+    outcome = "It says that already." if stored["uid"] == uid else f"It supersedes {uid}."
+    return Report(stored, [stored["uid"], hint(outcome)])
+
+
+@memories.command()
+@uid_argument
+@yes_option
+@reports
+def delete(client: Client, uid: str, yes: bool) -> Report:
+    """Delete a memory for good, with its copies and abstractions."""
+    memory = client.memory(uid)
+    confirm(f"Delete this from {memory['scope']}? This can't be undone.", [quoted(memory["content"])], yes=yes)
+    receipt = client.delete_memory(uid)
+    return Report(receipt, [f"Deleted {label(uid)} ({tally(receipt)})."])

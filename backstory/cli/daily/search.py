@@ -1,0 +1,58 @@
+"""`backstory search`."""
+
+from collections.abc import Iterator
+from datetime import time
+from typing import Any
+
+import click
+
+from backstory.citations import format_citation
+from backstory.cli.daily.command import Moment, Name, Report, limit_option, project_option, reports
+from backstory.cli.daily.matches import passage
+from backstory.cli.daily.terminal import INDENT, heading, hint, style, warning, when
+from backstory.client import Client
+from backstory.client.answers import Hit, SearchAnswer, Status
+from backstory.wording import caveats, shortened
+
+TITLE_CHARS = 50
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@project_option("Only this project; `.` is this folder's. May be repeated. Default: all.", multiple=True)
+@click.option("--since", type=Moment(time.min), help="Said from then on: a date, a time, or an age such as 3d.")
+@click.option("--until", type=Moment(time.max), help="Said up to then.")
+@click.option("--session", "session_uid", type=Name(), metavar="UID", help="Only this session.")
+@click.option("--kind", type=click.Choice(["turn", "tool"]), help="Only conversation, or only tools' calls and output.")
+@limit_option(10, most=50)
+@click.option("--full", is_flag=True, help="Whole passages, as a pipe gets them.")
+@reports
+def search(
+    client: Client, query: tuple[str, ...], projects: tuple[str, ...], kind: Any, full: bool, **filters: Any
+) -> Report:
+    """Find the passages of past sessions that answer a question.
+
+    Words and meaning both count. A phrase in double quotes must occur in every hit.
+    """
+    answer = client.search(" ".join(query), projects=projects or None, kinds=kind and [kind], **filters)
+    status = client.status()
+    return Report({**answer, "pending": status["pending"]}, _lines(client, answer, status, full))
+
+
+def _lines(client: Client, answer: SearchAnswer, status: Status, full: bool) -> Iterator[str]:
+    for rank, hit in enumerate(answer["results"], 1):
+        yield from _hit(rank, hit, full)
+    yield from map(warning, caveats(answer, status))
+    if answer["results"]:
+        yield hint(f"Open a hit: backstory show {format_citation(answer['results'][0]['citation'])}")
+    elif client.session_page(limit=1)["total"]:
+        yield hint("Nothing found.")
+    else:
+        yield hint("There are no sessions yet. `backstory import` brings them in.")
+
+
+def _hit(rank: int, hit: Hit, full: bool) -> Iterator[str]:
+    title = shortened(hit["session"]["title"] or "", TITLE_CHARS)
+    yield heading(f"{rank}. {when(hit['timestamp'])}", hit["role"].replace("_", " "), *hit["project_ids"], title)
+    yield passage(hit["preview"], hit["explain"], full=full)
+    yield INDENT + style(format_citation(hit["citation"]), fg="cyan") + "\n"

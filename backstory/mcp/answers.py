@@ -1,0 +1,121 @@
+"""The tools' answers: short, dated text that says what it left out. Every character costs the agent context."""
+
+from collections.abc import Sequence
+from textwrap import indent
+
+from backstory.citations import format_citation, whole_sources
+from backstory.client.answers import (
+    Citation,
+    Recalled,
+    Record,
+    SearchAnswer,
+    Session,
+    SessionDetails,
+    SessionPage,
+    Status,
+)
+from backstory.wording import as_text, caveats, counted, marks, one_line, shortened, speaker, words_of
+
+ANSWER_CHARS = 12_000
+CITED_CHARS = 6000
+MEMORY_CHARS = 2000
+WORKING_MEMORY_CHARS = 4000
+NEIGHBOUR_CHARS = 1000
+LABEL_CHARS = 100
+
+
+def passages(answer: SearchAnswer, status: Status) -> str:
+    hits = [
+        _item(
+            [_when(hit["timestamp"]), hit["role"], *hit["project_ids"], format_citation(hit["citation"])],
+            hit["preview"],
+        )
+        for hit in answer["results"]
+    ]
+    return "\n".join([*_bounded(hits), *caveats(answer, status)])
+
+
+def memories(answer: Recalled, status: Status) -> str:
+    hits = [
+        _item([_when(hit["created_at"]), hit["scope"], hit["uid"], *marks(hit)], _cut(hit["content"], MEMORY_CHARS))
+        for hit in answer["results"]
+    ]
+    return "\n".join([*_bounded(hits), *caveats(answer, status)])
+
+
+def sessions(page: SessionPage) -> str:
+    more = [f"More: cursor={page['next_cursor']}"] if page["next_cursor"] else []
+    return "\n".join([f"{counted(page['total'], 'session')} in all.", *map(_summary, page["sessions"]), *more])
+
+
+def session(details: SessionDetails) -> str:
+    about, state = details["session"], details["working_memory"]
+    lines = [_summary(about), f"Last active {_when(about['last_timestamp'])}. Owner: {about['owner']}."]
+    if about["parent_session_uid"]:
+        lines.append(f"A subagent of {about['parent_session_uid']}.")
+    if state:
+        lines.append(_item(["Where it left off"], _cut(as_text(state), WORKING_MEMORY_CHARS)))
+    if sources := whole_sources(about):
+        lines.append(f"To read it: expand_citation {format_citation(sources[-1])}")
+    return "\n".join(lines)
+
+
+def records(citation: Citation, found: Sequence[Record], *, most: int, offset: int) -> str:
+    """A range is read from its start until the answer is full. Around one record, all neighbours share the room."""
+    is_range = citation["first_sequence"] != citation["last_sequence"]
+    share = NEIGHBOUR_CHARS if is_range else min(NEIGHBOUR_CHARS, (ANSWER_CHARS - CITED_CHARS) // len(found))
+    items: list[str] = []
+    room = ANSWER_CHARS
+    for position, record in enumerate(found):
+        is_first = record["sequence"] == citation["first_sequence"]
+        is_hit = record["cited"] and not is_range
+        item = _record(record, CITED_CHARS if is_hit else share, offset if is_first else 0, is_hit=is_hit)
+        if is_range and items and (len(item) > room or position == most):
+            rest = format_citation({**citation, "first_sequence": record["sequence"]})
+            return "\n".join([*filter(None, items), f"To go on: expand_citation {rest}"])
+        items.append(item)
+        room -= len(item)
+    return "\n".join(filter(None, items)) or "These records hold no text."
+
+
+def _record(record: Record, chars: int, offset: int, *, is_hit: bool) -> str:
+    text, end = words_of(record), offset + chars
+    if not text and record["kind"] != "tool_call":
+        return ""
+    place = f"#{record['sequence']}" + (" (cited)" if is_hit else "")
+    how = f"offset={end} reads on" if is_hit else "cite this record alone to read on"
+    rest = f"\n[{len(text) - end:,} more characters; {how}]" if len(text) > end else ""
+    return _item([place, _when(record["timestamp"]), speaker(record)], text[offset:end] + rest)
+
+
+def _summary(about: Session) -> str:
+    title = shortened(about["title"] or "", LABEL_CHARS)
+    projects = shortened(", ".join(about["project_ids"]), 2 * LABEL_CHARS)
+    return _line(
+        [_when(about["first_timestamp"]), about["session_uid"], projects, counted(about["events"], "record"), title]
+    )
+
+
+def _item(labels: Sequence[str], text: str) -> str:
+    """Stored text is indented, so that it can't pass for a label."""
+    return f"{_line(labels)}\n{indent(text.strip(), '  ')}"
+
+
+def _line(labels: Sequence[str]) -> str:
+    return " | ".join(one_line(label) for label in labels if label)
+
+
+def _cut(text: str, chars: int) -> str:
+    return text if len(text) <= chars else f"{text[:chars]}\n[{len(text) - chars:,} more characters]"
+
+
+def _bounded(hits: Sequence[str]) -> list[str]:
+    room = ANSWER_CHARS
+    for position, hit in enumerate(hits):
+        if (room := room - len(hit) - 1) < 0 and position:
+            return [*hits[:position], f"{counted(len(hits) - position, 'weaker hit')} left out for length."]
+    return list(hits) or ["Nothing found."]
+
+
+def _when(timestamp: str | None) -> str:
+    return f"{timestamp[:16]}Z" if timestamp else "undated"

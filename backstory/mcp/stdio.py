@@ -1,0 +1,26 @@
+"""MCP over stdio. The tools call the server over HTTP, as any other client does."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from backstory.client import Client
+from backstory.home import find_server
+from backstory.mcp.caller import JOB_SECONDS, Caller
+from backstory.mcp.server import Server
+from backstory.projects import project_of
+
+
+def serve() -> None:
+    folder = Path.cwd()
+
+    def project() -> str | None:
+        # Desktop apps start their servers in the root folder, which is nobody's project.
+        return project_of(folder) if folder != folder.parent else None
+
+    # The server is looked up at each call: the stack may start after the agent does, or restart on another port.
+    Server(lambda _: Caller(_client_of(*find_server()), project)).run("stdio")
+
+
+@lru_cache(maxsize=1)
+def _client_of(url: str, token: str) -> Client:
+    return Client(url, token, timeout=15, retries=2, job_timeout=JOB_SECONDS)

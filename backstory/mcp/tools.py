@@ -1,0 +1,132 @@
+"""The tools. An agent reads their docstrings and their arguments' descriptions to decide what to call."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from backstory.citations import parse_citation
+from backstory.errors import BackstoryError
+from backstory.mcp import answers
+from backstory.mcp.caller import Caller
+from backstory.wording import promotion_outcome
+
+RECORDS_AT_ONCE = 60
+THIS_PROJECT = "."
+
+Query = Annotated[str, Field(description='A question or keywords. A "quoted phrase" must occur in every hit.')]
+Content = Annotated[str, Field(description="One statement that stands on its own, with the reason if there is one.")]
+MemoryUid = Annotated[str, Field(pattern=r"^mem_[0-9a-f]+$", description="As recall or remember gave it.")]
+ProjectFilter = Annotated[str | None, Field(description='A project\'s id, or "." for the current one. Default: all.')]
+Project = Annotated[str | None, Field(description="A project's id, as list_sessions shows. Default: the current one.")]
+Day = Annotated[str | None, Field(description="ISO 8601 date or time, UTC.")]
+
+
+def search_sessions(
+    caller: Caller,
+    query: Query,
+    project: ProjectFilter = None,
+    since: Day = None,
+    until: Day = None,
+    session_uid: Annotated[str | None, Field(description="Only this session.")] = None,
+    limit: Annotated[int, Field(ge=1, le=20)] = 6,
+) -> str:
+    """Search what was said and done in past sessions, by keywords and meaning. Use it when the user refers to earlier
+    work, or to learn why something is as it is, what was tried, or how an error was fixed. Returns dated passages,
+    best first, each with a citation for expand_citation."""
+    filters = _only(caller, project)
+    found = caller.client.search(
+        query, projects=filters, since=since, until=until, session_uid=session_uid, limit=limit, context=0
+    )
+    return answers.passages(found, caller.client.status())
+
+
+def expand_citation(
+    caller: Caller,
+    citation: Annotated[str, Field(description="SESSION@GENERATION:12, or a range that ends in 12-20 or 12-.")],
+    context: Annotated[int, Field(ge=0, le=20, description="Records to add on each side of a single one.")] = 3,
+    offset: Annotated[int, Field(ge=0, description="Characters to skip in the first cited record.")] = 0,
+) -> str:
+    """Read the stored records behind a citation, with those around it. Use it when a passage from search_sessions is
+    not enough to act on, or to read a session in order. A long answer stops and says how to go on."""
+    if not (cited := parse_citation(citation)):
+        raise BackstoryError("citation: give it as search_sessions did, such as SESSION@GENERATION:12.")
+    around = context if cited["first_sequence"] == cited["last_sequence"] and not offset else 0
+    records = list(caller.client.records(cited, before=around, after=around, limit=RECORDS_AT_ONCE + 1))
+    if not any(record["cited"] for record in records):
+        raise BackstoryError("citation: the session has no record there.")
+    return answers.records(cited, records, most=RECORDS_AT_ONCE, offset=offset)
+
+
+def list_sessions(
+    caller: Caller,
+    project: ProjectFilter = None,
+    limit: Annotated[int, Field(ge=1, le=50)] = 15,
+    cursor: Annotated[str | None, Field(description="From the previous page.")] = None,
+) -> str:
+    """List past sessions, newest first, with their dates, projects and titles. Use it for questions about time, such
+    as what was worked on last week. To find a topic, use search_sessions."""
+    return answers.sessions(caller.client.session_page(projects=_only(caller, project), limit=limit, cursor=cursor))
+
+
+def get_session(caller: Caller, session_uid: str) -> str:
+    """Describe one session and where it left off: its goal, last request, changed files and open to-dos, as far as
+    they are known. Use it to pick up unfinished work. Returns a citation with which expand_citation reads it all."""
+    return answers.session(caller.client.session(session_uid))
+
+
+def recall(caller: Caller, query: Query, project: Project = None, limit: Annotated[int, Field(ge=1, le=20)] = 8) -> str:
+    """Search the kept facts, decisions and preferences of the project, the user and the organisation. Use it before
+    you choose a convention or ask the user something that they may have said before. If it finds nothing, try
+    search_sessions."""
+    project = _required(caller, project) if project else caller.project()
+    return answers.memories(caller.client.recall(query, project, limit=limit), caller.client.status())
+
+
+def remember(
+    caller: Caller,
+    content: Content,
+    scope: Annotated[
+        Literal["project", "user"], Field(description="`user` is for what holds in all of this user's projects.")
+    ] = "project",
+    project: Project = None,
+    importance: Annotated[int | None, Field(ge=1, le=10)] = None,
+    pinned: Annotated[bool, Field(description="Only if the user wants it in front of every session.")] = False,
+) -> str:
+    """Keep a fact for later sessions. Use it when the user asks you to, or states a lasting decision, preference or
+    constraint that the code doesn't show. Not for progress notes or secrets. If it replaces a known fact, use
+    correct_memory."""
+    place = f"project:{_required(caller, project)}" if scope == "project" else scope
+    stored = caller.client.remember(content, place, source="agent", importance=importance, pinned=pinned or None)
+    return f"Remembered as {stored['uid']} in {place}."
+
+
+def correct_memory(caller: Caller, uid: MemoryUid, content: Content) -> str:
+    """Replace a memory that is wrong or out of date. Use it when the user or the code contradicts what recall gave.
+    The old text is kept as history, and no longer recalled."""
+    stored = caller.client.correct(uid, content, source="agent")
+    return f"{uid} says that already." if stored["uid"] == uid else f"{stored['uid']} now supersedes {uid}."
+
+
+def propose_promotion(
+    caller: Caller,
+    uids: Annotated[list[MemoryUid], Field(min_length=1, max_length=50, description="Memories of one scope.")],
+    to_scope: Literal["user", "org"],
+) -> str:
+    """Propose sharing memories with a wider scope: all of this user's projects, or the whole organisation. Use it
+    when a fact learned here holds beyond this project. Nothing is shared until an approver agrees."""
+    promotion = caller.client.propose_promotion(uids, to_scope, extension_id="mcp")
+    return f"{promotion['promotion_id']}: {promotion_outcome(promotion)}"
+
+
+def _only(caller: Caller, project: str | None) -> list[str] | None:
+    return [_required(caller, project)] if project else None
+
+
+def _required(caller: Caller, project: str | None) -> str:
+    if chosen := project if project and project != THIS_PROJECT else caller.project():
+        return chosen
+    raise BackstoryError("project: there is no current one here, so give its id. list_sessions shows the ids in use.")
+
+
+READING = (search_sessions, expand_citation, list_sessions, get_session, recall)
+WRITING = (remember, correct_memory, propose_promotion)
