@@ -9,6 +9,7 @@ from service.grants import Grant
 from service.jobs.ledger import Work, cancel_jobs_of_session
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
+from service.maintenance.records import forget_records
 from service.memories.deletion import delete_memories, groundless
 from service.memories.scopes import lock_every_scope
 from service.search.passages import remove_passages
@@ -52,5 +53,7 @@ def erase_session(run: Run) -> Json:
     receipt["working_memories"] += db.execute("DELETE FROM working_memories WHERE session_id = %(id)s", id=session_id)
     db.execute("DELETE FROM statements WHERE session_id = %(id)s", id=session_id)
     supported = db.column("DELETE FROM supports WHERE session_id = %(id)s RETURNING memory_id", id=session_id)
+    # Of those that stay, too: undoing a merge could otherwise take away the only support that one has left.
+    receipt["run_records"] += forget_records(db, supported)
     receipt.update(delete_memories(db, run.corpus, groundless(db, supported)))
     return dict(receipt)

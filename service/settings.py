@@ -62,6 +62,12 @@ class Settings:
     approver: str | None = field(default=None, repr=False)
     approver_secret: str | None = field(default=None, repr=False)
     idle_flush_secs: float = 1800
+    maintain_retire_below: float | None = None
+    maintain_abstractor: str | None = None
+    maintain_collector: tuple[str, ...] = ()
+    chat_url: str | None = None
+    chat_model: str | None = None
+    chat_token: str | None = field(default=None, repr=False)
     # Credentials are looked up by the variable's name, which is all that the catalog records.
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
 
@@ -86,6 +92,14 @@ class ProjectList(fields.Field[list[str]]):
         if not (isinstance(projects, list) and projects and all(isinstance(name, str) and name for name in projects)):
             raise ValidationError('must be a nonempty JSON array of project names, such as ["api"] or ["*"]')
         return sorted(set(projects))
+
+
+class CollectorStrategies(fields.Field[tuple[str, ...]]):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> tuple[str, ...]:
+        names = {name.strip() for name in value.split(",")}
+        if not names <= {"decayed", "duplicate"}:
+            raise ValidationError("must be decayed, duplicate, or both with a comma between")
+        return tuple(sorted(names))
 
 
 def check_endpoint(url: str) -> None:
@@ -151,6 +165,12 @@ class SettingsSchema(Schema):
     )
     approver_secret = fields.String()
     idle_flush_secs = fields.Float(validate=validate.Range(min=1))
+    maintain_retire_below = fields.Float(validate=validate.Range(0, 1))
+    maintain_abstractor = _matching(r"(extractive|chat)\Z", "must be extractive or chat")
+    maintain_collector = CollectorStrategies()
+    chat_url = fields.String(validate=check_endpoint)
+    chat_model = fields.String()
+    chat_token = _matching(r"[!-~]+\Z", "must be printable ASCII without spaces")
 
 
 def named_settings(environ: Mapping[str, str]) -> dict[str, str]:
@@ -179,6 +199,8 @@ def load_settings(environ: Mapping[str, str], *, required: tuple[str, ...] = ())
         raise SettingsError(f"{variables[name]}: {messages[0]}") from None
     provider = _take_provider(values, variables, environ)
     _require(values, required, "this command")
+    if values.get("maintain_abstractor") == "chat" or any(name.startswith("chat_") for name in values):
+        _require(values, ("chat_url", "chat_model"), "the chat abstractor")
     if values.get("export_enabled"):
         _require(values, ("export_dir",), f"{PREFIX}EXPORT_ENABLED")
     if values.get("approver", "").startswith(("http://", "https://")):

@@ -7,7 +7,7 @@ from flask import Flask, Response
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 
-from service.api import health, index, jobs, memories, promotions, version_two
+from service.api import health, index, jobs, maintenance, memories, metrics, promotions, version_two
 from service.api.bodies import MAX_BODY_BYTES, FastJson
 from service.api.refusals import register_refusals
 from service.grants.tokens import TokenFile
@@ -15,7 +15,16 @@ from service.operation import operation_id
 from service.runtime import Runtime
 from service.settings import PREFIX, SettingsError
 
-BLUEPRINTS = (version_two.routes, memories.routes, promotions.routes, index.routes, jobs.routes, health.routes)
+BLUEPRINTS = (
+    version_two.routes,
+    memories.routes,
+    promotions.routes,
+    maintenance.routes,
+    index.routes,
+    jobs.routes,
+    health.routes,
+    metrics.routes,
+)
 
 
 class BackstoryApi(Api):

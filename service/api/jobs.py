@@ -20,6 +20,7 @@ from service.errors import InvalidRequest, NotFound
 from service.grants import Grant, Role
 from service.jobs import ledger
 from service.jobs.queues import Kind
+from service.maintenance.reading import get_run
 from service.memories.reading import get_memory
 from service.promotions.reading import get_promotion
 from service.validation import Identifier
@@ -33,6 +34,8 @@ PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
     Kind.UPDATE_MEMORY: lambda db, viewer, result: get_memory(db, viewer, result["uid"]),
     Kind.PROPOSE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
     Kind.DECIDE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
+    Kind.MAINTAIN: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
+    Kind.UNDO_MAINTENANCE: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
 }
 
 routes = Blueprint("jobs", __name__, description="Accepted work, and how it ended.")

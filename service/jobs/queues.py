@@ -28,6 +28,8 @@ class Kind(Enum):
     DROP_VECTORS = "maintenance.drop_vectors"
     WRITE_MIRROR = "maintenance.write_mirror"
     ERASE_SESSION = "maintenance.erase_session"
+    MAINTAIN = "maintenance.maintain"
+    UNDO_MAINTENANCE = "maintenance.undo"
 
     @property
     def queue(self) -> Queue:

@@ -9,6 +9,7 @@ from service.grants import Grant, Role
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
+from service.maintenance.records import forget_records
 from service.memories import mirror
 from service.memories.reading import find_memories, require_memory
 from service.memories.scopes import ORG, lock_every_scope, require_change_allowed
@@ -76,6 +77,7 @@ def delete_memories(db: Db, corpus: str, ids: Collection[int]) -> Counter[str]:
         }
     promotions = db.column(_PROMOTIONS, ids=list(going))
     receipt.update(remove_passages(db, corpus, db.column(_PASSAGES, ids=list(going))))
+    receipt["run_records"] = forget_records(db, going)
     receipt["mirror_files"] = mirror.remove_files(db, db.rows(_DELETE, ids=list(going)))
     receipt["promotions"] = db.execute(_DELETE_EMPTY_PROMOTIONS, ids=promotions)
     db.execute(_FORGET_REASONS, ids=promotions)

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from service.catalog import Db
+from service.maintenance.wording import Keys, keys_of
 from service.memories.entities import entities_of
 from service.search.passages import Passage, add_passages
 from service.search.voices import Voice
@@ -77,6 +78,7 @@ _COLUMNS = {
     "decay": "float8",
     "pinned": "bool",
     "entities": "text[]",
+    **dict.fromkeys(Keys._fields, "int8"),
 }
 
 _NEW_IDS = "SELECT nextval(pg_get_serial_sequence('memories', 'id')) FROM generate_series(1, %(count)s)"
@@ -166,4 +168,4 @@ def link(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:
 def _columns_of(episode: Episode) -> tuple[object, ...]:
     strengths = episode.importance, episode.confidence, episode.confidence, episode.decay, episode.pinned
     entities = entities_of(episode.content, episode.entities)
-    return episode.content, episode.content_hash, episode.source, *strengths, entities
+    return episode.content, episode.content_hash, episode.source, *strengths, entities, *keys_of(episode.content)

@@ -112,6 +112,9 @@ CREATE TABLE memories (
     author text NOT NULL,
     content text NOT NULL,  -- never changes: a correction is a new memory
     content_hash text NOT NULL,
+    statement_key bigint NOT NULL,  -- these three are explained in service/maintenance/wording.py
+    shape_key bigint NOT NULL,
+    stance_key bigint NOT NULL,
     source text,
     importance smallint NOT NULL,
     confidence float8 NOT NULL,
@@ -123,6 +126,7 @@ CREATE TABLE memories (
     status_reason text,
     level smallint NOT NULL,
     stands_alone boolean NOT NULL,  -- stated outside any session, so no session's erasure takes it
+    spared boolean NOT NULL DEFAULT false,  -- an undo restored it, so beat's runs leave it alone
     merged_into bigint REFERENCES memories ON DELETE SET NULL,
     created_at timestamptz NOT NULL,
     revised_at timestamptz NOT NULL,  -- decay counts from here
@@ -213,6 +217,65 @@ CREATE TABLE mirrors (
     failed_at timestamptz,
     PRIMARY KEY (shelf_id, export_dir)
 );
+
+---------------------------------------------------------------------------------------------------------- Maintenance
+
+CREATE INDEX ON memories (statement_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
+CREATE INDEX ON memories (shape_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
+CREATE INDEX ON memories (shelf_id) WHERE level > 0;
+
+CREATE TABLE maintenance_runs (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    uid text NOT NULL UNIQUE,
+    shelf_id integer NOT NULL REFERENCES shelves,
+    started_by text,  -- null for beat
+    options jsonb NOT NULL,
+    state text NOT NULL DEFAULT 'running'
+        CHECK (state IN ('running', 'previewed', 'stopped', 'applied', 'incomplete', 'undone')),
+    detail text,
+    counts jsonb NOT NULL DEFAULT '[]',
+    skipped integer NOT NULL DEFAULT 0,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    finished_at timestamptz,
+    undo jsonb,
+    undone_by text,
+    undone_at timestamptz
+);
+CREATE INDEX ON maintenance_runs (shelf_id, started_at);
+CREATE INDEX ON maintenance_runs (started_at);
+
+CREATE TABLE maintenance_changes (
+    run_id bigint NOT NULL REFERENCES maintenance_runs ON DELETE CASCADE,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    state text NOT NULL CHECK (state IN ('planned', 'applied', 'undone', 'left_alone')),
+    stage text NOT NULL,
+    action text NOT NULL,
+    reason text NOT NULL,
+    memory_id bigint REFERENCES memories ON DELETE CASCADE,  -- null if it deleted the memory, or has yet to make it
+    memory_uid text,
+    target_id bigint REFERENCES memories ON DELETE CASCADE,
+    before jsonb,  -- the columns that it changed, as they were
+    version integer,  -- the memory's, as the change left it
+    gained_sessions bigint[],  -- the support that the memory took from its restatements
+    draft text,  -- a preview's abstraction; the row is deleted with any of its sources
+    source_ids bigint[],
+    PRIMARY KEY (run_id, id)
+);
+CREATE INDEX ON maintenance_changes (memory_id);
+CREATE INDEX ON maintenance_changes (target_id) WHERE target_id IS NOT NULL;
+CREATE INDEX ON maintenance_changes USING gin (source_ids) WITH (fastupdate = off) WHERE source_ids IS NOT NULL;
+
+-- What each entity's abstractions were last made from.
+CREATE TABLE abstracted_groups (
+    shelf_id integer NOT NULL REFERENCES shelves,
+    entity text NOT NULL,
+    digest text NOT NULL,
+    member_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,  -- so that the name can't outlive its memories
+    run_id bigint NOT NULL,
+    spared boolean NOT NULL DEFAULT false,  -- that run was undone, and beat mustn't repeat it
+    PRIMARY KEY (shelf_id, entity)
+);
+CREATE INDEX ON abstracted_groups (member_id);
 
 ---------------------------------------------------------------------------------------------------------- The index
 

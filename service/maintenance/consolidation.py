@@ -1,0 +1,122 @@
+"""Stage one: folds `new` memories into long-term memory. The cost follows their number, not the scope's size."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from service.content import Json
+from service.maintenance.options import Options
+from service.maintenance.plan import MEMORY_COLUMNS, Action, Change, Memory, Plan, Stage, Step, to_status
+from service.memories.store import Status
+
+STAGE = Stage.CONSOLIDATION
+# More statements of one shape than this are a series ("build 17 passed"), where each is linked only to the one before.
+LARGEST_DISPUTE = 5
+# Until then, whoever flushed a memory can still preview or run its consolidation by hand.
+RIPE = "NOT spared AND changed_at < now() - interval '1 minute'"
+
+_NEW = f"""
+SELECT {MEMORY_COLUMNS}, ARRAY(SELECT session_id FROM supports WHERE memory_id = memories.id) AS sessions
+FROM memories WHERE shelf_id = %(shelf_id)s AND status = 'new' AND level = 0 AND (NOT %(scheduled)s OR {RIPE})
+"""
+
+_SAME_STATEMENT = f"""
+SELECT found.*, ARRAY(SELECT session_id FROM supports WHERE memory_id = found.id) AS sessions
+FROM unnest(%(keys)b::int8[]) wanted, LATERAL (
+    SELECT {MEMORY_COLUMNS} FROM memories
+    WHERE shelf_id = %(shelf_id)s AND statement_key = wanted AND status = 'active' AND level = 0
+    ORDER BY created_at LIMIT 1
+) found
+"""
+
+_SAME_SHAPE = f"""
+SELECT found.* FROM unnest(%(keys)b::int8[]) wanted, LATERAL (
+    SELECT {MEMORY_COLUMNS} FROM memories
+    WHERE shelf_id = %(shelf_id)s AND shape_key = wanted AND status = 'active' AND level = 0
+    ORDER BY created_at DESC LIMIT {LARGEST_DISPUTE}
+) found
+"""
+
+
+def consolidate(plan: Plan) -> None:
+    sessions: dict[int, list[int]] = {}
+
+    def read(query: str, **params: object) -> Iterator[Memory]:
+        for row in plan.db.stream(query, shelf_id=plan.shelf_id, **params):
+            sessions.setdefault(row["id"], row.pop("sessions", []))
+            yield Memory(**row)
+
+    statements: defaultdict[int, list[Memory]] = defaultdict(list)
+    for memory in sorted(read(_NEW, scheduled=plan.scheduled), key=_age):
+        statements[memory.statement_key].append(memory)
+    known = {memory.statement_key: memory for memory in read(_SAME_STATEMENT, keys=list(statements))}
+    steps = [Step(list(_fold(known.get(key), said, sessions, plan.options))) for key, said in statements.items()]
+    kept = [
+        change.memory
+        for step in steps
+        for change in step.changes
+        if change.memory and change.memory.status == Status.NEW and change.sets["status"] == Status.ACTIVE
+    ]
+    alike = read(_SAME_SHAPE, keys=list({memory.shape_key for memory in kept}))
+    # Links go first: once a memory is active, a run that was killed would not come back for them.
+    plan.add([Step([link]) for link in _conflicts([*kept, *alike])])
+    plan.add(steps)
+
+
+def pooled(survivor: Memory, restatements: Sequence[Memory]) -> Json:
+    """The survivor's columns that change when it takes the strongest of each from its restatements."""
+    everyone = [survivor, *restatements]
+    best = {
+        name: max(getattr(memory, name) for memory in everyone)
+        for name in ("confidence", "importance", "stands_alone", "revised_at")
+    } | {"decay": min(memory.decay for memory in everyone)}
+    return {name: value for name, value in best.items() if value != getattr(survivor, name)}
+
+
+def _fold(
+    known: Memory | None, said: Sequence[Memory], sessions: dict[int, list[int]], options: Options
+) -> Iterator[Change]:
+    """The fate of the new memories that make one statement, and of the active one that already does."""
+    survivor = known or next((memory for memory in said if memory.pinned), said[0])
+    others = [memory for memory in said if memory is not survivor]
+    restatements = [memory for memory in others if not memory.pinned]
+    for memory in others:
+        if memory.pinned:
+            yield to_status(STAGE, Action.KEEP, memory, Status.ACTIVE, "pinned")
+        else:
+            reason = "restates another memory"
+            yield to_status(STAGE, Action.MERGE, memory, Status.SUPERSEDED, reason, merged_into=survivor.id)
+    if known and not restatements:
+        return
+    supporting = {session for memory in (survivor, *restatements) for session in sessions[memory.id]}
+    counted = len(sessions[survivor.id]) if known else int(not survivor.stands_alone)
+    further = max(len(supporting) - counted, 0)
+    sets = pooled(survivor, restatements) if restatements else {}
+    confidence = sets.get("confidence", survivor.confidence)
+    if further:
+        sets["confidence"] = confidence = min(round(confidence + further * options.reinforce_by, 6), 1.0)
+    if not known and not survivor.pinned and confidence < options.keep_from:
+        reason = f"confidence {confidence:g} is below {options.keep_from:g}"
+        yield to_status(STAGE, Action.SET_ASIDE, survivor, Status.STALE, reason, **sets)
+    elif further:
+        reason = f"restated by {further} more session{'s' * (further > 1)}"
+        yield to_status(STAGE, Action.REINFORCE, survivor, Status.ACTIVE, reason, **sets)
+    else:
+        reason = "restated, but by no other session" if known else "pinned" if survivor.pinned else "confident enough"
+        yield to_status(STAGE, Action.KEEP, survivor, Status.ACTIVE, reason, **sets)
+
+
+def _conflicts(memories: Sequence[Memory]) -> Iterator[Change]:
+    shapes: defaultdict[int, list[Memory]] = defaultdict(list)
+    for memory in sorted(memories, key=_age):
+        shapes[memory.shape_key].append(memory)
+    for alike in shapes.values():
+        reach = LARGEST_DISPUTE if len(alike) <= LARGEST_DISPUTE else 1
+        for position, newer in enumerate(alike):
+            for older in alike[max(position - reach, 0) : position]:
+                if newer.stance_key != older.stance_key and Status.NEW in (newer.status, older.status):
+                    reason = "differs from an older memory in a number or a negation"
+                    yield Change(STAGE, Action.LINK_CONFLICT, reason, newer, target_id=older.id)
+
+
+def _age(memory: Memory) -> tuple[object, int]:
+    return memory.created_at, memory.id

@@ -1,0 +1,158 @@
+"""The changes that a run means to make, and the scope as it would be after them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.maintenance.options import Options
+from service.memories.store import Episode, Status
+from service.settings import Settings
+
+
+class Stage(StrEnum):
+    CONSOLIDATION = "consolidation"
+    ABSTRACTION = "abstraction"
+    RETIREMENT = "retirement"
+    COLLECTOR = "collector"
+
+
+class Action(StrEnum):
+    KEEP = "keep"
+    REINFORCE = "reinforce"
+    MERGE = "merge"
+    SET_ASIDE = "set_aside"
+    LINK_CONFLICT = "link_conflict"
+    ABSTRACT = "abstract"
+    REPLACE = "replace"
+    RETIRE = "retire"
+    DELETE = "delete"
+
+
+class Memory(NamedTuple):
+    """What stages go by. It has no text, so a large scope's plan stays small."""
+
+    id: int
+    version: int
+    status: str
+    status_reason: str | None
+    confidence: float
+    importance: int
+    decay: float
+    pinned: bool
+    stands_alone: bool
+    spared: bool
+    merged_into: int | None
+    created_at: datetime
+    revised_at: datetime
+    statement_key: int
+    shape_key: int
+    stance_key: int
+
+
+MEMORY_COLUMNS = ", ".join(Memory._fields)
+
+
+class Abstraction(NamedTuple):
+    episode: Episode
+    source_ids: Sequence[int]
+
+
+class Group(NamedTuple):
+    """The memories about one entity, as they were when they were abstracted."""
+
+    entity: str
+    digest: str
+    source_ids: Sequence[int]
+
+
+@dataclass(slots=True)
+class Change:
+    stage: Stage
+    action: Action
+    reason: str  # never quotes a memory
+    memory: Memory | None = None  # as the stage saw it
+    sets: Json = field(default_factory=dict)  # its columns' new values
+    target_id: int | None = None
+    abstraction: Abstraction | None = None
+
+
+class Step(NamedTuple):
+    """Changes that are made together or not at all."""
+
+    changes: Sequence[Change]
+    group: Group | None = None
+
+
+# Steps that are worked out only when their turn comes, since that may be slow. Each list is committed as it arrives.
+Deferred = Callable[[], Iterator[list[Step]]]
+
+_OVERLAID = ("status", "confidence", "decay", "revised_at")
+_AS_STORED = ", ".join(name for name in Memory._fields if name not in _OVERLAID)
+
+_PLANNED = f"""
+WITH planned AS NOT MATERIALIZED (
+    SELECT {_AS_STORED}, level, entities,
+           {", ".join(f"coalesce(change.{name}, memories.{name}) AS {name}" for name in _OVERLAID)}
+    FROM memories LEFT JOIN unnest(
+        %(ids)b::int8[], %(status)b::text[], %(confidence)b::float8[], %(decay)b::float8[],
+        %(revised_at)b::timestamptz[]
+    ) change (id, {", ".join(_OVERLAID)}) USING (id)
+    WHERE shelf_id = %(shelf_id)s
+)
+"""
+
+
+@dataclass
+class Plan:
+    db: Db
+    settings: Settings
+    shelf_id: int
+    options: Options
+    scheduled: bool  # beat's runs leave alone what is very new, and what someone has undone
+    parts: list[list[Step] | Deferred] = field(default_factory=list)
+    reserved: set[int] = field(default_factory=set)  # memories that deferred steps will deal with
+    failures: list[str] = field(default_factory=list)
+    _changed: dict[int, Memory] = field(default_factory=dict)
+
+    def add(self, steps: list[Step]) -> None:
+        """One call changes a memory at most once."""
+        self.parts.append(steps)
+        for change in (change for step in steps for change in step.changes):
+            if change.memory and change.sets:
+                self._changed[change.memory.id] = change.memory._replace(
+                    **change.sets, version=change.memory.version + 1
+                )
+
+    def defer(self, steps: Deferred) -> None:
+        self.parts.append(steps)
+
+    def changes(self) -> Iterator[Change]:
+        """All but the deferred ones."""
+        return (change for part in self.parts if isinstance(part, list) for step in part for change in step.changes)
+
+    def rows(self, query: str, **params: Any) -> list[Row]:
+        """Run a query on `planned`: the scope's memories as the changes so far would leave them."""
+        overlay = {name: [getattr(memory, name) for memory in self._changed.values()] for name in _OVERLAID}
+        # Statistics lag behind a bulk load, and one nested loop over two large sets would take hours.
+        self.db.execute("SET LOCAL enable_nestloop = off")
+        rows = self.db.rows(_PLANNED + query, shelf_id=self.shelf_id, ids=list(self._changed), **overlay, **params)
+        self.db.execute("RESET enable_nestloop")
+        return rows
+
+    def memories(self, condition: str, **params: Any) -> list[Memory]:
+        """Those in `planned` that meet the condition, and that this run may change."""
+        query = f"SELECT {MEMORY_COLUMNS} FROM planned WHERE {condition} AND NOT (spared AND %(scheduled)s) ORDER BY id"
+        rows = self.rows(query, scheduled=self.scheduled, **params)
+        return [self.as_planned(Memory(**row)) for row in rows]
+
+    def as_planned(self, memory: Memory) -> Memory:
+        return self._changed.get(memory.id, memory)
+
+
+def to_status(stage: Stage, action: Action, memory: Memory, status: Status, reason: str, **sets: Any) -> Change:
+    sets = {"status": status.value, "status_reason": None if status.is_live else reason, **sets}
+    return Change(stage, action, reason, memory, sets, target_id=sets.get("merged_into"))

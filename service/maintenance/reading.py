@@ -1,0 +1,81 @@
+"""Runs as a caller sees them. The memories' text is joined in here, so it goes when they do."""
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.cursors import Cursors
+from service.errors import NotFound
+from service.grants import Grant
+from service.grants.grant import VISIBLE
+from service.maintenance.plan import Stage
+from service.memories.scopes import find_scope, scope_sql
+from service.runtime import Runtime
+
+CHANGES_SHOWN = 100
+
+_SELECT = f"""
+SELECT run.*, {scope_sql()} AS scope FROM maintenance_runs run JOIN shelves shelf ON shelf.id = run.shelf_id
+WHERE {VISIBLE}
+"""
+
+_PAGE = f"""{_SELECT} AND run.id < %(before)s::int8 AND (%(shelf_id)s::int IS NULL OR shelf.id = %(shelf_id)s)
+ORDER BY run.id DESC LIMIT %(limit)s
+"""
+
+_CHANGES = """
+SELECT id, stage, action, reason, state, memory_uid AS uid,
+       coalesce(draft, (SELECT content FROM memories WHERE id = memory_id)) AS content,
+       (SELECT uid FROM memories WHERE id = target_id) AS target,
+       (SELECT content FROM memories WHERE id = target_id) AS target_content,
+       ARRAY(SELECT uid FROM memories WHERE id = ANY(source_ids) ORDER BY id) AS sources
+FROM maintenance_changes WHERE run_id = %(run_id)s AND id > %(after)s::int8 ORDER BY id LIMIT %(limit)s
+"""
+
+_SHOWN = (
+    *("scope", "state", "detail", "options", "skipped", "undo"),
+    *("started_by", "started_at", "finished_at", "undone_by", "undone_at"),
+)
+
+
+def require_run(db: Db, grant: Grant, uid: str) -> Row:
+    if run := db.row(f"{_SELECT} AND run.uid = %(uid)s", uid=uid, **grant.params):
+        return run
+    raise NotFound("No such maintenance run.")
+
+
+def get_run(
+    runtime: Runtime, db: Db, grant: Grant, uid: str, *, limit: int = CHANGES_SHOWN, cursor: str | None = None
+) -> Json:
+    """The run, with a page of its changes in the order that they were made."""
+    run = require_run(db, grant, uid)
+    cursors = Cursors(runtime.catalog, grant, f"changes of {uid}")
+    changes = db.rows(_CHANGES, run_id=run["id"], after=0 if cursor is None else cursors.read(cursor), limit=limit + 1)
+    ids = [change.pop("id") for change in changes]
+    next_cursor = cursors.make(ids[limit - 1]) if len(ids) > limit else None
+    return {**_described(run), "changes": changes[:limit], "next_cursor": next_cursor}
+
+
+def list_runs(
+    runtime: Runtime, grant: Grant, *, scope: str | None = None, limit: int = 50, cursor: str | None = None
+) -> Json:
+    cursors = Cursors(runtime.catalog, grant, "maintenance runs")
+    scope, before = cursors.read(cursor) if cursor is not None else (scope, 2**63 - 1)
+    with runtime.catalog.reading() as db:
+        shelf_id = (find_scope(db, grant, scope) or 0) if scope else None
+        rows = db.rows(_PAGE, shelf_id=shelf_id, before=before, limit=limit + 1, **grant.params)
+    return {
+        "runs": [_described(row) for row in rows[:limit]],
+        "next_cursor": cursors.make([scope, rows[limit - 1]["id"]]) if len(rows) > limit else None,
+    }
+
+
+def _described(run: Row) -> Json:
+    counts: dict[str, dict[str, int]] = {stage.value: {} for stage in Stage}
+    for counted in run["counts"]:
+        counts[counted["stage"]][counted["action"]] = counted["count"]
+    return {
+        "run_id": run["uid"],
+        "dry_run": run["options"]["dry_run"],
+        **{name: run[name] for name in _SHOWN},
+        "counts": counts,
+        "total": sum(counted["count"] for counted in run["counts"]),
+    }

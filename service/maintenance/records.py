@@ -1,0 +1,64 @@
+"""The record of each change. It names memories and holds none of their text, apart from a preview's drafts."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import orjson
+
+from service.catalog import Db
+from service.content import Json
+
+_COLUMNS = {
+    "run_id": "int8",
+    "state": "text",
+    "stage": "text",
+    "action": "text",
+    "reason": "text",
+    "memory_id": "int8",
+    "memory_uid": "text",
+    "target_id": "int8",
+    "version": "int4",
+    "draft": "text",
+    "source_ids": "int8[]",
+    "gained_sessions": "int8[]",
+    "before": "text",  # parsed by Postgres, which is why the COPY is not binary
+}
+
+_FORGET = [
+    "DELETE FROM maintenance_changes WHERE memory_id = ANY(%(ids)b::int8[])",
+    "DELETE FROM maintenance_changes WHERE target_id = ANY(%(ids)b::int8[])",
+    "DELETE FROM maintenance_changes WHERE source_ids && %(ids)b::int8[]",
+]
+
+
+@dataclass(slots=True)
+class Record:
+    stage: str
+    action: str
+    reason: str
+    memory_id: int | None = None
+    memory_uid: str | None = None
+    target_id: int | None = None
+    version: int | None = None
+    draft: str | None = None
+    source_ids: list[int] | None = None
+    gained_sessions: list[int] = field(default_factory=list)
+    before: Json | None = None
+
+
+def add_records(db: Db, run_id: int, records: Sequence[Record], state: str) -> None:
+    rows = (
+        (
+            *(run_id, state, str(record.stage), str(record.action), record.reason),
+            *(record.memory_id, record.memory_uid, record.target_id, record.version, record.draft, record.source_ids),
+            record.gained_sessions or None,
+            record.before and orjson.dumps(record.before).decode(),
+        )
+        for record in records
+    )
+    db.copy("maintenance_changes", _COLUMNS, rows, binary=False)
+
+
+def forget_records(db: Db, memory_ids: Collection[int]) -> int:
+    """Remove every record that names one of these memories, or was drafted from one. Return how many."""
+    return sum(db.execute(statement, ids=list(memory_ids)) for statement in _FORGET)

@@ -1,0 +1,89 @@
+"""Beat's part: finds the scopes that have something to do, and clears away old records."""
+
+from dataclasses import asdict
+
+from psycopg.types.json import Jsonb
+
+from service.catalog import Db, Row
+from service.jobs.ledger import Work, enqueue
+from service.jobs.queues import Kind
+from service.maintenance.consolidation import RIPE
+from service.maintenance.options import Options
+from service.maintenance.retirement import DECAYED
+from service.memories.store import LIVE
+from service.runtime import Runtime
+
+KEEP_RUNS_DAYS = 90
+KEEP_PREVIEWS_DAYS = 7
+
+# A scope whose job is waiting, running or parked gets no second one.
+_IDLE_SCOPES = f"""
+SELECT id, corpus, changed_at, EXISTS (
+    SELECT FROM maintenance_runs WHERE shelf_id = shelf.id AND started_at > now() - interval '1 hour'
+        AND started_by IS NULL AND state IN ('stopped', 'incomplete')
+) AS troubled
+FROM shelves shelf WHERE holds = 'memories' AND live_memories > 0 AND id <> ALL(ARRAY(
+    SELECT (payload ->> 'shelf_id')::int FROM jobs
+    WHERE queue = 'maintenance' AND state IN ('queued', 'running') AND kind = '{Kind.MAINTAIN.value}'
+    UNION ALL SELECT (payload ->> 'shelf_id')::int FROM jobs WHERE parked AND kind = '{Kind.MAINTAIN.value}'
+))
+"""
+
+_WITH_NEW_MEMORIES = f"""{_IDLE_SCOPES}
+AND (SELECT 1 FROM memories WHERE shelf_id = shelf.id AND status = 'new' AND level = 0 AND {RIPE} LIMIT 1) IS NOT NULL
+"""
+
+_DUE_FOR_REVIEW = f"""
+SELECT scope.* FROM ({_IDLE_SCOPES}) scope LEFT JOIN LATERAL (
+    SELECT state, finished_at FROM maintenance_runs
+    WHERE shelf_id = scope.id AND started_by IS NULL AND options = %(options)s::jsonb ORDER BY id DESC LIMIT 1
+) latest ON true
+WHERE NOT troubled AND (
+    latest.state = 'incomplete'
+    OR (%(follows_changes)s AND coalesce(scope.changed_at > latest.finished_at, true))
+    OR (SELECT 1 FROM memories WHERE %(below)s > 0 AND shelf_id = scope.id AND {LIVE} AND NOT pinned AND NOT spared
+        AND {DECAYED} LIMIT 1) IS NOT NULL
+)
+"""
+
+_PRUNE = f"""
+DELETE FROM maintenance_runs WHERE id = ANY(ARRAY(
+    SELECT id FROM maintenance_runs WHERE started_at < now() - interval '{KEEP_PREVIEWS_DAYS} days'
+        AND (state IN ('previewed', 'stopped') OR started_at < now() - interval '{KEEP_RUNS_DAYS} days') LIMIT 1000
+))
+"""
+
+
+def schedule_consolidation(runtime: Runtime) -> None:
+    with runtime.catalog.writing() as db:
+        for scope in db.rows(_WITH_NEW_MEMORIES):
+            # While an optional stage is stopped or failing, consolidation goes on without it.
+            _request(db, scope, Options() if scope["troubled"] else Options.for_beat(runtime.settings))
+
+
+def schedule_reviews(runtime: Runtime) -> None:
+    """The optional stages also have work where nothing is new: memories decay, and are edited by hand."""
+    options = Options.for_beat(runtime.settings)
+    if options == Options():
+        return
+    with runtime.catalog.writing() as db:
+        for scope in db.rows(
+            _DUE_FOR_REVIEW,
+            options=Jsonb(asdict(options)),
+            follows_changes=bool(options.abstractor) or "duplicate" in options.collector,
+            k=options.retire_decay_k,
+            below=options.confidence_floor,
+        ):
+            _request(db, scope, options)
+
+
+def prune_runs(runtime: Runtime) -> None:
+    with runtime.catalog.writing() as db:
+        db.execute(_PRUNE)
+
+
+def _request(db: Db, scope: Row, options: Options) -> None:
+    payload = {"shelf_id": scope["id"], "options": asdict(options)}
+    enqueue(
+        db, scope["corpus"], Work(Kind.MAINTAIN, payload, awaited=False, bulk=True, coalescing_key=str(scope["id"]))
+    )

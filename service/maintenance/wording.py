@@ -1,0 +1,84 @@
+"""Decides whether two memories say the same thing, or contradict each other.
+
+A wrong merge loses a fact and a missed one costs only a row, so this overlooks very little. Search's analyser would
+not do: it drops "not", and takes "used" for "uses".
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+_ARTICLES = {"a", "an", "the"}
+# Before these, "a" is a name ("copy a to b") or changes the sense ("a few tests fail").
+_AFTER_NO_ARTICLE = {"to", "from", "into", "and", "or", "is", "in", "on", "with", "before", "after", "few", "little"}
+_NEGATIONS = {"not", "no", "never"}
+# What comes and goes when a sentence is negated.
+_AUXILIARIES = {"do", "does", "did", "is", "are", "always", "longer"}
+_NUMBER_WORDS = {"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "once", "twice"}
+_CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not"}
+
+# Inside quotes, and at the start of a line, white space may be part of the fact.
+_TOKEN = re.compile(r"""`[^`]+`(?!\S)|"[^"]+"(?!\S)|\n[ \t]+|\S+""")
+_FULL_STOP = re.compile(r"""(?<=[\w`"')])[.!;\u3002]\Z""")
+_PLAIN_WORD = re.compile(r"([^\W\d_]+(?:'[a-z]+)?)([,:]?)")
+# Not the digits of a name, such as sha256 or node-3.
+_NUMBER = re.compile(r"(?<![a-z_\d])(?<![a-z]-)-?v?\d+(?:[.,]\d+)*")
+
+_stem = lru_cache(maxsize=20_000)(Stemmer.Stemmer("english").stemWord)
+
+
+class Keys(NamedTuple):
+    statement_key: int  # equal for the same statement
+    shape_key: int  # equal if they are the same apart from numbers and negation
+    stance_key: int  # of the numbers and the negation; of one shape, different stances conflict
+
+
+def keys_of(content: str) -> Keys:
+    words = _without_articles(list(_words(content)))
+    shape, numbers, negations = [], [], 0
+    for word in (word.lower().rstrip(",:") for word in words):
+        if word in _NEGATIONS:
+            negations += 1
+        elif word in _NUMBER_WORDS:
+            shape.append("#")
+            numbers.append(word)
+        elif word.isascii() and word.isalpha():
+            shape += [] if word in _AUXILIARIES else [_stem(word)]
+        else:
+            shape.append(_NUMBER.sub("#", word))
+            numbers += _NUMBER.findall(word)
+    return Keys(_key(words), _key(shape), _key([*numbers, str(negations)]))
+
+
+def _words(content: str) -> Iterator[str]:
+    """Plain words in lower case. Anything else, such as an identifier, a flag or a unit, as it was written."""
+    text = _FULL_STOP.sub("", unicodedata.normalize("NFC", content).replace("\u2019", "'").strip())
+    previous = ""
+    for token in _TOKEN.findall(text):
+        plain = _PLAIN_WORD.fullmatch(token)
+        word = plain[1] if plain else token
+        if not plain or word.lower() in _NEGATIONS:
+            yield token.lower() if plain else token  # "no, retry" is not "no retry"
+        elif word[1:] != word[1:].lower() or previous.isdigit() or (len(word) == 1 and previous):
+            yield word
+        else:
+            word = word.lower()
+            yield from (_CONTRACTIONS.get(word) or word.replace("n't", " not")).split()
+        previous = token
+
+
+def _without_articles(words: list[str]) -> list[str]:
+    return [
+        word
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+        if word not in _ARTICLES or not following[:1].isalnum() or following in _AFTER_NO_ARTICLE
+    ]
+
+
+def _key(words: Iterable[str]) -> int:
+    return int.from_bytes(hashlib.sha256("\0".join(words).encode()).digest()[:8], signed=True)
