@@ -13,7 +13,8 @@ OLDEST_PGVECTOR = (0, 8)
 
 _FACTS = """
 SELECT current_setting('server_version_num')::int / 10000 AS postgres, current_setting('server_encoding') AS encoding,
-       (SELECT extversion FROM pg_extension WHERE extname = 'vector') AS pgvector
+       (SELECT extversion FROM pg_extension WHERE extname = 'vector') AS pgvector,
+       to_regclass('backstory_version') IS NOT NULL AS has_schema
 """
 
 
@@ -22,7 +23,8 @@ def prepare(connection: Connection, url: str) -> None:
     if fault := _fault(facts):
         raise SettingsError(f"{PREFIX}CATALOG: {fault}")
     revisions = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/*.py"))
-    current = _current_revision(connection)
+    version = connection.execute("TABLE backstory_version").fetchone() if facts["has_schema"] else None
+    current = version["version_num"] if version else None
     if current is not None and current not in revisions:
         raise SettingsError(f"{PREFIX}CATALOG: its schema ({current}) is newer than this Backstory; upgrade Backstory.")
     if current != revisions[-1]:
@@ -39,14 +41,6 @@ def _fault(facts: Row) -> str | None:
     if tuple(map(int, facts["pgvector"].split(".")[:2])) < OLDEST_PGVECTOR:
         return f"the vector extension is {facts['pgvector']}; 0.8 or later is needed."
     return None
-
-
-def _current_revision(connection: Connection) -> str | None:
-    try:
-        row = connection.execute("SELECT version_num FROM backstory_version").fetchone()
-    except psycopg.errors.UndefinedTable:
-        return None
-    return row["version_num"] if row else None
 
 
 def _migrate(url: str) -> None:

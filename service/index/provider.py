@@ -11,7 +11,7 @@ from service.index.embedder import AnswerInvalid, ModelMismatch, ProviderUnavail
 from service.outbound import MAX_ANSWER_BYTES, AnswerTooLarge, NoAnswer, post_json
 
 # The widest that providers write a number: a float64's digits, indented.
-BYTES_PER_NUMBER = 32
+BYTES_PER_NUMBER = 40
 BYTES_AROUND_VECTOR = 200
 # llama.cpp answers 500 to a text that is too long; the others, one of these three.
 ABOUT_THE_INPUT = {400, 413, 422, 500}

@@ -106,6 +106,7 @@ def _export(run: Run, shelf_id: int, export_dir: str, throttle: float) -> str:
     shelf = db.one(_SHELF, **this)
     try:
         folder = _folder(run.runtime.settings.export_root, run.corpus, export_dir, shelf)
+        folder.mkdir(parents=True, exist_ok=True)
         # Committed before any file is written, so that erasure knows of the folder whatever happens next.
         db.execute(_RECORD_FOLDER, folder=str(folder), **this)
         run.checkpoint(run.progress or {})
@@ -139,7 +140,6 @@ def _folder(root: Path | None, corpus: str, export_dir: str, shelf: Row) -> Path
 
 
 def _synchronise(db: Db, folder: Path, scope: str, live: Sequence[Row]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     present = files.mirrored_uids(folder)
     wanted = [memory["uid"] for memory in live if memory["changed"] or memory["uid"] not in present]
     for memory in db.stream("SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[])", uids=wanted):

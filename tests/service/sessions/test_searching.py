@@ -1,0 +1,148 @@
+import pytest
+
+from tests.support.answers import previews, refusal
+
+
+def said(text, timestamp=None, kind="user_text"):
+    return {"kind": kind, "text": text, "timestamp": timestamp}
+
+
+def without_vectors(caller):
+    """Pause the corpus's generation, so that only keywords can find anything."""
+    (generation,) = caller.get("/v2/index/generations").json()["generations"]
+    caller.post(f"/v2/index/generations/{generation['name']}/pause").raise_for_status()
+    return caller
+
+
+def chunked(caller, wait_until, timeout=30):
+    wait_until(lambda: caller.get("/v2/status").json()["queues"]["ingest"] == 0, timeout)
+
+
+def test_a_hit_is_dated_explained_and_cited(api, corpus):
+    ana = api()
+    records = [
+        {**said("Why is capture stuttering?", "2026-03-01T20:00:00Z"), "harness": "codex", "task_id": "t1"},
+        said(
+            "Microphone capture moved to worklets to leave the main thread.", "2026-03-01T20:01:00Z", "assistant_text"
+        ),
+        {"kind": "tool_call", "tool_name": "Edit", "tool_input": {"file_path": "mic.ts"}, "tool_use_id": "1"},
+    ]
+    event_ids = ana.ingest("s1", records)["accepted"]["event_ids"]
+    ana.settle()
+    answer = ana.search("microphone worklets", group_sessions=True)
+    hit = answer["results"][0]
+    assert (answer["mode"], answer["vector"]["state"]) == ("hybrid", "used")
+    assert (hit["kind"], hit["project_ids"], hit["timestamp"]) == ("turn", ["api"], "2026-03-01T20:01:00Z")
+    assert hit["explain"]["lexical"]["matched"] == ["microphone", "worklets"]
+    assert hit["explain"]["vector"]["rank"] == 1
+    assert sum(hit["explain"]["signals"].values()) == pytest.approx(hit["explain"]["fused"], abs=0.01)
+    source = {"session_uid": "s1", "source_generation": "g1"}
+    assert hit["locator"] == [{"access_domain": corpus, **source, "byte_start": 100, "byte_end": 200}]
+    assert hit["citation"] == {**source, "first_sequence": 2, "last_sequence": 2, "event_ids": [event_ids[1]]}
+    assert [each["preview"] for each in hit["context"]["before"]] == ["Why is capture stuttering?"]
+    assert [each["kind"] for each in hit["context"]["after"]] == ["tool"]
+    assert (hit["session"]["harness"], hit["session"]["task_ids"]) == ("codex", ["t1"])
+    assert answer["sessions"][0]["chunk_ids"][0] == hit["chunk_id"]
+
+
+def test_vectors_find_a_paraphrase_and_nothing_is_found_for_nonsense(api):
+    ana = api()
+    for number, text in enumerate(["The automobile would not start this morning.", "Lunch is at noon on Fridays."]):
+        ana.ingest(f"s{number}", [text])
+    ana.settle()
+    assert previews(ana.search("car engine trouble"))[0].startswith("The automobile")
+    assert previews(ana.search("zxqv plorth")) == []
+
+
+def test_keywords_alone_find_code_unspaced_scripts_and_accents(api, wait_until):
+    ana = without_vectors(api())
+    code, chinese, german = texts = [
+        "parseRetryAfter in src/net/backoff.py breaks with --force",
+        "我们决定改用连接池来解决超时",
+        "Größe des Cafés",
+    ]
+    ana.ingest("s1", texts)
+    chunked(ana, wait_until)
+    wanted = {"Where is retry parsed?": code, "backoff.py": code, "--force": code, "parseRetryAfter": code}
+    wanted |= {"连接池": chinese, '"连接池"': chinese, "cafés": german, "CAFES": german, "GRÖSSE": german}
+    assert {query: previews(ana.search(query)) for query in wanted} == {q: [text] for q, text in wanted.items()}
+
+
+def test_a_quoted_phrase_occurs_in_every_hit(api):
+    ana = api()
+    ana.ingest(
+        "s1", ["The Connection\npool is full.", "pool the connection", "connections pooled", "x => y", "to be or not"]
+    )
+    ana.settle()
+    assert previews(ana.search('why "connection pool"')) == ["The Connection\npool is full."]
+    assert previews(ana.search('"=>"')) == ["x => y"]
+    assert previews(ana.search('"to be or not"')) == ["to be or not"]
+    assert previews(ana.search('pool "never said"')) == []
+
+
+def test_a_small_project_is_found_beside_a_large_one_that_fits_better(api, wait_until):
+    ana = without_vectors(api())
+    for start in range(1, 20_000, 4000):
+        ana.ingest(f"big{start}", [f"deploy rollback plan {n}" for n in range(start, start + 4000)], project="big")
+    mine = [f"Note {n} mentions a rollback among many other things." for n in range(5)]
+    ana.ingest("small", mine, project="small")
+    chunked(ana, wait_until, 90)
+    assert sorted(previews(ana.search("deploy rollback plan", projects=["small"]))) == mine
+    assert sorted(previews(api("bo", ["small"]).search("deploy rollback plan"))) == mine
+    assert previews(ana.search("rollback plan 12345"))[0] == "deploy rollback plan 12345"
+    assert len(previews(ana.search("deploy rollback"))) == 10
+
+
+def test_time_is_when_it_was_said(api):
+    ana = api()
+    ana.ingest("s1", [said("use pnpm", "2026-03-01T20:00Z")])
+    ana.ingest("s2", [said("use npm", "2026-03-02T01:00+09:00")])
+    ana.settle()
+    assert previews(ana.search("use", since="2026-03-01T18:00:00Z")) == ["use pnpm"]
+    assert previews(ana.search("use", until="2026-03-02T03:00+09:00")) == ["use npm"]
+    assert len(previews(ana.search("use", until="2026-03-01"))) == 2
+    assert [each["session_uid"] for each in ana.sessions("tools/session_list")["sessions"]] == ["s1", "s2"]
+
+
+def test_identical_passages_give_one_hit_after_the_grants_filter(api):
+    ana = api()
+    ana.ingest("s1", ["rotate the signing key"], project="open")
+    ana.ingest("s1", ["rotate the signing key"], project="open", source_generation="g2")
+    ana.ingest("s2", ["rotate the signing key"], project="closed")
+    ana.settle()
+    assert len(ana.search("signing key")["results"]) == 1
+    assert [hit["session_uid"] for hit in api("bo", ["open"]).search("signing key")["results"]] == ["s1"]
+
+
+def test_long_tool_output_is_found_by_its_tail_and_filters_narrow(api):
+    ana = api()
+    output = "\n".join(f"line {n:x} copied" for n in range(20_000)) + "\nE_DISK_77"
+    ana.ingest("s1", [{"kind": "tool_result", "tool_result": output}])
+    ana.ingest("s2", ["What does E_DISK_77 mean?"])
+    ana.settle()
+    (hit,) = ana.search("E_DISK_77", kinds=["tool"], limit=1)["results"]
+    assert hit["preview"].endswith("E_DISK_77")
+    assert hit["truncated"]
+    assert hit["omitted_chars"] == len(output) - len(hit["preview"])
+    assert previews(ana.search("E_DISK_77", session_uid="s2")) == ["What does E_DISK_77 mean?"]
+    assert previews(ana.search("E_DISK_77", session_uid="absent")) == []
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"query": " "}, {"query": "x" * 2001}, {"limit": 51}, {"context": 4}, {"since": "soon"}, {"group_sessions": 1}],
+)
+def test_bad_options_are_refused(api, options):
+    assert refusal(api().sessions("search", **{"query": "x"} | options)) == "invalid_request"
+
+
+def test_a_model_that_cannot_load_leaves_an_honest_keyword_search(deployment, wait_until):
+    (empty := deployment.folder / "model").mkdir()
+    deployment.env["BACKSTORY_LOCAL_MODEL"] = empty
+    deployment.start("worker", "--queues", "ingest")
+    deployment.start("api")
+    ana = deployment.api()
+    ana.ingest("s1", ["the cache is cold", "unrelated words"])
+    answer = wait_until(lambda: (found := ana.search("cache"))["results"] and found)
+    assert (answer["mode"], answer["vector"]["reason"]) == ("lexical_only", "no_embedder")
+    assert previews(answer) == ["the cache is cold"]
