@@ -4,8 +4,10 @@ Run a benchmark from the project's root, as `python -m benchmarks.<name>`.
 """
 
 import contextlib
+import itertools
 import json
 import os
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +21,15 @@ from tests.support.installation import family
 from tests.support.stack import Stack
 
 T = TypeVar("T")
+
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_WORDS = ["".join(parts) for parts in random.Random(0).sample(list(itertools.product(_SYLLABLES, repeat=3)), 20_000)]
+_ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
+
+
+def sentence(rng: random.Random, words: int) -> str:
+    """Made-up words, with the frequencies of a natural language."""
+    return " ".join(rng.choices(_WORDS, cum_weights=_ZIPF, k=words)).capitalize() + "."
 
 
 @contextlib.contextmanager

@@ -56,6 +56,14 @@ class Caller:
         assert response.json()["state"] == "succeeded", response.text
         return response.json()["result"]
 
+    def pause_embedding(self, action="pause"):
+        """Pause, or resume, the corpus's first generation."""
+        generation = self.get("/v2/index/generations").json()["generations"][0]
+        self.post(f"/v2/index/generations/{generation['name']}/{action}").raise_for_status()
+
+    def wait_for_queue(self, queue, timeout=120, interval=0.03):
+        wait_until(lambda: self.get("/v2/status").json()["queues"][queue] == 0, timeout, interval)
+
     def settle(self, timeout=60):
         """Wait until the corpus has no work pending."""
         wait_until(lambda: self.get("/v2/status").raise_for_status().json()["pending"] == 0, timeout)

@@ -7,17 +7,6 @@ def said(text, timestamp=None, kind="user_text"):
     return {"kind": kind, "text": text, "timestamp": timestamp}
 
 
-def without_vectors(caller):
-    """Pause the corpus's generation, so that only keywords can find anything."""
-    (generation,) = caller.get("/v2/index/generations").json()["generations"]
-    caller.post(f"/v2/index/generations/{generation['name']}/pause").raise_for_status()
-    return caller
-
-
-def chunked(caller, wait_until, timeout=30):
-    wait_until(lambda: caller.get("/v2/status").json()["queues"]["ingest"] == 0, timeout)
-
-
 def test_a_hit_is_dated_explained_and_cited(api, corpus):
     ana = api()
     records = [
@@ -54,15 +43,16 @@ def test_vectors_find_a_paraphrase_and_nothing_is_found_for_nonsense(api):
     assert previews(ana.search("zxqv plorth")) == []
 
 
-def test_keywords_alone_find_code_unspaced_scripts_and_accents(api, wait_until):
-    ana = without_vectors(api())
+def test_keywords_alone_find_code_unspaced_scripts_and_accents(api):
+    ana = api()
+    ana.pause_embedding()
     code, chinese, german = texts = [
         "parseRetryAfter in src/net/backoff.py breaks with --force",
         "我们决定改用连接池来解决超时",
         "Größe des Cafés",
     ]
     ana.ingest("s1", texts)
-    chunked(ana, wait_until)
+    ana.wait_for_queue("ingest")
     wanted = {"Where is retry parsed?": code, "backoff.py": code, "--force": code, "parseRetryAfter": code}
     wanted |= {"连接池": chinese, '"连接池"': chinese, "cafés": german, "CAFES": german, "GRÖSSE": german}
     assert {query: previews(ana.search(query)) for query in wanted} == {q: [text] for q, text in wanted.items()}
@@ -80,13 +70,14 @@ def test_a_quoted_phrase_occurs_in_every_hit(api):
     assert previews(ana.search('pool "never said"')) == []
 
 
-def test_a_small_project_is_found_beside_a_large_one_that_fits_better(api, wait_until):
-    ana = without_vectors(api())
+def test_a_small_project_is_found_beside_a_large_one_that_fits_better(api):
+    ana = api()
+    ana.pause_embedding()
     for start in range(1, 20_000, 4000):
         ana.ingest(f"big{start}", [f"deploy rollback plan {n}" for n in range(start, start + 4000)], project="big")
     mine = [f"Note {n} mentions a rollback among many other things." for n in range(5)]
     ana.ingest("small", mine, project="small")
-    chunked(ana, wait_until, 90)
+    ana.wait_for_queue("ingest")
     assert sorted(previews(ana.search("deploy rollback plan", projects=["small"]))) == mine
     assert sorted(previews(api("bo", ["small"]).search("deploy rollback plan"))) == mine
     assert previews(ana.search("rollback plan 12345"))[0] == "deploy rollback plan 12345"
