@@ -15,6 +15,7 @@ from celery import Celery, signals
 from service.errors import DependencyUnavailable
 from service.jobs.queues import Queue
 from service.runtime import Runtime
+from service.settings import Settings
 from workers.app import create_celery
 from workers.supervisor import Child, Supervisor
 
@@ -65,15 +66,22 @@ def prepare_if_reachable(runtime: Runtime) -> None:
         log.warning("Postgres isn't answering; starting anyway, and migrating on first contact")
 
 
+def new_celery(runtime: Runtime) -> Celery:
+    """Made before any fork, so that a bad setting stops the command and not each child in turn."""
+    # With a receiver on this signal, Celery leaves our logging as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    return create_celery(runtime)
+
+
 def preload_stack() -> None:
-    preload("workers.gateway", *POOL_MODULES, *MODEL_MODULES, *(f"tasks.{queue}" for queue in Queue))
+    preload("workers.gateway", *POOL_MODULES, *MODEL_MODULES)
 
 
-def stack_children(runtime: Runtime, scratch: Path) -> list[Child]:
+def stack_children(runtime: Runtime, celery: Celery, scratch: Path) -> list[Child]:
     return [
         Child("api", partial(run_api, runtime, scratch)),
-        *_pools(runtime, list(Queue)),
-        Child("beat", partial(run_beat, runtime)),
+        *_pools(celery, list(Queue)),
+        Child("beat", partial(run_beat, celery)),
     ]
 
 
@@ -84,11 +92,11 @@ def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
     serve(runtime, scratch)
 
 
-def run_workers(runtime: Runtime, queues: Sequence[Queue], concurrency: int | None, heartbeat: Path | None) -> None:
+def run_workers(celery: Celery, queues: Sequence[Queue], concurrency: int | None, heartbeat: Path | None) -> None:
     if heartbeat:
         signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
     preload(*POOL_MODULES)
-    pools = _pools(runtime, queues, concurrency)
+    pools = _pools(celery, queues, concurrency)
     if len(pools) == 1:
         pools[0].target()
         return
@@ -99,28 +107,28 @@ def run_workers(runtime: Runtime, queues: Sequence[Queue], concurrency: int | No
         supervisor.watch()
 
 
-def run_beat(runtime: Runtime, heartbeat: Path | None = None) -> None:
+def run_beat(celery: Celery, heartbeat: Path | None = None) -> None:
     if heartbeat:
         signals.after_task_publish.connect(partial(_touch, heartbeat), weak=False)
-    _celery(runtime).Beat(quiet=True, redirect_stdouts=False).run()
+    celery.Beat(quiet=True, redirect_stdouts=False).run()
 
 
-def run_flower(runtime: Runtime, login: str) -> None:
+def run_flower(celery: Celery, settings: Settings, login: str) -> None:
     """`login` is `user:password`."""
     from workers.monitor import serve
 
-    serve(_celery(runtime), runtime.settings.host, runtime.settings.flower_port, login)
+    serve(celery, settings.host, settings.flower_port, login)
 
 
-def _pools(runtime: Runtime, queues: Sequence[Queue], concurrency: int | None = None) -> list[Child]:
+def _pools(celery: Celery, queues: Sequence[Queue], concurrency: int | None = None) -> list[Child]:
     return [
-        Child(f"worker-{queue}", partial(_run_pool, runtime, queue, concurrency or CONCURRENCY[queue]))
+        Child(f"worker-{queue}", partial(_run_pool, celery, queue, concurrency or CONCURRENCY[queue]))
         for queue in queues
     ]
 
 
-def _run_pool(runtime: Runtime, queue: Queue, concurrency: int) -> None:
-    worker = _celery(runtime).Worker(
+def _run_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
+    worker = celery.Worker(
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value],
         pool_cls="prefork",
@@ -134,12 +142,6 @@ def _run_pool(runtime: Runtime, queue: Queue, concurrency: int) -> None:
     )
     worker.start()
     raise SystemExit(worker.exitcode)
-
-
-def _celery(runtime: Runtime) -> Celery:
-    # With a receiver on this signal, Celery leaves our logging as it is.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
-    return create_celery(runtime)
 
 
 def _touch(path: Path, **_: Any) -> None:

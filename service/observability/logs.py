@@ -18,8 +18,15 @@ from service.operation import operation_id
 
 # Celery attaches a task's arguments, result and traceback as `data`.
 NOT_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime", "data"}
-# Their messages name an address or a file, and operators need them.
-SAFE_ERROR_MODULES = ("redis.", "kombu.", "service.settings")
+# Their messages name an address, a setting or a field, and operators need them.
+SAFE_ERROR_MODULES = (
+    "redis.",
+    "kombu.",
+    "service.errors",
+    "service.index.embedder",
+    "service.outbound",
+    "service.settings",
+)
 QUIET_LIBRARIES = ("alembic", "celery", "httpx", "httpx2", "kombu", "mcp", "tornado.access")
 UNPARSED_REQUEST = "Invalid request from"
 

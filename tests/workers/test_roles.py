@@ -1,9 +1,17 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from service.settings import SettingsSchema
 from tests.support.installation import BACKSTORY, answers, family
 from workers.supervisor import is_alive
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+
+    assert [name for name in SettingsSchema().fields if f"`{name.upper()}`" not in page] == []
 
 
 def test_migrations_that_start_together_all_succeed(deployment):
@@ -26,6 +34,7 @@ def test_a_role_refuses_a_database_without_the_extension(deployment):
     [
         (["api"], {"BACKSTORY_TOKENS": None}, "BACKSTORY_TOKENS"),
         (["beat"], {"BACKSTORY_BROKER": "amqp://queue"}, "BACKSTORY_BROKER"),
+        (["worker"], {"BACKSTORY_APPROVER": "missing:approve"}, "BACKSTORY_APPROVER"),
         (["migrate"], {"BACKSTORY_CATALOG": "nowhere"}, "no Postgres is running in"),
         (["flower"], {"BACKSTORY_TOKENS": None}, "BACKSTORY_FLOWER_PASSWORD"),
         (["worker", "--queues", "flush,embed"], {}, "ingest, flush, promotion, embedding, maintenance"),

@@ -26,7 +26,7 @@ def assert_one_line_naming(result, name):
 
 @pytest.fixture(scope="module")
 def awkward_stack():
-    """Started from a repository that shadows our packages, with a home that no socket's path could hold."""
+    """Started from a repository that has its own Celery tasks, with a home that no socket's path could hold."""
     with contextlib.closing(Stack()) as stack:
         stack.home = stack.folder / ("a long, 100% awkward näme " * 4).strip()
         stack.token_file = stack.home / "tokens.json"
@@ -34,6 +34,7 @@ def awkward_stack():
         (repository / "service").mkdir()
         for name in ("tasks.py", "service/__init__.py", "celeryconfig.py", "gunicorn.conf.py", "flowerconfig.py"):
             (repository / name).write_text("raise SystemExit('the working folder was imported')")
+        stack.env = {"CELERY_BROKER_URL": "memory://", "CELERY_CONFIG_MODULE": "their_own_settings"}
         yield stack.start(cwd=repository)
 
 
@@ -156,6 +157,13 @@ def test_bad_settings_stop_up_with_one_line(new_stack, env, named):
         database.execute("CREATE TABLE sessions (uid)")
 
     assert_one_line_naming(new_stack.run("up", "--port", new_stack.port, env=env), named)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root runs Postgres as another user")
+def test_root_is_told_which_folder_shuts_postgres_out(new_stack):
+    new_stack.folder.chmod(0o700)
+
+    assert_one_line_naming(new_stack.run("up", "--port", new_stack.port), f"can't enter {new_stack.folder}.")
 
 
 def test_a_taken_port_is_named(new_stack):

@@ -5,6 +5,7 @@ import pwd
 import shutil
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -85,6 +86,21 @@ class EmbeddedPostgres:
         lines = self._lock_lines()
         return socket_url(lines[4]) if len(lines) > 4 and _is_postgres(int(lines[0])) else None
 
+    def check_reach(self, folder: Path) -> None:
+        """Refuse a folder that Postgres's user can't enter."""
+        if not (user := self.user):
+            return
+
+        def can_enter(path: Path) -> bool:
+            return call_in_child(lambda: sys.exit(not os.access(path, os.X_OK)), user=user)
+
+        if not can_enter(folder):
+            barrier = next(path for path in (*reversed(folder.parents), folder) if not can_enter(path))
+            raise StartError(
+                f"Postgres won't run as root, and its user, {user.pw_name}, can't enter {barrier}. "
+                "Choose a folder outside it, allow it with `chmod o+x`, or run as another user."
+            )
+
     def prepare(self, programs: Path, sockets: Path) -> None:
         """Get the folders ready for the server, and create its data on first use."""
         self.folder.parent.mkdir(parents=True, exist_ok=True)
@@ -92,10 +108,9 @@ class EmbeddedPostgres:
             folder.mkdir(exist_ok=True)
             folder.chmod(0o700)
         if user := self.user:
-            for folder in (self.folder, sockets):
-                _hand_over(folder, user)
-            for folder in (programs, self.folder, sockets):
-                _check_reach(folder, user)
+            _hand_over(self.folder, user)
+            _hand_over(sockets, user)
+        self.check_reach(self.folder)
         if not self.exists:
             self._create(programs)
         elif (lines := self._lock_lines()) and not _is_postgres(int(lines[0])):
@@ -166,18 +181,3 @@ def _hand_over(folder: Path, user: pwd.struct_passwd) -> None:
     if folder.stat().st_uid != user.pw_uid:
         for path in (*folder.rglob("*"), folder):
             os.lchown(path, user.pw_uid, user.pw_gid)
-
-
-def _check_reach(folder: Path, user: pwd.struct_passwd) -> None:
-    def can_enter(path: Path) -> bool:
-        def probe() -> None:
-            raise SystemExit(not os.access(path, os.X_OK))
-
-        return call_in_child(probe, user=user)
-
-    if not can_enter(folder):
-        barrier = next(path for path in (*reversed(folder.parents), folder) if not can_enter(path))
-        raise StartError(
-            f"Postgres won't run as root, and its user, {user.pw_name}, can't enter {barrier}. "
-            "Choose a folder outside it, allow it with `chmod o+x`, or run as another user."
-        )

@@ -71,6 +71,8 @@ class Servers:
     def start(self, supervisor: Supervisor, report: Callable[[str], object]) -> None:
         if not (self.database or self.needs_broker):
             return
+        if self.database:
+            self.database.check_reach(self.home)
         major = self.database.major if self.database else postgres.MAJOR
         programs = ensure_programs(self.home / "programs", major, report)
         if self.database:

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -42,19 +43,20 @@ def run_stack(
         from service.runtime import Runtime
         from workers import roles
 
+        runtime = Runtime(settings)
+        celery = roles.new_celery(runtime)
         roles.preload_stack()
         if not settings.provider:
             _fetch_model(settings.local_model, report)
         servers.wait(supervisor)
         _create_extension(settings.catalog)
-        runtime = Runtime(settings)
         runtime.catalog.prepare()
 
-        for child in roles.stack_children(runtime, scratch=sockets):
+        for child in roles.stack_children(runtime, celery, scratch=sockets):
             supervisor.start(child)
         supervisor.wait_until(partial(_answers, settings.host, settings.port, "/healthz"), "The API")
         if flower_login:
-            supervisor.start(Child("flower", partial(roles.run_flower, runtime, flower_login)))
+            supervisor.start(Child("flower", partial(roles.run_flower, celery, settings, flower_login)))
             supervisor.wait_until(partial(_answers, settings.host, settings.flower_port, "/healthcheck"), "Flower")
         on_ready(settings)
         supervisor.watch()
@@ -91,6 +93,8 @@ def _fetch_model(name: str, report: Callable[[str], object]) -> None:
     from service.index.local_model import fetch
 
     def download() -> None:
+        # The hub's own progress bar shows only in a terminal, and a cached model is found at once.
+        threading.Timer(0.5, report, [f"Fetching the embedding model {name}"]).start()
         try:
             fetch(name)
         except EmbedderError as error:

@@ -6,14 +6,18 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from backstory.home import read_stack_file, stack_is_running
 from service.settings import PREFIX, Settings, SettingsError, load_settings, named_settings
 
+if TYPE_CHECKING:
+    from service.runtime import Runtime
+
 # Where a stack listens is its own affair, and a provider's credential stays in the environment.
-NOT_RECORDED = {"host", "port", "flower_port", "embed_token"}
+NOT_RECORDED = {"host", "port", "flower_port", "embed_token", "chat_token"}
 
 
 @contextlib.contextmanager
@@ -74,6 +78,9 @@ def become_server() -> None:
     """Call once the settings are read, and before the server is imported."""
     # Celery and gunicorn import from the working folder, where a user's own tasks.py may be.
     os.chdir("/")
+    # Celery lets these override its configuration, and they are meant for the user's own application.
+    for variable in [name for name in os.environ if name.startswith(("CELERY_", "DJANGO_SETTINGS_MODULE"))]:
+        del os.environ[variable]
     # Many processes share the cores, and NumPy's products here are too small to gain from threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Celery warns of root because of pickle, which we don't accept.
@@ -82,6 +89,13 @@ def become_server() -> None:
     from service.observability.logs import configure_logging
 
     configure_logging()
+
+
+def start_runtime(settings: Settings) -> "Runtime":
+    become_server()
+    from service.runtime import Runtime
+
+    return Runtime(settings)
 
 
 def _embedded_catalog(folder: str) -> str:

@@ -70,10 +70,11 @@ def ready_message(url: str, links: list[str], home: Path, command: str) -> str:
 
 def own_command() -> str:
     """How to run this program from a shell that hasn't activated our environment."""
-    script = Path(sys.executable).with_name("backstory")
-    if (found := shutil.which("backstory")) and script.exists() and script.samefile(found):
-        return "backstory"
-    return shlex.quote(str(script)) if script.exists() else f"{shlex.quote(sys.executable)} -m backstory"
+    script = Path(sys.argv[0]).absolute()
+    if script.name != "backstory":
+        return f"{shlex.quote(sys.executable)} -P -m backstory"
+    found = shutil.which("backstory")
+    return "backstory" if found and script.samefile(found) else shlex.quote(str(script))
 
 
 @contextlib.contextmanager
