@@ -18,6 +18,7 @@ from service.catalog import Db, Row
 from service.content import Json
 from service.errors import InvalidRequest, NotFound
 from service.grants import Grant, Role
+from service.index.admin import present_pass
 from service.jobs import ledger
 from service.jobs.queues import Kind
 from service.maintenance.reading import get_run
@@ -34,6 +35,7 @@ PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
     Kind.UPDATE_MEMORY: lambda db, viewer, result: get_memory(db, viewer, result["uid"]),
     Kind.PROPOSE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
     Kind.DECIDE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
+    Kind.EMBEDDING_PASS: present_pass,
     Kind.MAINTAIN: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
     Kind.UNDO_MAINTENANCE: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
 }

@@ -16,12 +16,17 @@ FAILURES_LISTED = 100
 CATCH_UP_SECONDS = 2
 _REFUSED = f"strikes >= {backlog.STRIKES_TO_REFUSE}"
 
+# An admin of every project is shown counts for the whole corpus, since activation waits for all of it.
+_COUNTED = f"""generation_id = %(id)s AND shelf_id IN (
+    SELECT id FROM shelves shelf WHERE corpus = %(corpus)s AND ('*' = ANY(%(granted)s::text[]) OR {VISIBLE})
+)"""
+
 _COVERAGE = f"""
-SELECT (SELECT coalesce(sum(vectors), 0)::bigint FROM vector_totals WHERE generation_id = %(id)s) AS embedded,
+SELECT (SELECT coalesce(sum(vectors), 0)::bigint FROM vector_totals WHERE {_COUNTED}) AS embedded,
        count(*) FILTER (WHERE NOT waived AND NOT {_REFUSED}) AS pending,
        count(*) FILTER (WHERE NOT waived AND {_REFUSED}) AS refused,
        count(*) FILTER (WHERE waived) AS waived
-FROM embedding_queue WHERE generation_id = %(id)s
+FROM embedding_queue WHERE {_COUNTED}
 """
 
 _FAILURES = f"""
@@ -31,6 +36,11 @@ JOIN passages passage ON passage.id = entry.passage_id JOIN shelves shelf ON she
 WHERE entry.generation_id = %(id)s AND entry.strikes > 0 AND {VISIBLE} LIMIT {FAILURES_LISTED}
 """
 
+_VISIBLE_SESSIONS = f"""
+SELECT uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+WHERE session.corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND erased_at IS NULL AND {VISIBLE}
+"""
+
 _MISSING = """
 SELECT count(*) AS passages, count(*) FILTER (WHERE strikes > 0) AS refused
 FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived AND enqueued_at <= now()
@@ -38,13 +48,23 @@ FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived AND enqueued_at
 
 
 def describe(db: Db, grant: Grant, generation: Generation) -> Json:
-    coverage = db.one(_COVERAGE, id=generation.id)
+    coverage = db.one(_COVERAGE, id=generation.id, **grant.params)
     shown = ("name", "model", "dimension", "projects", "url", "token_variable", "active", "paused", "error")
     return {
         **{name: getattr(generation, name) for name in shown},
         "coverage": {"passages": sum(coverage.values()), **coverage},
         "failures": db.rows(_FAILURES, id=generation.id, **grant.params),
     }
+
+
+def present_pass(db: Db, grant: Grant, result: Json) -> Json:
+    """A pass walks the whole corpus, but its reports name only the sessions that the reader can see."""
+    named = [uid for report in result["reports"] for uid in [report["after"], *report["skipped"]] if uid]
+    visible = set(db.column(_VISIBLE_SESSIONS, uids=named, **grant.params))
+    for report in result["reports"]:
+        report["skipped"] = [uid for uid in report["skipped"] if uid in visible]
+        report["after"] = report["after"] and (report["after"] if report["after"] in visible else "")
+    return result
 
 
 def set_paused(db: Db, generation: Generation, *, paused: bool) -> None:

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import Future
 from urllib.parse import urlsplit
 
+from service.grants import EVERY_PROJECT
 from service.grants.tokens import digest_of
 from service.index.embedder import Embedder, ModelMismatch, NoEmbedder
 from service.index.generations import Generation
@@ -43,8 +44,12 @@ class Embedders:
 
     def _provider(self, generation: Generation, url: str) -> Provider:
         configured = self._settings.provider
-        if configured and generation.is_named_by(configured) and (conflict := generation.conflict_with(configured)):
-            raise ModelMismatch(conflict)
+        if configured and generation.is_named_by(configured):
+            if conflict := generation.conflict_with(configured):
+                raise ModelMismatch(conflict)
+            # Until a pass has recorded the narrower grant, the queue may hold text that it excludes.
+            if EVERY_PROJECT not in configured.projects and not set(generation.projects) <= set(configured.projects):
+                raise NoEmbedder(f"{generation.name} was made for more projects than BACKSTORY_EMBED_PROJECTS names.")
         if not (token := self._credential(generation)):
             raise NoEmbedder(f"{generation.token_variable} does not hold the credential for {generation.name} here.")
         assert generation.dimension is not None

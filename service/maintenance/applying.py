@@ -19,8 +19,9 @@ STEPS_AT_ONCE = 1000
 AUTHOR = "maintenance"
 
 _PASS_SUPPORT = """
-INSERT INTO supports SELECT heir, unnest(ARRAY(SELECT session_id FROM supports WHERE memory_id = giver))
-FROM unnest(%(givers)b::int8[], %(heirs)b::int8[]) pair (giver, heir)
+INSERT INTO supports SELECT heir, given.*
+FROM unnest(%(givers)b::int8[], %(heirs)b::int8[]) pair (giver, heir),
+LATERAL (SELECT session_id, stated_by FROM supports WHERE memory_id = giver OFFSET 0) given
 ON CONFLICT DO NOTHING RETURNING memory_id, session_id
 """
 

@@ -48,7 +48,7 @@ def remember(run: Run) -> Json:
         )
     if session_id:
         refuse_if_erased(db, session_id)
-        store.add_support(db, [memory.id], session_id)
+        store.add_support(db, [memory.id], session_id, run.grant.principal)
     if payload["supersedes"] not in (None, memory.uid):
         corrected = require_memory(db, run.grant, payload["supersedes"], "supersedes")
         store.set_status(db, [corrected["id"]], Status.SUPERSEDED, "corrected")

@@ -1,7 +1,7 @@
 """A session's flush: its working memory and its episodes, in one transaction, and then the mirror."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from service.catalog import Db
 from service.content import Json, compact_json
@@ -32,7 +32,9 @@ INSERT INTO statements SELECT %(session_id)s, %(shelf_id)s, * FROM unnest(%(hash
 # The session's latest event names the project where it left off.
 _TAKE_IDLE = f"""
 UPDATE sessions SET unflushed_since = NULL WHERE id = ANY(ARRAY(
-    SELECT id FROM sessions WHERE unflushed_since < now() - %(seconds)s::float8 * interval '1 second'
+    SELECT id FROM sessions WHERE unflushed_since < now() - %(idle)s
+        -- An imported session was idle long before it came, so it need only have stopped arriving.
+        OR (unflushed_since < now() - interval '1 minute' AND last_timestamp < now() - %(idle)s)
     LIMIT {IDLE_SESSIONS_AT_ONCE} FOR NO KEY UPDATE SKIP LOCKED
 ))
 RETURNING id, corpus, owner, parent_uid, (
@@ -83,7 +85,7 @@ def flush_session(run: Run) -> Json:
 def flush_idle_sessions(runtime: Runtime) -> None:
     """Give a working memory to the sessions that just stopped, with no hook to say so."""
     with runtime.catalog.writing() as db:
-        for session in db.rows(_TAKE_IDLE, seconds=runtime.settings.idle_flush_secs):
+        for session in db.rows(_TAKE_IDLE, idle=timedelta(seconds=runtime.settings.idle_flush_secs)):
             if session["project_id"] and not session["parent_uid"]:
                 owner = Grant(session["owner"], session["corpus"], (session["project_id"],))
                 shelf_id = ensure_scope(db, owner, PROJECT + session["project_id"])
@@ -125,7 +127,7 @@ def _store_episodes(run: Run, episodes: Sequence[Episode]) -> Json:
     fresh = {digest: episode for digest, episode in unstated.items() if digest not in known}
     added = store.add_memories(db, run.corpus, shelf_id, list(fresh.values()), author=run.grant.principal, at=at)
     supported = known | dict(zip(fresh, added, strict=True))
-    store.add_support(db, [memory.id for memory in supported.values()], session_id)
+    store.add_support(db, [memory.id for memory in supported.values()], session_id, run.grant.principal)
     db.execute(_STATE, hashes=list(supported), uids=[memory.uid for memory in supported.values()], **where)
     uids = stated | {digest: memory.uid for digest, memory in supported.items()}
     repeats = [e for e in episodes if fresh.get(e.content_hash) is not e]

@@ -18,9 +18,9 @@ from service.search.voices import Voice
 LIVE_STATUSES = (Status.NEW, Status.ACTIVE)
 LINKS_SHOWN = 200
 
-# The sessions behind the row `memory`. A promoted copy also rests on what its source does, and that on its own source.
-SUPPORTING_SESSIONS = """(
-    SELECT session_id FROM supports WHERE memory_id = ANY(ARRAY(
+# The support behind the row `memory`. A promoted copy also rests on what its source does, and that on its own source.
+SUPPORT = """(
+    SELECT session_id, stated_by FROM supports WHERE memory_id = ANY(ARRAY(
         WITH RECURSIVE origin (id) AS (
             SELECT memory.id UNION SELECT unnest(ARRAY(SELECT memory_id FROM promotion_items WHERE copy_id = origin.id))
             FROM origin
@@ -40,7 +40,8 @@ SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memor
        pinned, status, status_reason, level, created_at, revised_at,
        ARRAY(
            SELECT session.uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
-           WHERE session.id = ANY(ARRAY{SUPPORTING_SESSIONS}) AND session.erased_at IS NULL AND {VISIBLE}
+           WHERE session.id = ANY(ARRAY(SELECT session_id FROM {SUPPORT} support))
+               AND session.erased_at IS NULL AND {VISIBLE}
            ORDER BY session.id
        ) AS sessions
 FROM unnest(%(ids)b::int8[]) WITH ORDINALITY wanted (id, position),

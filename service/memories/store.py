@@ -104,7 +104,7 @@ WHERE id = ANY(%(ids)b::int8[])
 
 _SET_VOICE = "UPDATE passages SET voice = %(voice)s WHERE memory_id = ANY(%(ids)b::int8[]) AND voice <> %(voice)s"
 
-_SUPPORT = "INSERT INTO supports SELECT unnest(%(ids)b::int8[]), %(session_id)s ON CONFLICT DO NOTHING"
+_SUPPORT = "INSERT INTO supports SELECT unnest(%(ids)b::int8[]), %(session_id)s, %(by)s ON CONFLICT DO NOTHING"
 
 _LINK = """
 INSERT INTO edges SELECT memory_id, %(type)s, target_id FROM unnest(%(ids)b::int8[], %(targets)b::int8[])
@@ -156,8 +156,8 @@ def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = 
     db.execute(_SET_VOICE, ids=ids, voice=int(Voice.MEMORY if status.is_live else Voice.RETIRED_MEMORY))
 
 
-def add_support(db: Db, ids: Sequence[int], session_id: int) -> None:
-    db.execute(_SUPPORT, ids=ids, session_id=session_id)
+def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str) -> None:
+    db.execute(_SUPPORT, ids=ids, session_id=session_id, by=stated_by)
 
 
 def link(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:

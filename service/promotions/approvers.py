@@ -15,7 +15,7 @@ from standardwebhooks.webhooks import Webhook
 
 from service.catalog import Catalog
 from service.content import Json, sanitise
-from service.memories.reading import SUPPORTING_SESSIONS
+from service.memories.reading import SUPPORT
 from service.memories.scopes import ORG
 from service.outbound import AnswerTooLarge, NoAnswer, post_json
 from service.runtime import Runtime
@@ -26,9 +26,9 @@ LONGEST_REASON = 2000
 
 # A flush can name any session id, so only sessions with a transcript count.
 _EVIDENCE = f"""
-SELECT min(sessions) AS sessions, min(owners) AS owners FROM memories memory, LATERAL (
-    SELECT count(*) AS sessions, count(DISTINCT owner) AS owners FROM sessions
-    WHERE id = ANY(ARRAY{SUPPORTING_SESSIONS}) AND events > 0
+SELECT min(sessions) AS sessions, min(principals) AS principals FROM memories memory, LATERAL (
+    SELECT count(DISTINCT session_id) AS sessions, count(DISTINCT stated_by) AS principals FROM {SUPPORT} support
+    WHERE (SELECT events > 0 FROM sessions WHERE id = session_id)
 ) evidence WHERE memory.uid = ANY(%(uids)s::text[])
 """
 
@@ -67,7 +67,7 @@ def _by_evidence(catalog: Catalog, needed: int, proposal: Json) -> Verdict:
         return Verdict(
             False, reason=f"An item has {weakest['sessions']} ingested sessions behind it; {needed} are needed."
         )
-    if proposal["to_scope"] == ORG and weakest["owners"] < 2:
+    if proposal["to_scope"] == ORG and weakest["principals"] < 2:
         return Verdict(False, reason="An item rests on one principal's word, which is not enough for the organisation.")
     return Verdict(True, f"evidence:{needed}", f"Every item has at least {needed} ingested sessions behind it.")
 

@@ -23,10 +23,7 @@ SELECT session.*, shelf.projects FROM sessions session JOIN shelves shelf ON she
 WHERE session.corpus = %(corpus)s AND session.uid = %(uid)s AND session.erased_at IS NULL AND {_ASKED_FOR}
 """
 
-_LOCK = """
-SELECT *, (SELECT projects FROM shelves WHERE id = shelf_id) FROM sessions
-WHERE corpus = %(corpus)s AND uid = %(uid)s FOR NO KEY UPDATE
-"""
+_LOCK = "SELECT * FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s FOR NO KEY UPDATE"
 
 _CREATE = """
 INSERT INTO sessions (corpus, uid, owner, shelf_id, indexed_shelf_id, started_at)
@@ -51,7 +48,10 @@ def require_session(db: Db, grant: Grant, uid: str, projects: Sequence[str] | No
 
 def lock_session(db: Db, corpus: str, uid: str) -> Row | None:
     """Every write to a session takes this lock first."""
-    return db.row(_LOCK, corpus=corpus, uid=uid)
+    if session := db.row(_LOCK, corpus=corpus, uid=uid):
+        # In a second statement: the first may have waited for a writer, whose new shelf it would not see.
+        session["projects"] = db.value("SELECT projects FROM shelves WHERE id = %(id)s", id=session["shelf_id"])
+    return session
 
 
 def may_write(grant: Grant, session: Row) -> bool:

@@ -109,7 +109,7 @@ def _passages(db: Db, session_id: int, batch: Row) -> Iterator[Passage]:
                 voice=voice,
                 said_at=said_at,
                 speaker=records.label(record, "speaker") or "",
-                omitted_chars=len(text.strip()) - len(piece),
+                omitted_chars=len(text) - len(piece),
                 session_id=session_id,
                 source_id=source_id,
                 sequence=event["sequence"],

@@ -52,7 +52,7 @@ def label(record: Json, name: str) -> str | None:
 
 def voice_and_text(record: Json) -> tuple[Voice, str]:
     voice, names = KINDS[record["kind"]]
-    return voice, "\n".join(line for name in names for line in lines_of(record.get(name)))
+    return voice, "\n".join(line for name in names for line in lines_of(record.get(name))).strip()
 
 
 def lines_of(value: Any, prefix: str = "") -> Iterator[str]:

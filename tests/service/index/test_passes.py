@@ -123,6 +123,7 @@ def test_search_over_uncovered_projects_or_a_slow_provider_is_by_keyword(deploym
     ana.settle()
     assert ana.search("heron", projects=["api"])["vector"]["reason"] == "no_active_index"
     assert ana.job("POST", "/v2/index/passes")["reports"][0]["skipped"] == ["s2"]
+    assert deployment.api("bo", ["api"]).job("POST", "/v2/index/passes")["reports"][0]["skipped"] == []
     ana.post("/v2/index/generations/g1/activate").raise_for_status()
     assert ana.search("heron DB_PASSWORD=fake-Zq81x", projects=["api"])["mode"] == "hybrid"
     everywhere = ana.search("heron uncovered")
@@ -132,6 +133,16 @@ def test_search_over_uncovered_projects_or_a_slow_provider_is_by_keyword(deploym
     slow = ana.search("heron", projects=["api"])
     assert (slow["vector"]["reason"], len(slow["results"])) == ("provider_unavailable", 1)
     assert PROVIDER_TOKEN not in deployment.logs()
+
+
+def test_workers_send_nothing_that_a_narrowed_grant_excludes(deployment, corpus, provider, wait_until):
+    deployment.start("api", env=provider.settings(corpus))
+    ana = deployment.api()
+    generation(ana)
+    deployment.start("worker", "--queues", "ingest,embedding", env=provider.settings(corpus, PROJECTS='["api"]'))
+    ana.ingest("s1", ["heron elsewhere"], project="other")
+    assert "BACKSTORY_EMBED_PROJECTS" in wait_until(lambda: generation(ana)["error"])
+    assert provider.requests == []
 
 
 def test_models_are_switched_while_ingesting_and_search_answers_throughout(deployment, corpus, wait_until):

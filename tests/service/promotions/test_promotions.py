@@ -84,8 +84,11 @@ def test_the_evidence_rule_counts_ingested_sessions_and_wants_two_people_for_org
         ana.ingest(session_uid, ["hello"])
     assert propose(ana, uid, to_scope="user")["decided_by"] == "evidence:2"
     assert "one principal" in propose(ana, uid)["reason"]
-    bo.ingest("s3", ["hello"])
-    flush(bo, "s3", "Tag releases.")
+    for session_uid in ("s3", "s4"):
+        bo.ingest(session_uid, ["hello"])
+    flush(ana, "s3", "Tag releases.")  # an admin speaking for someone else is still one principal
+    assert "one principal" in propose(ana, uid)["reason"]
+    flush(bo, "s4", "Tag releases.")
     assert propose(ana, uid)["state"] == "applied"
 
 

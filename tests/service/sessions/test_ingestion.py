@@ -167,6 +167,16 @@ def test_of_eight_clients_sending_one_batch_one_commits(api, corpus):
     assert sorted(states) == ["committed"] + ["replayed"] * 7
 
 
+def test_concurrent_batches_may_each_add_a_project(api):
+    ana = api()
+    ana.ingest("s1", ["first"], project="p0")
+    with ThreadPoolExecutor(8) as clients:
+        answers = clients.map(lambda n: ana.ingest("s1", [f"heron {n}"], project=f"p{n}", start=n + 1), range(1, 9))
+        assert [answer["state"] for answer in answers] == ["committed"] * 8
+    ana.settle()
+    assert {len(hit["project_ids"]) for hit in ana.search("heron")["results"]} == {9}
+
+
 def test_secrets_are_stored_nowhere_and_identity_is_the_batch_as_sent(stack, api):
     ana = api()
     key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEfakeKeyBody0123456789abcdefghijklmnop\n-----END RSA PRIVATE KEY-----"

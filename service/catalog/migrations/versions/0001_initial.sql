@@ -29,6 +29,7 @@ CREATE TABLE sessions (
     owner text NOT NULL,
     shelf_id integer NOT NULL REFERENCES shelves,
     indexed_shelf_id integer NOT NULL REFERENCES shelves,  -- where its passages are; it follows shelf_id
+    archived_shelf_id integer,  -- the shelf that its newest archive object names
     started_at timestamptz NOT NULL,  -- never changes, so lists can page by it
     harness text,
     title text,
@@ -103,6 +104,19 @@ CREATE INDEX ON working_memories (session_id);
 CREATE UNIQUE INDEX ON working_memories (session_id) WHERE invalidated_at IS NULL;
 CREATE INDEX ON working_memories (scope_id, owner, as_of) WHERE invalidated_at IS NULL;
 
+---------------------------------------------------------------------------------------------------------- The archive
+
+CREATE INDEX ON sessions (id) WHERE erased_at IS NULL AND archived_shelf_id IS DISTINCT FROM shelf_id;
+
+-- With the events, a row is enough to write its object again.
+CREATE TABLE archive_objects (
+    session_id bigint NOT NULL REFERENCES sessions,
+    name text NOT NULL,
+    header text NOT NULL,
+    batches bigint[] NOT NULL,
+    PRIMARY KEY (session_id, name)
+);
+
 ---------------------------------------------------------------------------------------------------------- Memories
 
 CREATE TABLE memories (
@@ -159,6 +173,7 @@ CREATE TRIGGER removed AFTER DELETE ON memories REFERENCING OLD TABLE AS touched
 CREATE TABLE supports (
     memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
     session_id bigint NOT NULL REFERENCES sessions,
+    stated_by text NOT NULL,  -- the session's owner, unless an admin spoke for it
     PRIMARY KEY (memory_id, session_id)
 );
 CREATE INDEX ON supports (session_id);
