@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from service.archive.sealing import erase_objects
 from service.catalog import Db
 from service.content import Json
 from service.errors import ForbiddenScope, NotFound
@@ -56,4 +57,6 @@ def erase_session(run: Run) -> Json:
     # Of those that stay, too: undoing a merge could otherwise take away the only support that one has left.
     receipt["run_records"] += forget_records(db, supported)
     receipt.update(delete_memories(db, run.corpus, groundless(db, supported)))
-    return dict(receipt)
+    # The archive comes after a commit, so that a folder that can't be written keeps nothing in the catalog.
+    run.checkpoint(dict(receipt))
+    return {**receipt, "archive_objects": erase_objects(run, session_id)}

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from service.archive.sealing import UNWRITABLE
 from service.catalog import Db, Row
 from service.content import Json
 from service.index import backlog
 from service.index.generations import Generation, configured_name, list_generations
 from service.jobs.queues import Queue
+from service.maintenance.schedule import troubled_runs
 from service.runtime import Runtime
 
 # Beat ticks every two seconds, so this much silence is no accident.
@@ -34,7 +36,10 @@ SELECT (SELECT count(*) FROM jobs WHERE corpus = %(corpus)s AND parked) AS parke
        ) AS refused,
        (SELECT error FROM mirrors JOIN shelves ON shelves.id = shelf_id
         WHERE corpus = %(corpus)s AND failed_at > now() - interval '1 day' ORDER BY failed_at DESC LIMIT 1
-       ) AS export_error
+       ) AS export_error,
+       (SELECT error ->> 'detail' FROM jobs WHERE queue = 'maintenance' AND state IN ('queued', 'running')
+        AND corpus || '' = %(corpus)s AND starts_with(error ->> 'detail', %(unwritable)s) LIMIT 1
+       ) AS archive_error
 """
 
 
@@ -51,12 +56,13 @@ def corpus_status(runtime: Runtime, corpus: str) -> Json:
         generations = [each for each in list_generations(db, corpus) if each.active or each.name == wanted]
         generation_ids = [generation.id for generation in generations]
         embedding = backlog.backlog_size(db, generation_ids)
-        faults = db.one(_FAULTS, corpus=corpus, generation_ids=generation_ids)
+        faults = db.one(_FAULTS, corpus=corpus, generation_ids=generation_ids, unwritable=UNWRITABLE)
         just_started = time.monotonic() - runtime.started < SILENT_SECONDS
         problems = [
             *([] if just_started else _silences(set(db.column(_ALIVE)), queues)),
             *_index_problems(generations, embedding["pending"], faults["refused"]),
             *_other_problems(faults),
+            *_maintenance_problems(troubled_runs(db, corpus)),
         ]
     ages = [embedding["age_seconds"], *(queue["oldest_pending_seconds"] or 0 for queue in queues)]
     return {
@@ -109,10 +115,20 @@ def _index_problems(generations: Sequence[Generation], pending: int, refused: in
         yield Problem("passages_refused", f"The provider refuses {refused} passages.", remedy)
 
 
+def _maintenance_problems(run_ids: Sequence[str]) -> Iterator[Problem]:
+    if run_ids:
+        detail = f"Beat's maintenance stopped short in {len(run_ids)} scopes; consolidation goes on."
+        remedy = f"GET /v2/maintenance/{run_ids[0]} says why. Mend the cause, or maintain that scope with `force`."
+        yield Problem("maintenance_stopped", detail, remedy)
+
+
 def _other_problems(faults: Row) -> Iterator[Problem]:
     if faults["parked"]:
         remedy = "See `backstory jobs list`, mend the cause, then `backstory jobs retry`."
         yield Problem("jobs_parked", f"{faults['parked']} jobs kept failing and are parked.", remedy)
+    if faults["archive_error"]:
+        remedy = "Check BACKSTORY_OBJECTS, and run `backstory archive verify`. The work resumes by itself."
+        yield Problem("archive_failing", faults["archive_error"], remedy)
     if faults["export_error"]:
         remedy = "Check BACKSTORY_EXPORT_ROOT and export_dir; the next flush tries again."
         yield Problem("export_failing", f"The Markdown mirror was not written: {faults['export_error']}", remedy)

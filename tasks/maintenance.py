@@ -1,6 +1,7 @@
 """Work that may take long, and that no search waits behind."""
 
 from service import erasure
+from service.archive import sealing
 from service.index import graph
 from service.jobs import sweep
 from service.jobs.queues import Kind, Queue
@@ -10,12 +11,14 @@ from tasks.base import chore, job, swept
 
 swept(Queue.MAINTENANCE)
 job(Kind.ERASE_SESSION, erasure.erase_session)
+job(Kind.SEAL_SESSIONS, sealing.seal_sessions)
 job(Kind.MAINTAIN, runs.maintain)
 job(Kind.UNDO_MAINTENANCE, undoing.undo)
 job(Kind.WRITE_MIRROR, mirror.write_mirror)
 job(Kind.BUILD_GRAPH, graph.build_graph)
 job(Kind.DROP_VECTORS, graph.drop_vectors)
 chore("maintenance.schedule_mirrors", mirror.schedule_mirrors, every=5)
+chore("maintenance.schedule_sealing", sealing.schedule_sealing, every=5)
 chore("maintenance.schedule_consolidation", schedule.schedule_consolidation, every=10)
 chore("maintenance.schedule_reviews", schedule.schedule_reviews, every=600)
 chore("maintenance.prune_runs", schedule.prune_runs, every=600)

@@ -18,6 +18,7 @@ COMMANDS = {
     "memories": "daily.memories:memories",
     "brief": "daily.memories:brief",
     "promotions": "daily.promotions:promotions",
+    "maintain": "daily.maintain:maintain",
     "export": "daily.export:export",
     "erase": "daily.erase:erase",
     "status": "daily.status:status",
@@ -31,6 +32,7 @@ COMMANDS = {
     "flower": "server.roles:flower",
     "migrate": "server.roles:migrate",
     "embed": "server.embed:embed",
+    "archive": "server.archive:archive",
     "token": "server.token:token",
 }
 

@@ -28,6 +28,7 @@ class Kind(Enum):
     DROP_VECTORS = "maintenance.drop_vectors"
     WRITE_MIRROR = "maintenance.write_mirror"
     ERASE_SESSION = "maintenance.erase_session"
+    SEAL_SESSIONS = "maintenance.seal_sessions"
     MAINTAIN = "maintenance.maintain"
     UNDO_MAINTENANCE = "maintenance.undo"
 

@@ -36,6 +36,10 @@ SELECT found.* FROM unnest(%(keys)b::int8[]) wanted, LATERAL (
 ) found
 """
 
+_LINKED = """
+SELECT memory_id, target_id FROM edges WHERE memory_id = ANY(%(ids)b::int8[]) AND type = 'CONFLICTS_WITH'
+"""
+
 
 def consolidate(plan: Plan) -> None:
     sessions: dict[int, list[int]] = {}
@@ -57,8 +61,11 @@ def consolidate(plan: Plan) -> None:
         if change.memory and change.memory.status == Status.NEW and change.sets["status"] == Status.ACTIVE
     ]
     alike = read(_SAME_SHAPE, keys=list({memory.shape_key for memory in kept}))
+    conflicts = list(_conflicts([*kept, *alike]))
+    rows = plan.db.rows(_LINKED, ids=list({newer.id for newer, _ in conflicts}))
+    linked = {(row["memory_id"], row["target_id"]) for row in rows}
     # Links go first: once a memory is active, a run that was killed would not come back for them.
-    plan.add([Step([link]) for link in _conflicts([*kept, *alike])])
+    plan.add([_link(newer, older) for newer, older in conflicts if (newer.id, older.id) not in linked])
     plan.add(steps)
 
 
@@ -105,7 +112,7 @@ def _fold(
         yield to_status(STAGE, Action.KEEP, survivor, Status.ACTIVE, reason, **sets)
 
 
-def _conflicts(memories: Sequence[Memory]) -> Iterator[Change]:
+def _conflicts(memories: Sequence[Memory]) -> Iterator[tuple[Memory, Memory]]:
     shapes: defaultdict[int, list[Memory]] = defaultdict(list)
     for memory in sorted(memories, key=_age):
         shapes[memory.shape_key].append(memory)
@@ -114,8 +121,12 @@ def _conflicts(memories: Sequence[Memory]) -> Iterator[Change]:
         for position, newer in enumerate(alike):
             for older in alike[max(position - reach, 0) : position]:
                 if newer.stance_key != older.stance_key and Status.NEW in (newer.status, older.status):
-                    reason = "differs from an older memory in a number or a negation"
-                    yield Change(STAGE, Action.LINK_CONFLICT, reason, newer, target_id=older.id)
+                    yield newer, older
+
+
+def _link(newer: Memory, older: Memory) -> Step:
+    reason = "differs from an older memory in a number or a negation"
+    return Step([Change(STAGE, Action.LINK_CONFLICT, reason, newer, target_id=older.id)])
 
 
 def _age(memory: Memory) -> tuple[object, int]:

@@ -16,12 +16,23 @@ from service.runtime import Runtime
 KEEP_RUNS_DAYS = 90
 KEEP_PREVIEWS_DAYS = 7
 
+# One of beat's runs on the row `shelf` that lately stopped short, unless someone has forced a run since.
+_TROUBLE = """(
+    SELECT CASE WHEN started_by IS NULL THEN uid END FROM maintenance_runs
+    WHERE shelf_id = shelf.id AND started_at > now() - interval '1 hour' AND CASE
+        WHEN started_by IS NULL THEN state IN ('stopped', 'incomplete')
+        ELSE state = 'applied' AND (options -> 'force')::boolean
+    END ORDER BY started_at DESC LIMIT 1
+)"""
+
+_TROUBLED_RUNS = f"""
+SELECT uid FROM shelves shelf, LATERAL {_TROUBLE} trouble (uid)
+WHERE corpus = %(corpus)s AND holds = 'memories' AND uid IS NOT NULL
+"""
+
 # A scope whose job is waiting, running or parked gets no second one.
 _IDLE_SCOPES = f"""
-SELECT id, corpus, changed_at, EXISTS (
-    SELECT FROM maintenance_runs WHERE shelf_id = shelf.id AND started_at > now() - interval '1 hour'
-        AND started_by IS NULL AND state IN ('stopped', 'incomplete')
-) AS troubled
+SELECT id, corpus, changed_at, {_TROUBLE} IS NOT NULL AS troubled
 FROM shelves shelf WHERE holds = 'memories' AND live_memories > 0 AND id <> ALL(ARRAY(
     SELECT (payload ->> 'shelf_id')::int FROM jobs
     WHERE queue = 'maintenance' AND state IN ('queued', 'running') AND kind = '{Kind.MAINTAIN.value}'
@@ -75,6 +86,10 @@ def schedule_reviews(runtime: Runtime) -> None:
             below=options.confidence_floor,
         ):
             _request(db, scope, options)
+
+
+def troubled_runs(db: Db, corpus: str) -> list[str]:
+    return db.column(_TROUBLED_RUNS, corpus=corpus)
 
 
 def prune_runs(runtime: Runtime) -> None:

@@ -1,0 +1,145 @@
+"""The files under OBJECTS. docs/archive.md describes their layout and format."""
+
+import hashlib
+import io
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+import orjson
+import zstandard
+
+from service.content import Json, canonical_json
+
+SESSIONS, ERASED = "sessions", "erased"
+_KEY = "[0-9a-f]" * 64
+_OBJECT = re.compile(r"(?P<number>\d{6,})-(?P<digest>[0-9a-f]{64})\.jsonl\.zst")
+
+
+class ArchiveFault(Exception):
+    """The message is shown to operators, and quotes no record."""
+
+
+@dataclass(frozen=True)
+class SessionFolder:
+    root: Path
+    key: str  # a hash, so that no id can steer a path
+
+    @classmethod
+    def of(cls, root: Path, corpus: str, session_uid: str) -> Self:
+        return cls(root, hashlib.sha256(canonical_json([corpus, session_uid]).encode()).hexdigest())
+
+    @property
+    def path(self) -> Path:
+        return self.root / SESSIONS / self.key[:2] / self.key
+
+    @property
+    def tombstone(self) -> Path:
+        """Apart from the objects, so that putting an older copy of them back leaves it in place."""
+        return self.root / ERASED / f"{self.key}.json"
+
+    def objects(self) -> list[Path]:
+        """Oldest first."""
+        found = list(self.path.iterdir()) if self.path.exists() else []
+        return sorted((path for path in found if _OBJECT.fullmatch(path.name)), key=number_of)
+
+    def seal(self, number: int, lines: Iterable[Json], *, expected_name: str | None = None) -> str:
+        """Write an object durably and return its name, which holds the SHA-256 of its lines."""
+        digest = hashlib.sha256()
+        with _unfinished(self.path) as file:
+            with zstandard.ZstdCompressor(write_checksum=True).stream_writer(file, closefd=False) as compressed:
+                for line in lines:
+                    encoded = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+                    digest.update(encoded)
+                    compressed.write(encoded)
+            name = f"{number:06}-{digest.hexdigest()}.jsonl.zst"
+            if expected_name not in (None, name):
+                raise ArchiveFault("the catalog's records are no longer those that were sealed")
+            _publish(file, self.path / name)
+        # Erasure writes the tombstone and then clears the folder. Looking afterwards catches it even if the lock
+        # that keeps the two apart was lost with its connection.
+        if self.tombstone.exists():
+            self._clear()
+            raise ArchiveFault("a session has a tombstone, but is not erased in the catalog")
+        return name
+
+    def erase(self, identity: Json) -> int:
+        """Leave a tombstone, and return how many objects went."""
+        with _unfinished(self.tombstone.parent) as file:
+            file.write(orjson.dumps(identity, option=orjson.OPT_APPEND_NEWLINE))
+            _publish(file, self.tombstone)
+        return self._clear()
+
+    def _clear(self) -> int:
+        count = len(self.objects())
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.path)
+            _sync(self.path.parent)
+        return count
+
+
+def session_folders(root: Path) -> list[SessionFolder]:
+    """Every one that has objects or a tombstone."""
+    keys = {path.stem for pattern in (f"{SESSIONS}/*/{_KEY}", f"{ERASED}/{_KEY}.json") for path in root.glob(pattern)}
+    return [SessionFolder(root, key) for key in sorted(keys)]
+
+
+def number_of(path: Path) -> int:
+    return int(path.name.partition("-")[0])
+
+
+def fault_of(path: Path) -> str | None:
+    """`missing`, `damaged`, or None if the object is whole."""
+    try:
+        with path.open("rb") as file, zstandard.ZstdDecompressor().stream_reader(file) as plain:
+            digest = hashlib.file_digest(io.BufferedReader(plain), "sha256").hexdigest()
+    except FileNotFoundError:
+        return "missing"
+    except zstandard.ZstdError:
+        return "damaged"
+    return None if path.name.endswith(f"-{digest}.jsonl.zst") else "damaged"
+
+
+def read_lines(path: Path) -> Iterator[Json]:
+    """Of an object that is known to be whole."""
+    with path.open("rb") as file, zstandard.ZstdDecompressor().stream_reader(file) as plain:
+        yield from map(orjson.loads, io.BufferedReader(plain))
+
+
+@contextmanager
+def _unfinished(folder: Path) -> Iterator[IO[bytes]]:
+    _make_folder(folder)
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=".unfinished-", delete=False) as file:
+        try:
+            yield file
+        finally:
+            Path(file.name).unlink(missing_ok=True)
+
+
+def _publish(file: IO[bytes], path: Path) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+    Path(file.name).replace(path)
+    _sync(path.parent)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    """A file's name is only as durable as its folder."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
