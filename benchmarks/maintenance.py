@@ -57,7 +57,8 @@ def load(stack: Stack, api: Caller, memories: int, services: int) -> None:
         with catalog.writing() as db:
             shelf_id = ensure_scope(db, grant, SCOPE)
             refs = store.add_memories(db, api.corpus, shelf_id, episodes, author="ana", at=at, status=Status.ACTIVE)
-            store.add_support(db, [ref.id for ref in refs], claim_session(db, grant, f"s{start}", ["api"])["id"])
+            session = claim_session(db, grant, f"s{start}", ["api"])
+            store.add_support(db, [ref.id for ref in refs], session["id"], grant.principal)
 
 
 def timed_run(api: Caller, **options: object) -> tuple[float, Json]:
