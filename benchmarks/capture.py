@@ -9,6 +9,7 @@ is most of the content, and about a third of the bytes is content at all.
 import argparse
 import itertools
 import json
+import os
 import random
 import subprocess
 import sysconfig
@@ -17,7 +18,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -59,9 +60,18 @@ def write_session(file: Path, megabytes: float) -> Path:
     return file
 
 
-def timed_import(stack: Stack, *arguments: object) -> tuple[float, float]:
-    """Return the seconds that it took, and its peak memory in MB."""
-    started, peak = time.perf_counter(), 0
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+    cpu_seconds: float
+
+
+def children_cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def timed_import(stack: Stack, *arguments: object) -> Cost:
+    started, peak, cpu_before = time.perf_counter(), 0, children_cpu_seconds()
     command = [BACKSTORY, "import", *map(str, arguments)]
     with psutil.Popen(command, env=stack.environment(), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -69,7 +79,7 @@ def timed_import(stack: Stack, *arguments: object) -> tuple[float, float]:
                 peak = max(peak, process.memory_info().rss)
             time.sleep(0.01)
     assert process.returncode == 0
-    return time.perf_counter() - started, peak / 1e6
+    return Cost(time.perf_counter() - started, peak / 1e6, children_cpu_seconds() - cpu_before)
 
 
 def measure_hooks(stack: Stack) -> None:
@@ -96,19 +106,20 @@ def measure_small_files(stack: Stack) -> None:
     folder = stack.folder / "small"
     for number in range(SMALL_FILES):
         write(folder / f"{number}.jsonl", line("user", "Run the tests", session=f"small-{number}"))
-    report(f"import of {SMALL_FILES:,} small files", timed_import(stack, folder)[0], "s")
-    report(f"import of {SMALL_FILES:,} unchanged files", timed_import(stack, folder)[0], "s", at_most=2)
+    report(f"import of {SMALL_FILES:,} small files", timed_import(stack, folder).seconds, "s")
+    report(f"import of {SMALL_FILES:,} unchanged files", timed_import(stack, folder).seconds, "s", at_most=2)
     stack.api().settle()
 
 
 def measure_large_file(stack: Stack, megabytes: float) -> None:
     file = write_session(stack.folder / "large.jsonl", megabytes)
-    report(f"reading {megabytes:g} MB (--dry-run)", megabytes / timed_import(stack, "--dry-run", file)[0], "MB/s")
-    seconds, peak = timed_import(stack, file)
-    report(f"reading and sending {megabytes:g} MB, while workers index it", megabytes / seconds, "MB/s", at_least=20)
+    seconds, peak, cpu_seconds = timed_import(stack, file)
+    # On few cores the first figure is mostly the server's, whose workers index the session as it arrives.
+    report(f"reading and sending {megabytes:g} MB, by the clock", megabytes / seconds, "MB/s", at_least=20)
+    report("the same, by the importer's own processor time", megabytes / cpu_seconds, "MB/s", at_least=20)
     report("peak memory of that import", peak, "MB", at_most=200)
     write(file, *next(turns("large")), mode="a")
-    report("import of one more turn of that file", timed_import(stack, file)[0], "s")
+    report("import of one more turn of that file", timed_import(stack, file).seconds, "s")
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
@@ -12,10 +12,12 @@ import click
 from backstory.client import Client
 from backstory.errors import BackstoryError, Unreachable
 from backstory.importing.importer import Importer, importer_for
+from backstory.importing.parallel import import_files, size_of
 from backstory.importing.reports import FileReport, Outcome
 from backstory.projects import storable_id
 from backstory.transcripts.locations import SAMPLE, files_in, usual_folders
 
+CLEAR_LINE = "\r\x1b[K"
 PROJECTS_LISTED = 10
 OUTCOMES: dict[Outcome, str] = {
     "imported": "with something new",
@@ -53,7 +55,7 @@ def import_transcripts(
         raise BackstoryError(f"No transcripts in {where}. `backstory import --sample` brings some to try.")
 
     with ExitStack() as stack:
-        reports = list(_import_each(files, _open_importer(stack, project, dry_run=dry_run), named=set(paths)))
+        reports = _import_all(files, _open_importer(stack, project, dry_run=dry_run), named=set(paths))
     click.echo(_as_json(reports, dry_run=dry_run) if as_json else "\n".join(_as_text(reports, dry_run=dry_run)))
     if sample and not (dry_run or as_json):
         click.echo('Try: backstory search "why did we stop storing money as floats"')
@@ -73,33 +75,20 @@ def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool) -> I
         return stack.enter_context(importer_for(None, project))
 
 
-def _import_each(files: list[Path], importer: Importer, named: set[Path]) -> Iterator[FileReport]:
-    sizes, done = [_size_of(file) for file in files], 0
-    hidden = not sys.stderr.isatty()
-    with click.progressbar(length=sum(sizes), label="Importing", file=sys.stderr, hidden=hidden) as bar:
-
-        def advance(bytes_read: int) -> None:
-            if done + bytes_read > bar.pos:
-                bar.update(done + bytes_read - bar.pos)
-
-        for file, size in zip(files, sizes, strict=True):
-            try:
-                report = importer.import_file(file, advance)
-            except Unreachable as error:
-                raise BackstoryError(f"{error} What was sent is kept: import again to send the rest.") from None
-            if report.outcome == "not_a_transcript" and file in named:
-                report.outcome = "failed"
-            for complaint in report.complaints():
-                click.echo(complaint if hidden else f"\r\x1b[K{complaint}", err=True)
-            advance(size)
-            done += size
-            yield report
-
-
-def _size_of(file: Path) -> int:
-    with suppress(OSError):  # It is reported when it is read.
-        return file.stat().st_size
-    return 0
+def _import_all(files: list[Path], importer: Importer, named: set[Path]) -> list[FileReport]:
+    reports, hidden = {}, not sys.stderr.isatty()
+    bar = click.progressbar(length=sum(map(size_of, files)), label="Importing", file=sys.stderr, hidden=hidden)
+    try:
+        with bar, closing(import_files(importer, files, bar.update)) as finished:
+            for report in finished:
+                if report.outcome == "not_a_transcript" and report.path in named:
+                    report.outcome = "failed"
+                for complaint in report.complaints():
+                    click.echo(complaint if hidden else f"{CLEAR_LINE}{complaint}", err=True)
+                reports[report.path] = report
+    except Unreachable as error:
+        raise BackstoryError(f"{error} What was sent is kept: import again to send the rest.") from None
+    return [reports[file] for file in files]
 
 
 def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:

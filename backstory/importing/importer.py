@@ -1,4 +1,4 @@
-"""Imports files one by one, and says what became of each."""
+"""Imports a file, and says what became of it."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +19,7 @@ from backstory.transcripts.source import BrokenFile, NotATranscript
 from backstory.transcripts.transcript import Entry, Transcript
 
 MAX_READINGS = 200  # Each reading rules out a generation that the file disagrees with.
+FILES_AT_ONCE = 3
 MAX_OPEN_UPLOADS = 16
 
 
@@ -73,7 +74,7 @@ class Importer:
 @contextmanager
 def importer_for(client: Client | None, project: str | None = None, *, dry_run: bool = False) -> Iterator[Importer]:
     """Without a client, it is a dry run against a server that has nothing."""
-    with ThreadPoolExecutor(max_workers=2) as sender:
+    with ThreadPoolExecutor(FILES_AT_ONCE) as sender:
         server = Server(client, sender) if client else None
         with open_ledger(server.identity if server else "", scratch=dry_run or not server) as ledger:
             # A server that was restored from a backup has lost what it was sent last, so the check starts there.

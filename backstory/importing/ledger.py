@@ -4,11 +4,12 @@ import hashlib
 import os
 import pickle
 import sqlite3
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from backstory.errors import BackstoryError
 from backstory.home import home_folder
@@ -51,6 +52,7 @@ class Bookmark(NamedTuple):
 class Ledger:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._in_use = threading.Lock()
 
     def is_unchanged(self, path: Path, stamp: str, project: str | None) -> bool:
         return self._file_note("stamp", path, project) == stamp
@@ -64,31 +66,36 @@ class Ledger:
     def note_file(self, path: Path, stamp: str, project: str | None, bookmark: Bookmark) -> None:
         pickled = pickle.dumps(bookmark) if bookmark.transcript.source.has_plain_lines else None
         note = (os.fsencode(path), _code_version(), project, stamp, pickled)
-        self._database.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", note)
+        self._run("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", note)
 
     def checkpoint(self, uid: str) -> Checkpoint | None:
         query = "SELECT project, generation, events, digest FROM sessions WHERE uid = ?"
-        row = self._database.execute(query, [uid]).fetchone()
+        row = self._run(query, [uid])
         return Checkpoint(row[0], row[1], Position(*row[2:])) if row else None
 
     def note_checkpoint(self, uid: str, checkpoint: Checkpoint, path: Path) -> None:
         note = (uid, checkpoint.project, checkpoint.generation, *checkpoint.position, os.fsencode(path))
-        self._database.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)", note)
+        self._run("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?)", note)
 
     def last_confirmed(self) -> tuple[str, int, int] | None:
         """Return the uid, generation and number of events of the session that was sent last."""
         query = "SELECT uid, generation, events FROM sessions WHERE events > 0 ORDER BY rowid DESC LIMIT 1"
-        row: tuple[str, int, int] | None = self._database.execute(query).fetchone()
+        row: tuple[str, int, int] | None = self._run(query)
         return row
 
     def doubt(self, uid: str) -> None:
         """Have the session offered again from its start."""
-        self._database.execute("DELETE FROM files WHERE path = (SELECT path FROM sessions WHERE uid = ?)", [uid])
-        self._database.execute("UPDATE sessions SET events = 0, digest = x'' WHERE uid = ?", [uid])
+        self._run("DELETE FROM files WHERE path = (SELECT path FROM sessions WHERE uid = ?)", [uid])
+        self._run("UPDATE sessions SET events = 0, digest = x'' WHERE uid = ?", [uid])
+
+    def _run(self, statement: str, values: Sequence[object] = ()) -> Any:
+        """Return the first row, if there is one."""
+        with self._in_use:
+            return self._database.execute(statement, values).fetchone()
 
     def _file_note(self, column: str, path: Path, project: str | None) -> object:
         query = f"SELECT {column} FROM files WHERE path = ? AND version = ? AND project IS coalesce(?, project)"
-        row = self._database.execute(query, [os.fsencode(path), _code_version(), project]).fetchone()
+        row = self._run(query, [os.fsencode(path), _code_version(), project])
         return row and row[0]
 
 
@@ -106,11 +113,11 @@ def open_ledger(server: str, *, scratch: bool = False) -> Iterator[Ledger]:
 
 def _connect(file: Path) -> sqlite3.Connection:
     capture_folder()
-    return sqlite3.connect(file, timeout=30, isolation_level=None)
+    return sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
 
 
 def _copy_of(file: Path) -> sqlite3.Connection:
-    copy = sqlite3.connect(":memory:", isolation_level=None)
+    copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     if file.exists():
         with closing(_connect(file)) as original:
             original.backup(copy)
