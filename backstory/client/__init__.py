@@ -1,12 +1,13 @@
 """The Python client. The types of its answers are in `backstory.client.answers`."""
 
 from backstory.client.administration import Administration
+from backstory.client.maintenance import Maintenance
 from backstory.client.memories import Memories
 from backstory.client.promotions import Promotions
 from backstory.client.sessions import Sessions
 
 
-class Client(Sessions, Memories, Promotions, Administration):
+class Client(Sessions, Memories, Promotions, Maintenance, Administration):
     """Talks to a Backstory server: the one named, the one in the environment, or the local stack.
 
     A call that starts a job waits for it and returns its result. Its `.submit`, as in `client.flush.submit(...)`,

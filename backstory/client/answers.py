@@ -373,3 +373,59 @@ class Generation(TypedDict):
     error: str | None
     coverage: IndexCoverage
     failures: list[EmbeddingFailure]
+
+
+class MaintenanceOptions(TypedDict, total=False):
+    dry_run: bool
+    force: bool
+    keep_from: float
+    reinforce_by: float
+    abstractor: str
+    abstraction_threshold: int
+    abstraction_target: int
+    retire_below: float
+    retire_decay_k: float
+    hard_delete: bool
+    collector: list[str]
+    collect_below: float
+
+
+class Undone(TypedDict):
+    restored: int
+    left_alone: int
+    deleted: int
+
+
+class MaintenanceRun(TypedDict):
+    run_id: str
+    scope: str
+    state: Literal["running", "previewed", "stopped", "applied", "incomplete", "undone"]
+    detail: str | None
+    dry_run: bool
+    options: Json
+    counts: dict[str, dict[str, int]]
+    total: int
+    skipped: int
+    started_by: str | None
+    started_at: str
+    finished_at: str | None
+    undone_by: str | None
+    undone_at: str | None
+    undo: Undone | None
+
+
+class MaintenanceChange(TypedDict):
+    stage: str
+    action: str
+    state: Literal["planned", "applied", "undone", "left_alone"]
+    reason: str
+    uid: str | None
+    content: str | None
+    target: str | None
+    target_content: str | None
+    sources: list[str]
+
+
+class MaintenanceReport(MaintenanceRun):
+    changes: list[MaintenanceChange]  # the first page
+    next_cursor: str | None

@@ -52,15 +52,15 @@ def _arguments_of(tool: Callable[..., str]) -> list[inspect.Parameter]:
 def _bound(tool: Callable[..., str], identify: Identify) -> Callable[..., str]:
     """The tool as the SDK should see it: with the request's context in place of the caller."""
 
-    def run(context: Context[Any, Any], **arguments: Any) -> str:
+    def run(request: Context[Any, Any], **arguments: Any) -> str:
         try:
-            return tool(identify(context), **arguments)
+            return tool(identify(request), **arguments)
         except JobPending as accepted:  # not an error, which the agent would answer by trying again
             return str(accepted)
         except BackstoryError as error:
             raise ToolError(str(error)) from None
 
-    context = inspect.signature(run).parameters["context"]
-    run.__signature__ = inspect.Signature([context, *_arguments_of(tool)])  # type: ignore[attr-defined]
+    request = inspect.signature(run).parameters["request"]
+    run.__signature__ = inspect.Signature([request, *_arguments_of(tool)])  # type: ignore[attr-defined]
     run.__name__ = tool.__name__
     return run

@@ -52,7 +52,7 @@ def _export(client: Client, root: Path, scope: str | None) -> dict[str, dict[str
             "written": len(written[folder]),
             "removed": mirror.remove_memories(folder, mirror.mirrored_uids(folder) - written[folder]),
         }
-        for folder in sorted({*written, *filter(Path.is_dir, earlier)})
+        for folder in sorted({*written, *filter(mirror.mirrored_uids, earlier)})
     }
 
 

@@ -24,11 +24,13 @@ MOST_JOBS = 500
 @reports
 def status(client: Client, wait: bool, check: bool) -> Report:
     """Say whether all is well and, if not, what to do."""
-    grant = client.whoami()
     try:
+        grant = client.whoami()
         while (state := client.status())["pending"] and wait and not state["problems"]:
             time.sleep(POLL_SECONDS)
     except Refused as refusal:
+        if refusal.error_class != "dependency_unavailable":
+            raise
         raise BackstoryError(f"{refusal} Check Postgres, and BACKSTORY_CATALOG on the server.") from None
     lines = _status(state, grant, client.transport.url)
     return Report(state, lines, exit_code=int((check or wait) and state["state"] != "ok"))

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -94,7 +94,7 @@ def when(timestamp: str | None) -> str:
         return timestamp
 
 
-def tally(counts: dict[str, int]) -> str:
+def tally(counts: Mapping[str, Any]) -> str:
     """The counts that are not zero, as `events: 3, promoted copies: 1`."""
     return ", ".join(f"{label(kind).replace('_', ' ')}: {count:,}" for kind, count in counts.items() if count)
 

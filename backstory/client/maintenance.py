@@ -1,0 +1,35 @@
+"""Keeping a scope's memories tidy."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Unpack, cast
+
+from backstory.client.answers import MaintenanceChange, MaintenanceOptions, MaintenanceReport, MaintenanceRun
+from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
+
+RUNS_A_PAGE = 200
+CHANGES_A_PAGE = 1000
+
+
+class Maintenance(Connection):
+    @job_route
+    def maintain(self, scope: str, **options: Unpack[MaintenanceOptions]) -> JobRequest[MaintenanceReport]:
+        """Consolidate a scope's memories and, if asked, abstract, retire and collect them."""
+        return JobRequest("POST", "/v2/maintenance", {"scope": scope, **options})
+
+    @job_route
+    def undo_maintenance(self, run_id: str) -> JobRequest[MaintenanceReport]:
+        """Restore what a run changed, apart from hard deletes and what has changed since."""
+        return JobRequest("POST", f"/v2/maintenance/{segment(run_id)}/undo")
+
+    def maintenance_runs(self, scope: str | None = None, *, limit: int | None = None) -> Iterator[MaintenanceRun]:
+        """Yield past runs, newest first."""
+        return paged(partial(self._get, "/v2/maintenance", scope=scope), "runs", page_size=RUNS_A_PAGE, limit=limit)
+
+    def maintenance_run(self, run_id: str) -> MaintenanceReport:
+        return cast(MaintenanceReport, self._get(f"/v2/maintenance/{segment(run_id)}"))
+
+    def maintenance_changes(self, run_id: str, *, limit: int | None = None) -> Iterator[MaintenanceChange]:
+        """Yield all of a run's changes, in the order that they were made."""
+        fetch = partial(self._get, f"/v2/maintenance/{segment(run_id)}")
+        return paged(fetch, "changes", page_size=CHANGES_A_PAGE, limit=limit)
