@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from backstory.transcripts.transcript import UNKNOWN_FORMAT
+
 MAX_PROBLEMS = 20
 
 Outcome = Literal["imported", "unchanged", "empty", "opted_out", "erased", "not_a_transcript", "failed"]
@@ -37,5 +39,7 @@ class FileReport:
 
     def complaints(self) -> list[str]:
         more = [f"{self.more_problems:,} more problems"] if self.more_problems else []
-        failure = [self.error] if self.outcome == "failed" else []
+        # Agents keep all sorts of JSON beside their transcripts. Anything else that is passed over is worth a line.
+        is_sidecar = self.outcome == "not_a_transcript" and self.path.suffix == ".json" and self.error == UNKNOWN_FORMAT
+        failure = [self.error] if self.error and not is_sidecar else []
         return [f"{self.path}: {complaint}" for complaint in [*self.problems, *more, *failure]]

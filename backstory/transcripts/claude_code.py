@@ -61,6 +61,8 @@ class ClaudeCode(Reader):
                 yield titled(item.get("customTitle") or item.get("aiTitle"))
             case "summary":
                 self._summaries[item["leafUuid"]] = item["summary"]
+            case unknown if isinstance(item.get("message"), dict):  # Other kinds of line are bookkeeping.
+                raise ValueError(unknown)
         # A summary is often of another file's session. It is this one's title only if it ends at a line of this file.
         self._last_uuid = item.get("uuid", self._last_uuid)
         if self._last_uuid in self._summaries:

@@ -97,10 +97,11 @@ class Source:
             try:
                 values = [_parsed(content)] if content else []
             except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", str(error)).removesuffix(" starting at").removesuffix(" at")
                 if not line.endswith(b"\n"):
-                    report(f"{place} is unfinished, and will be read once it is complete")
+                    report(f"{place} is unfinished or not valid JSON ({cause}), and will be read once it is whole")
                     return
-                report(f"{place} is not valid JSON ({getattr(error, 'msg', error)})")
+                report(f"{place} is not valid JSON ({cause})")
                 values = list(_whole_halves(content))
             self._move_past(line)
             for value in values:

@@ -45,6 +45,14 @@ def test_a_turn_is_captured_with_its_subagents_and_its_late_last_line(machine, f
     assert "Imported 0 new records" in machine.run("import", file.parent).stdout
 
 
+def test_a_session_whose_end_never_comes_is_flushed_when_idle(machine, stack, ana, file, found, sources_of, wait_until):
+    machine.run("hook", stdin=event("Stop", file))
+    wait_until(sources_of)
+    assert len(found("herons")) == 2
+    stack.sql("UPDATE sessions SET unflushed_since = now() - interval '1 day' WHERE corpus = %s", [ana.corpus])
+    wait_until(lambda: "herons" in ana.post("/v2/brief", project_id=PROJECT).json()["text"])
+
+
 def test_the_end_of_a_session_opens_the_next_with_a_brief_and_it_can_resume(machine, ana, file, found, wait_until):
     assert machine.run("hook", stdin=event("SessionStart", file)).stdout == ""
     machine.run("hook", stdin=event("SessionEnd", file))

@@ -36,13 +36,15 @@ def test_without_paths_the_usual_folders_are_read_and_one_bad_file_stops_nothing
     folder = machine.home / ".claude/projects/-nowhere-shop"
     write(folder / "a.json", '[{"role": "user", "content": "Whole", "session_id": "cut"}, {"role": "us')
     write(folder / "empty.jsonl")
+    write(folder / "garbled.jsonl", "%%%")
     write(folder / "notes.json", {"unrelated": True})
     write(folder / "s1.jsonl", *said("One"), "{oops", *said("Two"))
     result = machine.run("import")
     assert result.returncode == 1
     assert "a.json: it is not valid JSON" in result.stderr
+    assert "garbled.jsonl" in result.stderr and "notes.json" not in result.stderr
     assert "s1.jsonl: line 2 is not valid JSON" in result.stderr
-    assert "1 with something new, 1 without a conversation, 1 in no transcript format, 1 failed" in result.stdout
+    assert "1 with something new, 1 without a conversation, 2 in no transcript format, 1 failed" in result.stdout
     assert (sources_of(), sources_of("cut")) == ({"1": 2}, {"1": 1})
 
 

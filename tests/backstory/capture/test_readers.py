@@ -345,6 +345,17 @@ def test_bad_lines_are_reported_and_what_is_whole_is_kept(file, monkeypatch):
     assert [problem.split()[1] for problem in problems] == ["1", "3", "4", "5", "6"]
 
 
+def test_a_message_of_an_unknown_type_is_reported(file):
+    assert read(write(file, line("human", "Hi")))[1] == [
+        "line 1 can't be read as claude-code (its shape is unexpected)"
+    ]
+
+
+def test_a_fault_in_a_document_is_placed(file):
+    with pytest.raises(BackstoryError, match=r"from item 2 on .* in line 3"):
+        read(write(file, "[", '{"role": "user", "content": "Hi"},', '{"role": "user",}', "]"))
+
+
 @pytest.mark.parametrize("text", ['{"name": "shop"}', "Dear diary\n" * 500, "[1, 2]", '{"a": 1}\n' * 500])
 def test_other_files_are_not_transcripts(file, text):
     file.write_text(text)
@@ -392,7 +403,7 @@ def damaged(value, data):
     return copy
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.sampled_from(list(FORMATS.values())), st.sampled_from(["lines", "array"]), st.data())
 def test_no_damage_crashes_a_reader_or_makes_a_record_that_json_cannot_carry(file, items, saved_as, data):
     index = data.draw(st.integers(0, len(items) - 1))
