@@ -7,7 +7,8 @@ from flask import Flask, Response
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 
-from service.api import health, index, jobs, maintenance, memories, metrics, promotions, version_two
+from service import console
+from service.api import health, index, jobs, maintenance, memories, metrics, overview, promotions, version_two
 from service.api.bodies import MAX_BODY_BYTES, FastJson
 from service.api.refusals import register_refusals
 from service.grants.tokens import TokenFile
@@ -20,6 +21,7 @@ BLUEPRINTS = (
     memories.routes,
     promotions.routes,
     maintenance.routes,
+    overview.routes,
     index.routes,
     jobs.routes,
     health.routes,
@@ -56,6 +58,7 @@ def create_app(runtime: Runtime) -> Flask:
     api.spec.components.security_scheme("bearer", {"type": "http", "scheme": "bearer"})
     for blueprint in BLUEPRINTS:
         api.register_blueprint(blueprint)
+    app.register_blueprint(console.pages)
     register_refusals(app)
     app.before_request(_start_operation)
     app.after_request(_name_operation)

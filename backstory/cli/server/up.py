@@ -50,7 +50,9 @@ def up(home: Path | None, port: int | None, flower: bool) -> None:
             url = local_url(settings.host, settings.port)
             stack = StackFile(url=url, token=first_token(tokens), settings=dict(recordable(settings)))
             write_private(home / STACK_FILE, json.dumps(stack, indent=2))
-            links = [f"API reference: {url}/docs", f"Logs: {home / 'logs'}"]
+            # A fragment is never sent, so the token reaches no server's or proxy's log.
+            console = f"{url}/#token={stack['token']}" if stack["token"] else url
+            links = [f"Console: {console}", f"API reference: {url}/docs", f"Logs: {home / 'logs'}"]
             if flower_hint:
                 links.append(f"Flower: {local_url(settings.host, settings.flower_port)}  {flower_hint}")
             say(ready_message(url, links, home, command))

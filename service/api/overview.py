@@ -1,0 +1,52 @@
+"""Counts of what the caller can see."""
+
+from typing import Any
+
+from marshmallow import fields
+
+from service.api.context import grant, runtime
+from service.api.routing import Blueprint
+from service.api.schemas.common import Request, Whole, many, nested, one_of, shape
+from service.content import Json
+from service.grants import Role
+from service.overview import COUNTS, Period, activity, overview
+
+PERIODS = [period.value for period in Period]
+
+routes = Blueprint("overview", __name__, url_prefix="/v2", description="How much is stored, and when it came.")
+
+
+def _counts(*names: str) -> dict[str, fields.Field[Any]]:
+    return {name: fields.Integer() for name in names}
+
+
+class ActivityQuery(Request):
+    by = one_of(*PERIODS, metadata={"description": "Left out, the finest that reaches the latest session."})
+    utc_offset = Whole(-720, 840, strict=False, metadata={"description": "In minutes. Days start at midnight there."})
+
+
+Overview = shape(
+    "Overview",
+    totals=nested(shape("Totals", **_counts(*COUNTS))),
+    projects=many(shape("ProjectTotals", project_id=fields.String(), **_counts(*COUNTS))),
+    scopes=many(shape("ScopeTotals", scope=fields.String(), **_counts("memories"))),
+)
+Activity = shape(
+    "Activity",
+    by=one_of(*PERIODS),
+    periods=many(shape("ActivityPeriod", start=fields.Date(), **_counts("sessions", "events", "memories"))),
+)
+
+
+@routes.endpoint_for("GET", "/overview", role=Role.READ, answer=Overview)
+def get_overview() -> Json:
+    """Count the sessions, passages, vectors and live memories that you can see."""
+    with runtime().catalog.reading() as db:
+        return overview(db, grant())
+
+
+@routes.endpoint_for("GET", "/overview/activity", role=Role.READ, query=ActivityQuery, answer=Activity)
+def get_activity(**options: Any) -> Json:
+    """Count the sessions started and the memories stored in each of the last 30 days, 26 weeks or 24 months."""
+    with runtime().catalog.reading() as db:
+        return activity(db, grant(), **options)

@@ -1,0 +1,88 @@
+// Signs in, then hands each address to its page.
+
+import * as api from "./api.js";
+import { closeDialogs } from "./dialog.js";
+import { fill, h } from "./dom.js";
+import * as maintenance from "./pages/maintenance.js";
+import * as memories from "./pages/memories.js";
+import * as memory from "./pages/memory.js";
+import * as overview from "./pages/overview.js";
+import * as promotions from "./pages/promotions.js";
+import * as run from "./pages/run.js";
+import * as search from "./pages/search.js";
+import * as session from "./pages/session.js";
+import * as sessions from "./pages/sessions.js";
+import { signInPage, UNKNOWN_TOKEN } from "./pages/sign-in.js";
+import { mount, show } from "./router.js";
+import { countInbox, markSection, shell } from "./shell.js";
+import { forgetToken, keepToken, keptToken, onTokenChangeInAnotherTab, takeOfferedToken } from "./token.js";
+import { failure, toast } from "./widgets.js";
+
+const PAGES = { overview, search, sessions, session, memories, memory, promotions, maintenance, run };
+
+const app = document.getElementById("app");
+
+async function start(token = takeOfferedToken() ?? keptToken()) {
+  if (!token) return leave();
+  try {
+    await enter(token);
+  } catch (error) {
+    api.signOut();
+    if (error.reason !== "unauthenticated")
+      return fill(
+        app,
+        h(
+          "main.sign-in",
+          failure(error, () => start(token)),
+        ),
+      );
+    // An old link doesn't cost the token that is kept.
+    if (token === keptToken()) forgetToken();
+    leave(UNKNOWN_TOKEN);
+  }
+}
+
+async function enter(token) {
+  await api.signIn(token);
+  keepToken(token);
+  const main = h("main", { tabindex: -1 });
+  fill(
+    app,
+    shell(main, () => signOut()),
+  );
+  mount(main, PAGES);
+  navigate();
+}
+
+function navigate() {
+  closeDialogs();
+  markSection();
+  show().then(countInbox);
+}
+
+function signOut(reason) {
+  forgetToken();
+  leave(reason);
+}
+
+function leave(reason) {
+  api.signOut();
+  closeDialogs();
+  mount(null, PAGES);
+  document.title = "Sign in · Backstory";
+  fill(app, signInPage(enter, reason));
+  app.querySelector("input").focus();
+}
+
+addEventListener("hashchange", () => {
+  const offered = takeOfferedToken();
+  if (offered) start(offered);
+  else if (api.me) navigate();
+});
+onTokenChangeInAnotherTab(() => start());
+api.events.addEventListener("unauthenticated", () => api.me && signOut("Your token has been revoked."));
+api.events.addEventListener("changed", countInbox);
+api.events.addEventListener("waiting", () =>
+  toast("Accepted, and waiting for a worker. It goes ahead even if you leave."),
+);
+start();

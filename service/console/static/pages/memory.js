@@ -1,0 +1,152 @@
+import { get, job, may, path, tool } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { count, percent, scopeName, sentenceCase, when } from "../format.js";
+import { address, go, refresh } from "../router.js";
+import * as ui from "../widgets.js";
+import { contentField, pinButton } from "./memories.js";
+
+const LINKED_AT_ONCE = 8;
+// How each type of link reads from the memory that holds it, and from its target.
+const RELATIONS = {
+  SAME_AS: ["Same as", "Same as"],
+  SUPERSEDES: ["Replaces", "Replaced by"],
+  ABSTRACTS: ["Sums up", "Summed up in"],
+  CONFLICTS_WITH: ["Conflicts with", "Conflicts with"],
+};
+
+const route = (uid) => path`/v2/memories/${uid}`;
+const isLive = ({ status }) => status === "new" || status === "active";
+
+export async function render(parameters) {
+  const memory = await get(route(parameters.get("id")));
+  const { scope, content } = memory;
+  const scopeLink = h("a", { href: address("memories", { scope }) }, scopeName(scope));
+  const statement = h("section.panel", h("p.statement.text", { dir: "auto" }, content));
+  return {
+    title: "Memory",
+    content: [
+      ui.heading("Memory", ui.meta(scopeLink, ui.stateBadge(memory.status)), actions(memory)),
+      h("div.with-aside", h("div.stack", statement, support(memory), links(memory)), details(memory)),
+    ],
+  };
+}
+
+function actions(memory) {
+  const changes = isLive(memory)
+    ? [
+        ui.action("button", "Correct…", () => correct(memory)),
+        memory.scope !== "org" && ui.action("button", "Promote…", () => promote(memory)),
+      ]
+    : ui.action("button", "Restore", () => job("PATCH", route(memory.uid), { status: "active" }).then(refresh));
+  const removal = may.delete(memory) && ui.action("button.caution", "Delete…", () => remove(memory));
+  return [pinButton(memory), may.change(memory.scope) && changes, removal];
+}
+
+function details(memory) {
+  const decayed = memory.decay > 0 ? `, from ${percent(memory.confidence)}` : "";
+  return ui.panel(
+    "Details",
+    ui.facts(
+      ["Confidence", percent(memory.effective_confidence) + decayed],
+      ["Importance", `${memory.importance} of 10`],
+      ["Author", memory.author],
+      ["Source", memory.source],
+      ["Stored", when(memory.created_at)],
+      ["Revised", memory.revised_at !== memory.created_at && when(memory.revised_at)],
+      [sentenceCase(memory.status), memory.status_reason],
+    ),
+    memory.entities.length && h("div.actions", memory.entities.map(ui.tag)),
+    h("p.identifier", memory.uid),
+  );
+}
+
+/** Each row needs a request of its own, so they come a few at a time. */
+function lookedUp(title, items, draw, otherwise) {
+  const from = (start) => ({ start, next_cursor: start + LINKED_AT_ONCE < items.length && start + LINKED_AT_ONCE });
+  const rows = ({ start }) =>
+    items.slice(start, start + LINKED_AT_ONCE).map((item) =>
+      h(
+        "li",
+        ui.later(ui.loading(), () => draw(item)),
+      ),
+    );
+  const list = items.length ? ui.pagedList("ol.rows", from(0), rows, from) : h("p.quiet", otherwise);
+  return h("section.stack.tight", h("h2.overline", title), list);
+}
+
+function support({ sessions }) {
+  const draw = async (id) => {
+    const { session } = await tool("session_get", { session_uid: id });
+    const about = ui.meta(when(session.first_timestamp), count(session.events, "event"), session.owner);
+    return [h("a.lead", { href: address("session", { id }) }, session.title ?? id), about];
+  };
+  return lookedUp("Supporting sessions", sessions, draw, "No session that you can see supports it.");
+}
+
+function links({ edges, linked_from: incoming }) {
+  const related = [
+    ...edges.map(({ type, target }) => [RELATIONS[type][0], target]),
+    ...incoming.map(({ type, source }) => [RELATIONS[type][1], source]),
+  ];
+  const draw = async ([relation, id]) => {
+    const other = await get(route(id));
+    const link = h("a.lead.plain", { href: address("memory", { id }) }, other.content);
+    return [ui.meta(h("strong", relation), ui.scopeTag(other.scope), ui.stateBadge(other.status)), link];
+  };
+  return lookedUp(
+    "Links",
+    related,
+    draw,
+    "Corrections, promotions and maintenance link memories. This one has no links yet.",
+  );
+}
+
+function correct({ uid, content }) {
+  const act = async (fields) => {
+    // Read afresh, since the pin may have changed on this page.
+    const { scope, importance, decay, pinned } = await get(route(uid));
+    return job("POST", "/v2/memories", { ...fields, scope, importance, decay, pinned, supersedes: uid });
+  };
+  ask({
+    title: "Correct this memory",
+    content: [
+      contentField(content),
+      h("p.quiet", "The old wording is kept, as superseded, and is no longer recalled."),
+    ],
+    verb: "Save",
+    act,
+    done: (correction) => go(address("memory", { id: correction.uid })),
+  });
+}
+
+function promote({ uid, scope, content }) {
+  ask({
+    title: "Promote this memory",
+    content: [
+      h("blockquote", content),
+      ui.field("Copy it to", ui.scopeSelect(scope === "user" ? ["org"] : ["user", "org"])),
+      h("p.quiet", "Approvers see the text, and it is copied once one of them agrees."),
+    ],
+    verb: "Propose",
+    act: (fields) => job("POST", "/v2/promotions", { from_scope: scope, to_scope: fields.scope, items: [{ uid }] }),
+    done: ({ state }) => go(address("promotions", { state })),
+  });
+}
+
+function remove({ uid, scope, content }) {
+  ask({
+    title: "Delete this memory?",
+    content: [
+      h("blockquote", content),
+      h("p", "Its promoted copies and the summaries made from it go too. This can't be undone."),
+    ],
+    verb: "Delete",
+    dangerous: true,
+    act: () => job("DELETE", route(uid)),
+    done: () => {
+      ui.toast("Deleted.");
+      go(address("memories", { scope }), { replace: true });
+    },
+  });
+}

@@ -1,0 +1,133 @@
+import { get, job, may, path } from "../api.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
+import { count, number, percent, scopeName, sentenceCase, when } from "../format.js";
+import { address, go, refresh } from "../router.js";
+import { action, empty, facts, heading, meta, notice, pagedList, panel, stateBadge, toast } from "../widgets.js";
+
+// Each action as it is planned, as it was done, and what its second memory is to the first.
+const ACTIONS = {
+  keep: ["keep", "kept"],
+  reinforce: ["reinforce", "reinforced"],
+  merge: ["merge", "merged", "Into"],
+  set_aside: ["set aside", "set aside"],
+  link_conflict: ["mark as conflicting", "marked as conflicting", "With"],
+  abstract: ["add as a summary", "added as a summary"],
+  replace: ["replace", "replaced", "By"],
+  retire: ["retire", "retired", "In favour of"],
+  delete: ["delete", "deleted"],
+};
+
+const isPlan = ({ state }) => state === "previewed" || state === "stopped";
+const verb = (run, name) => ACTIONS[name][isPlan(run) ? 0 : 1];
+
+export async function render(parameters) {
+  const read = (cursor) => get(path`/v2/maintenance/${parameters.get("id")}`, { cursor });
+  const run = await read();
+  const title = `${run.dry_run ? "Preview" : "Run"}: ${scopeName(run.scope)}`;
+  const changes = run.changes.length
+    ? pagedList("ol.rows", run, (page) => page.changes.map((change) => changeRow(run, change)), read)
+    : noChanges(run);
+  const content = [
+    heading(title, runMeta(run), may.maintain(run.scope) && actions(run)),
+    run.detail && notice(run.detail),
+    h("div.with-aside", h("div.stack.tight", run.total && h("h2.overline", summary(run)), changes), details(run)),
+  ];
+  return { title, content, live: run.state === "running" };
+}
+
+export function runMeta(run) {
+  return meta(stateBadge(run.state), when(run.started_at), run.started_by ? `by ${run.started_by}` : "on schedule");
+}
+
+export function summary(run) {
+  const totals = new Map();
+  for (const [name, changes] of Object.values(run.counts).flatMap(Object.entries)) {
+    totals.set(name, (totals.get(name) ?? 0) + changes);
+  }
+  const parts = [...totals].map(
+    ([name, changes]) => `${number(changes)} ${isPlan(run) ? "to " : ""}${verb(run, name)}`,
+  );
+  return parts.join(", ") || (run.state === "running" ? "under way" : "nothing to change");
+}
+
+function noChanges({ state, total }) {
+  if (state === "running") return empty("maintenance", "Under way", action("button", "Look again", refresh));
+  if (total)
+    return empty("maintenance", "No changes to show", h("p", "The memories that it concerned have been deleted."));
+  return empty("maintenance", "Nothing to change", h("p", "The scope was tidy already."));
+}
+
+function changeRow(run, { action: name, reason, state, uid, content, target, target_content: targetContent }) {
+  const link = (selector, id, text) => h(selector, { href: address("memory", { id }) }, text);
+  return h(
+    "li.change",
+    meta(
+      h("strong", sentenceCase(verb(run, name))),
+      reason,
+      ["undone", "left_alone"].includes(state) && stateBadge(state),
+    ),
+    uid && content
+      ? link("a.lead.plain", uid, content)
+      : h(content ? "p.text" : "p.quiet", content ?? "The memory is gone."),
+    target && h("p.quiet.target", `${ACTIONS[name][2] ?? "See"}: `, link("a", target, targetContent)),
+  );
+}
+
+function details({ options, undo, skipped, total, ...run }) {
+  return panel(
+    "Details",
+    facts(
+      ["Changes", number(total)],
+      ["Skipped, as changed meanwhile", skipped && number(skipped)],
+      ["Keeps from", `${percent(options.keep_from)} confidence`],
+      ["Retires below", options.retire_below === null ? "Never" : `${percent(options.retire_below)} confidence`],
+      ["Summaries", options.abstractor ? sentenceCase(options.abstractor) : "None"],
+      ["Collects", options.collector.join(", ")],
+      ["Deletes for good", options.hard_delete && "Yes"],
+      ["Undone by", run.undone_by],
+      ["Restored", undo && number(undo.restored)],
+      ["Left, as changed since", undo?.left_alone && number(undo.left_alone)],
+      ["Beyond restoring", undo?.deleted && number(undo.deleted)],
+    ),
+    h("p.identifier", run.run_id),
+  );
+}
+
+function actions(run) {
+  if (!run.total) return null;
+  if (isPlan(run)) return action("button.primary", run.detail ? "Apply anyway…" : "Apply…", () => apply(run));
+  return ["applied", "incomplete"].includes(run.state) && action("button", "Undo…", () => undo(run));
+}
+
+function apply({ scope, options, detail }) {
+  const reversal = options.hard_delete ? "What it deletes is gone for good." : "You can undo it afterwards.";
+  ask({
+    title: "Apply these changes?",
+    content: [
+      detail && notice(detail),
+      h("p", `The scope is planned afresh, so what has changed since counts too. ${reversal}`),
+    ],
+    verb: "Apply",
+    dangerous: options.hard_delete || Boolean(detail),
+    act: () =>
+      job("POST", "/v2/maintenance", { ...options, scope, dry_run: false, force: options.force || Boolean(detail) }),
+    done: ({ run_id: id }) => go(address("run", { id })),
+  });
+}
+
+function undo({ run_id: id }) {
+  ask({
+    title: "Undo this run?",
+    content: h(
+      "p",
+      "Memories go back to how they were, and its summaries are deleted. Whatever has changed since is left alone.",
+    ),
+    verb: "Undo",
+    act: () => job("POST", path`/v2/maintenance/${id}/undo`),
+    done: (run) => {
+      toast(`Took back ${count(run.undo.restored, "change")}.`);
+      return refresh();
+    },
+  });
+}

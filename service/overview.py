@@ -1,0 +1,103 @@
+"""How much a grant can see, and when it came. Passages and vectors are read from their counters, never counted."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta, timezone
+from enum import StrEnum
+
+from service.catalog import Db, Row
+from service.content import Json
+from service.grants import Grant
+from service.grants.grant import VISIBLE
+from service.memories.scopes import scope_sql, width
+
+COUNTS = ("sessions", "events", "passages", "embedded", "memories")
+
+_SHELVES = f"""
+SELECT id, holds, projects, {scope_sql()} AS scope, passages, live_memories AS memories, coalesce((
+    SELECT vectors FROM vector_totals
+    WHERE shelf_id = shelf.id AND generation_id = (SELECT id FROM generations WHERE corpus = %(corpus)s AND active)
+), 0) AS embedded
+FROM shelves shelf WHERE {VISIBLE}
+"""
+
+_ON_SHELVES = f"shelf_id = ANY(ARRAY(SELECT id FROM shelves shelf WHERE {VISIBLE}))"
+_SESSIONS = f"FROM sessions WHERE corpus = %(corpus)s AND erased_at IS NULL AND {_ON_SHELVES}"
+
+_SESSIONS_BY_SHELF = f"SELECT shelf_id, count(*) AS sessions, sum(events)::int8 AS events {_SESSIONS} GROUP BY 1"
+
+_LATEST_START = f"SELECT max(started_at) {_SESSIONS} AND started_at <= now()"
+
+# A period's number counts from 1. What is dated after the last one falls into a number that is never read.
+_SESSIONS_BY_PERIOD = f"""
+SELECT width_bucket(started_at, %(edges)s::timestamptz[]) AS period, count(*) AS sessions, sum(events)::int8 AS events
+{_SESSIONS} AND started_at >= %(since)s GROUP BY 1
+"""
+
+_MEMORIES_BY_PERIOD = f"""
+SELECT width_bucket(created_at, %(edges)s::timestamptz[]) AS period, count(*) AS memories
+FROM memories WHERE {_ON_SHELVES} AND created_at >= %(since)s GROUP BY 1
+"""
+
+
+class Period(StrEnum):
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+
+    def edges(self, now: datetime) -> list[datetime]:
+        """The starts of the latest 30 days, 26 weeks or 24 months, and the end of the last."""
+        today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        if self is Period.DAY:
+            return [today + timedelta(days=days) for days in range(-29, 2)]
+        if self is Period.WEEK:
+            return [today + timedelta(weeks=weeks, days=-today.weekday()) for weeks in range(-25, 2)]
+        months = (divmod(today.year * 12 + today.month - 1 + months, 12) for months in range(-23, 2))
+        return [today.replace(year=year, month=month + 1, day=1) for year, month in months]
+
+
+def overview(db: Db, grant: Grant) -> Json:
+    """A session of two projects counts under each, and once in the totals."""
+    shelves = db.rows(_SHELVES, **grant.params)
+    sessions = {row["shelf_id"]: row for row in db.rows(_SESSIONS_BY_SHELF, **grant.params)}
+    by_project: defaultdict[str, list[Row]] = defaultdict(list)
+    for shelf in shelves:
+        shelf.update(sessions.get(shelf["id"], {}))
+        for project in shelf["projects"]:
+            by_project[project].append(shelf)
+    projects = [{"project_id": project, **_added_up(by_project[project])} for project in sorted(by_project)]
+    scopes = [shelf for shelf in shelves if shelf["holds"] == "memories" and shelf["passages"]]
+    return {
+        "totals": _added_up(shelves),
+        # An erased project leaves its shelves behind, and they mustn't keep its name on show.
+        "projects": [project for project in projects if project["sessions"] or project["passages"]],
+        "scopes": [
+            {"scope": shelf["scope"], "memories": shelf["memories"]}
+            for shelf in sorted(scopes, key=lambda shelf: (width(shelf["scope"]), shelf["scope"]))
+        ],
+    }
+
+
+def activity(db: Db, grant: Grant, *, by: str | None = None, utc_offset: int = 0) -> Json:
+    """Sessions started and memories stored in each period. A session's events count where it started."""
+    now = datetime.now(timezone(timedelta(minutes=utc_offset)))
+    period = Period(by) if by else _finest_reaching(db.value(_LATEST_START, **grant.params) or now, now)
+    edges = period.edges(now)
+    counts: defaultdict[int, Json] = defaultdict(lambda: {"sessions": 0, "events": 0, "memories": 0})
+    for statement in (_SESSIONS_BY_PERIOD, _MEMORIES_BY_PERIOD):
+        for row in db.rows(statement, edges=edges, since=edges[0], **grant.params):
+            counts[row.pop("period")].update(row)
+    periods = [{"start": start.date().isoformat(), **counts[number]} for number, start in enumerate(edges[:-1], 1)]
+    return {"by": period.value, "periods": periods}
+
+
+def _finest_reaching(moment: datetime, now: datetime) -> Period:
+    """So that a history imported from months ago doesn't open on an empty chart."""
+    return next((period for period in Period if period.edges(now)[0] <= moment), Period.MONTH)
+
+
+def _added_up(shelves: Sequence[Row]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for shelf in shelves:
+        total.update({name: shelf.get(name, 0) for name in COUNTS})
+    return {name: total[name] for name in COUNTS}
