@@ -58,17 +58,17 @@ def _keep_erased(db: Db, folder: SessionFolder) -> Counter[str]:
 
 def _whole_objects(folder: SessionFolder, findings: Findings) -> list[Path]:
     paths = folder.objects()
-    whole = [path for path in paths if not fault_of(path)]
-    findings.problems += [Problem(path, "damaged") for path in paths if path not in whole]
     if not paths:
         return []
+    faults = {path: fault for path in paths if (fault := fault_of(path))}
+    findings.problems += [Problem(path, fault) for path, fault in faults.items()]
     absent = sorted(set(range(1, number_of(paths[-1]))) - set(map(number_of, paths)))
     findings.problems += [Problem(folder.path / f"{number:06}-*", "missing") for number in absent]
-    if paths[-1] not in whole:
+    if paths[-1] in faults:
         raise ArchiveFault(
             "its newest object, which says who may see it, is damaged; move that file away to restore the rest"
         )
-    return whole
+    return [path for path in paths if path not in faults]
 
 
 def _rebuild(db: Db, folder: SessionFolder, paths: list[Path]) -> Counter[str]:

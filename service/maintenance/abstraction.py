@@ -6,6 +6,7 @@ from statistics import fmean
 
 from service.catalog import Row
 from service.maintenance.abstractors import ABSTRACTORS, Abstractor, AbstractorFailed
+from service.maintenance.options import Options
 from service.maintenance.plan import Abstraction, Action, Change, Group, Memory, Plan, Stage, Step, to_status
 from service.memories.store import LIVE, Episode, Status
 
@@ -64,22 +65,18 @@ def abstract(plan: Plan) -> None:
         return
     abstractor = ABSTRACTORS[options.abstractor](plan.settings)
     floor = {"k": options.retire_decay_k, "floor": options.confidence_floor}
-    # Entities that always come together make one group, under the first of their names.
-    groups = plan.rows(_GROUPS, threshold=options.abstraction_threshold, **floor)
-    names = {row["members"]: row["entity"] for row in sorted(groups, key=lambda row: row["entity"], reverse=True)}
-    digests = {name: f"{options.abstractor} {options.abstraction_target} {members}" for members, name in names.items()}
-    done = {
-        row["entity"]: row["digest"] for row in plan.db.rows(_DONE, shelf_id=plan.shelf_id, scheduled=plan.scheduled)
-    }
+    digests = _digests(plan.rows(_GROUPS, threshold=options.abstraction_threshold, **floor), options)
+    recorded = plan.db.rows(_DONE, shelf_id=plan.shelf_id, scheduled=plan.scheduled)
+    done = {row["entity"]: row["digest"] for row in recorded}
     changed = [entity for entity, digest in digests.items() if options.force or done.get(entity) != digest]
-    entity_of = {row["id"]: row["entity"] for row in plan.db.rows(_ABSTRACTIONS, shelf_id=plan.shelf_id)}
+    entity_of = _entities_of_abstractions(plan)
     earlier: defaultdict[str, list[Memory]] = defaultdict(list)
     if changed or set(entity_of.values()) - digests.keys():
         for memory in plan.memories(f"level > 0 AND {LIVE}"):
             earlier[entity_of.get(memory.id, "")].append(memory)
     plan.add(
         [
-            Step([to_status(STAGE, Action.RETIRE, memory, Status.STALE, "its group is gone")], Group(entity, "", ()))
+            _withdrawal(memory, entity, "its group is gone")
             for entity in sorted(earlier.keys() - digests.keys())
             for memory in earlier[entity]
             if not memory.pinned
@@ -94,16 +91,30 @@ def abstract(plan: Plan) -> None:
 
 def withdraw_outdated(plan: Plan) -> None:
     """Even with no abstractor, an abstraction mustn't go on repeating a source that was corrected or retired."""
-    if plan.db.row(f"{_ABSTRACTIONS} LIMIT 1", shelf_id=plan.shelf_id):
+    if entity_of := _entities_of_abstractions(plan):
         outdated = plan.memories(f"level > 0 AND {LIVE} AND NOT pinned AND {_OUTDATED}")
-        reason = "one of its sources is no longer live"
         plan.add(
             [
-                Step([to_status(STAGE, Action.RETIRE, memory, Status.STALE, reason)])
+                _withdrawal(memory, entity_of.get(memory.id, ""), "one of its sources is no longer live")
                 for memory in outdated
                 if memory.id not in plan.reserved
             ]
         )
+
+
+def _digests(groups: Sequence[Row], options: Options) -> dict[str, str]:
+    """Entities that always come together make one group, under the first of their names."""
+    names = {row["members"]: row["entity"] for row in sorted(groups, key=lambda row: row["entity"], reverse=True)}
+    return {name: f"{options.abstractor} {options.abstraction_target} {members}" for members, name in names.items()}
+
+
+def _entities_of_abstractions(plan: Plan) -> dict[int, str]:
+    return {row["id"]: row["entity"] for row in plan.db.rows(_ABSTRACTIONS, shelf_id=plan.shelf_id)}
+
+
+def _withdrawal(abstraction: Memory, entity: str, reason: str) -> Step:
+    """The group is recorded as empty, so that it counts as changed whatever becomes of it."""
+    return Step([to_status(STAGE, Action.RETIRE, abstraction, Status.STALE, reason)], Group(entity, "", ()))
 
 
 def _summarise_groups(

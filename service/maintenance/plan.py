@@ -145,12 +145,12 @@ class Plan:
 
     def memories(self, condition: str, **params: Any) -> list[Memory]:
         """Those in `planned` that meet the condition, and that this run may change."""
-        query = f"SELECT {MEMORY_COLUMNS} FROM planned WHERE {condition} AND NOT (spared AND %(scheduled)s) ORDER BY id"
-        rows = self.rows(query, scheduled=self.scheduled, **params)
-        return [self.as_planned(Memory(**row)) for row in rows]
+        allowed = "(NOT spared OR level > 0)" if self.scheduled else "true"  # abstractions must follow their sources
+        rows = self.rows(f"SELECT {MEMORY_COLUMNS} FROM planned WHERE {condition} AND {allowed} ORDER BY id", **params)
+        return [self._changed.get(row["id"]) or Memory(**row) for row in rows]
 
-    def as_planned(self, memory: Memory) -> Memory:
-        return self._changed.get(memory.id, memory)
+    def drop_deferred(self) -> None:
+        self.parts = [part for part in self.parts if isinstance(part, list)]
 
 
 def to_status(stage: Stage, action: Action, memory: Memory, status: Status, reason: str, **sets: Any) -> Change:

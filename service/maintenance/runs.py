@@ -52,8 +52,7 @@ WHERE id = %(id)s
 def accept_run(db: Db, grant: Grant, settings: Settings, *, scope: str, **asked: Any) -> Work:
     options = Options(**asked)
     require_maintainer(grant, scope)
-    if options.abstractor:
-        ABSTRACTORS[options.abstractor](settings)  # one that isn't set up refuses now
+    _require_abstractor(options, settings)
     return Work(Kind.MAINTAIN, {"shelf_id": ensure_scope(db, grant, scope), "options": asdict(options)}, awaited=False)
 
 
@@ -65,6 +64,7 @@ def require_maintainer(grant: Grant, scope: str) -> None:
 def maintain(run: Run) -> Json:
     db, shelf_id, options = run.db, run.payload["shelf_id"], Options(**run.payload["options"])
     uid, by = f"run_{run.job['id'][:24]}", run.job["granted"] and run.grant.principal
+    _require_abstractor(options, run.runtime.settings)  # a worker's settings may not be the API's
     with scope_to_itself(run, shelf_id):
         record = db.one(_OPEN, uid=uid, shelf_id=shelf_id, by=by, options=Jsonb(run.payload["options"]))
         if record["state"] == "running":
@@ -85,11 +85,18 @@ def scope_to_itself(run: Run, shelf_id: int) -> Iterator[None]:
         yield
 
 
+def _require_abstractor(options: Options, settings: Settings) -> None:
+    if options.abstractor:
+        ABSTRACTORS[options.abstractor](settings)  # it refuses if it isn't set up
+
+
 def _plan_and_apply(run: Run, plan: Plan, run_id: int) -> Json:
     options = plan.options
     for stage in STAGES:
         stage(plan)
     objection = None if options.force else _objection(plan)
+    if objection and not options.dry_run:
+        plan.drop_deferred()  # nobody asked for drafts, and a model's cost money
     applier = Applier(run, plan, run_id, preview=options.dry_run or bool(objection))
     if options.retire_below is not None and not applier.preview:
         retirement.refresh_confidence(run, plan.shelf_id, options.retire_decay_k)

@@ -39,6 +39,15 @@ def test_an_abstraction_does_not_outlive_a_corrected_source(keeper):
     assert not keeper.abstractions()
 
 
+def test_a_withdrawn_abstraction_is_made_again_once_its_source_is_back(keeper):
+    first, *_ = keeper.flush("s1", *about("Redis"))
+    keeper.run(abstractor="extractive")
+    keeper.patch(first, status="stale")
+    keeper.run()
+    keeper.patch(first, status="active")
+    assert keeper.run(abstractor="extractive")["counts"]["abstraction"] == {"abstract": 1}
+
+
 def test_a_group_that_falls_under_the_threshold_loses_its_abstractions(keeper):
     keeper.flush("s1", *about("Redis"))
     keeper.run(abstractor="extractive")
