@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import random
+import socket
 import subprocess
 import sysconfig
 import time
@@ -85,9 +86,9 @@ def timed_import(stack: Stack, *arguments: object) -> Cost:
 def measure_hooks(stack: Stack) -> None:
     file, session = stack.folder / "live.jsonl", turns("live")
 
-    def hook(name: str) -> str:
+    def hook(name: str, env: dict[str, str] | None = None) -> str:
         payload = {"hook_event_name": name, "session_id": "live", "transcript_path": str(file), "cwd": PROJECT}
-        return str(stack.run("hook", input=json.dumps(payload)).stdout)
+        return str(stack.run("hook", input=json.dumps(payload), env=env).stdout)
 
     # The file grows before each hook, so these are timed beside a busy uploader and busy workers.
     times = []
@@ -100,6 +101,10 @@ def measure_hooks(stack: Stack) -> None:
     stack.api().settle()
     times = milliseconds(hook, ["SessionStart"] * HOOK_RUNS)
     report("start hook with a brief, p95", percentile(times, 95), "ms", at_most=300)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {"BACKSTORY_URL": f"http://127.0.0.1:{silent.getsockname()[1]}", "BACKSTORY_TOKEN": "unanswered"}
+        times = milliseconds(lambda name: hook(name, env), ["SessionStart"] * 2)
+    report("start hook when the server never answers", max(times), "ms", at_most=1000)
 
 
 def measure_small_files(stack: Stack) -> None:

@@ -1,5 +1,6 @@
 """Imports a file, and says what became of it."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from backstory.transcripts.source import BrokenFile, NotATranscript
 from backstory.transcripts.transcript import Entry, Transcript
 
 MAX_READINGS = 200  # Each reading rules out a generation that the file disagrees with.
-FILES_AT_ONCE = 3
+SENT_AT_ONCE = 3
 MAX_OPEN_UPLOADS = 16
 
 
@@ -74,7 +75,7 @@ class Importer:
 @contextmanager
 def importer_for(client: Client | None, project: str | None = None, *, dry_run: bool = False) -> Iterator[Importer]:
     """Without a client, it is a dry run against a server that has nothing."""
-    with ThreadPoolExecutor(FILES_AT_ONCE) as sender:
+    with ThreadPoolExecutor(SENT_AT_ONCE) as sender:
         server = Server(client, sender) if client else None
         with open_ledger(server.identity if server else "", scratch=dry_run or not server) as ledger:
             # A server that was restored from a backup has lost what it was sent last, so the check starts there.
@@ -92,6 +93,7 @@ class Reading:
         self._importer, self._report = importer, report
         self._uploads: dict[str, Upload | None] = {}
         self._open: dict[str, Upload] = {}
+        self._travelling: deque[Upload] = deque()
 
     def send(self, advance: Callable[[int], None]) -> bool:
         """Send what is new, and say whether that settles the file or it has to be read again from the top."""
@@ -150,10 +152,14 @@ class Reading:
         if len(self._open) > MAX_OPEN_UPLOADS:
             oldest = self._open.pop(next(iter(self._open)))
             oldest.send_batch()
-            oldest.confirm()
+            self._travelling.append(oldest)
+        if len(self._travelling) > SENT_AT_ONCE:
+            self._travelling.popleft().confirm()
 
     def _finish(self) -> bool:
         uploads = [upload for upload in self._uploads.values() if upload]
+        for upload in uploads:
+            upload.send_batch()
         for upload in uploads:
             upload.finish()
             report = self._report.sessions[upload.uid]

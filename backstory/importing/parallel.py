@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 
-from backstory.importing.importer import FILES_AT_ONCE, Importer
+from backstory.importing.importer import SENT_AT_ONCE, Importer
 from backstory.importing.reports import FileReport
 
 PROGRESS_STEP_BYTES = 1 << 20
@@ -36,7 +36,7 @@ def import_files(importer: Importer, files: list[Path], progress: Callable[[int]
     def import_family(family: list[Path]) -> list[FileReport]:
         return [import_file(file) for file in family]
 
-    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+    with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
         try:
             tasks = [pool.submit(import_family, family) for family in _families(files)]
             for task in as_completed(tasks):

@@ -36,7 +36,7 @@ class Upload:
         self.uid, self.position, self.checkpoint = uid, position, checkpoint
         self.state = State.SENDING
         self.added = 0
-        self.batch_bytes = 0
+        self._batch_bytes = 0
         self._send, self._save = send, save
         self._batch: list[Json] = []
         self._batch_digest = hashlib.sha256()
@@ -60,13 +60,13 @@ class Upload:
         }
         envelope = encode(event)
         size = len(envelope) + len(',"record":,') + len(encoded)
-        if self.batch_bytes + size > MAX_BATCH_BYTES or len(self._batch) == MAX_BATCH_EVENTS:
+        if self._batch_bytes + size > MAX_BATCH_BYTES or len(self._batch) == MAX_BATCH_EVENTS:
             self.send_batch()
         self.position = self.position.after(encoded)
         event["record"] = record
         self._batch.append(event)
         self._batch_digest.update(envelope + self.position.digest)
-        self.batch_bytes += size
+        self._batch_bytes += size
         return True
 
     def send_batch(self) -> None:
@@ -78,10 +78,10 @@ class Upload:
             self._batch_digest.update(encode([self.uid, generation]))
             answer = self._send(self._batch_digest.hexdigest(), self.uid, generation, self._batch)
             self._in_flight = answer, self.position
-        self._batch, self._batch_digest, self.batch_bytes = [], hashlib.sha256(), 0
+        self._batch, self._batch_digest, self._batch_bytes = [], hashlib.sha256(), 0
 
     def finish(self) -> None:
-        self.send_batch()
+        """Wait for the last batch, which `send_batch` has sent."""
         self.confirm()
         if not self._is_past_checkpoint:
             # The file was cut back or rewritten. If it was only cut, the same generation still agrees with it.

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from backstory.importing import ledger, upload
+from backstory.importing import importer, ledger, upload
 from backstory.importing.destination import Server
 from backstory.transcripts import transcript
 from tests.support.transcripts import line, tool_use, write
@@ -191,7 +191,8 @@ def test_a_session_and_its_subagents_stay_in_the_project_where_it_began(import_f
     assert "another" in session_of()["project_ids"]
 
 
-def test_many_interleaved_sessions_all_arrive(import_file, sources_of, file):
-    write(file, *(line("user", text, session=f"s{number}") for text in ("One", "Two") for number in range(20)))
+def test_interleaved_sessions_all_arrive(import_file, sources_of, file, monkeypatch):
+    monkeypatch.setattr(importer, "MAX_OPEN_UPLOADS", 2)
+    write(file, *(line("user", text, session=f"s{number}") for text in ("One", "Two") for number in range(7)))
     import_file(file)
-    assert [sources_of(f"s{number}") for number in range(20)] == [{"1": 2}] * 20
+    assert [sources_of(f"s{number}") for number in range(7)] == [{"1": 2}] * 7
