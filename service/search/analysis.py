@@ -24,6 +24,19 @@ STOP_WORDS = frozenset(
     why will with would you your yours""".split()  # noqa: SIM905
 )
 
+# The stemmer only strips endings, and a question's "did we choose" is answered by "we chose".
+_IRREGULAR = """become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch
+caught, child children, choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate
+eaten, fall fell fallen, feed fed, feel felt, fight fought, find found, fly flew flown, forget forgot forgotten,
+freeze froze frozen, get got gotten, give gave given, go goes went gone, grow grew grown, hang hung, hear heard, hide
+hid hidden, hold held, keep kept, know knew known, lead led, learn learnt, lose lost, make made, man men, mean meant,
+meet met, override overrode overridden, pay paid, rebuild rebuilt, rewrite rewrote rewritten, ride rode ridden, run
+ran, say said, see saw seen, sell sold, send sent, shoot shot, show shown, sing sang sung, sleep slept, speak spoke
+spoken, spend spent, stand stood, steal stole stolen, stick stuck, swim swam, take took taken, teach taught, tell
+told, think thought, throw threw thrown, understand understood, wake woke, wear wore worn, win won, woman women, write
+wrote written"""
+_BASE_FORMS = {form: base for base, *forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
+
 _stem = Stemmer.Stemmer("english", 0).stemWord
 
 
@@ -51,6 +64,10 @@ def content_terms(words: list[Word]) -> list[Term]:
     return [term for word in words for term in word if not term.is_stop]
 
 
+def term_ids(text: str) -> list[int]:
+    return [term.id for term in content_terms(analyse(text))]
+
+
 def fold(text: str) -> str:
     """The form in which a phrase is compared: case, accents and the width of white space don't count."""
     return " ".join(_without_accents(text).casefold().replace("\u2019", "'").split())
@@ -76,5 +93,5 @@ def _characters(pair: str) -> Word:
 def _term(word: str) -> Term:
     word = word.casefold()
     is_stop = word in STOP_WORDS
-    stem = word if is_stop or len(word) > LONGEST_SPLIT_WORD else _stem(word)
+    stem = word if is_stop or len(word) > LONGEST_SPLIT_WORD else _stem(_BASE_FORMS.get(word, word))
     return Term(zlib.crc32(stem.encode()) - 2**31, word, is_stop)

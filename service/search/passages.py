@@ -126,7 +126,7 @@ def _derive(passage: Passage, shelf_id: int) -> Row:
         "fingerprint": int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True),
         "speaker": speaker[0].id if speaker else 0,
         "chars": len(passage.text),
-        "traits": int(traits_of(passage.text)),
+        "traits": 0 if passage.voice.is_tool else int(traits_of(passage.text)),
         "terms": np.array([term.id for term in content_terms(words)], TERM_ID).tobytes(),
         "keywords": keyword_vector(words, shelf_id),
     }

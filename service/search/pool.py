@@ -1,73 +1,75 @@
 """The passages under consideration, as arrays. Postgres packs them into two byte strings, so no row is parsed."""
 
-from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
-from service.index.vectors import HalfVector
 from service.search.passages import TERM_ID
-from service.search.query_vector import QueryVector
 
+REACH = 3  # how many neighbours on each side bear on a passage's score
+EPOCH = datetime(2000, 1, 1, tzinfo=UTC)  # Postgres's
+
+# Each column's type as Postgres sends it, and its SQL.
 _FACTS = {
-    "id": (">i8", "int8send(passage.id)"),
-    "place": (">i8", "int8send(place)"),
-    "session": (">i8", "int8send(coalesce(session_id, place))"),
-    "said_at": (">i8", "timestamptz_send(said_at)"),  # microseconds since 2000
-    "fingerprint": (">i8", "int8send(fingerprint)"),
-    "speaker": (">i4", "int4send(speaker)"),
-    "chars": (">i4", "int4send(chars)"),
-    "term_bytes": (">i4", "int4send(length(terms))"),
-    "voice": (">i2", "int2send(voice)"),
-    "traits": (">i2", "int2send(traits)"),
-    "similarities": ("(2,)>f8", "coalesce({similarities}, float8send('NaN') || float8send('NaN'))"),
+    "id": (">i8", "id"),
+    "place": (">i8", "place"),
+    "session": (">i8", "coalesce(session_id, place)"),  # a memory is a session of its own
+    "turn": (">i8", "coalesce(turn, 0)"),
+    "said_at": (">i8", "said_at"),  # microseconds since the epoch
+    "fingerprint": (">i8", "fingerprint"),
+    "speaker": (">i4", "speaker"),
+    "piece": (">i4", "coalesce(piece, 0)"),
+    "chars": (">i4", "chars"),
+    "omitted_chars": (">i4", "omitted_chars"),
+    "term_count": (">i4", f"length(terms) / {TERM_ID.itemsize}"),
+    "voice": (">i2", "voice"),
+    "traits": (">i2", "traits"),
 }
-_ROW = np.dtype([(name, dtype) for name, (dtype, _) in _FACTS.items()])
-
-_SIMILARITIES = """(
-    SELECT float8send(inner_product(embedding, %(centred)s::halfvec))
-        || float8send(inner_product(embedding, %(plain)s::halfvec))
-    FROM vectors WHERE (passage_id, generation_id) = (passage.id, %(generation_id)s::int)
-)"""
+# `record_send` writes the number of fields, and then each one after its type and length.
+_SENT = np.dtype([("", "V4"), *(field for name, (dtype, _) in _FACTS.items() for field in (("", "V8"), (name, dtype)))])
 
 _PACK = f"""
-SELECT string_agg({" || ".join(sql for _, sql in _FACTS.values())}, '') AS facts, string_agg(terms, '') AS terms
+SELECT string_agg(record_send(ROW({", ".join(sql for _, sql in _FACTS.values())})), '') AS facts,
+       string_agg(terms, '') AS terms
 FROM ({{passages}}) passage
 """
 
 
-@dataclass(frozen=True)
 class Pool:
-    facts: NDArray[np.void]
-    terms: NDArray[np.int32]  # every passage's terms, end to end
+    def __init__(self, facts: bytes = b"", terms: bytes = b"") -> None:
+        self._facts = np.frombuffer(facts, _SENT)
+        self._columns: dict[str, NDArray[np.int64]] = {}
+        self.terms = np.frombuffer(terms, TERM_ID)  # every passage's, end to end
 
     def __len__(self) -> int:
-        return len(self.facts)
+        return len(self._facts)
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        return self.facts[name]
+    def __getitem__(self, name: str) -> NDArray[np.int64]:
+        if name not in self._columns:
+            self._columns[name] = self._facts[name].astype(np.int64)
+        return self._columns[name]
 
-    @property
-    def lengths(self) -> NDArray[np.int32]:
-        return np.asarray(self["term_bytes"] // TERM_ID.itemsize)
+    def beside(self, values: NDArray[np.floating], step: int) -> NDArray[np.floating]:
+        """For each passage, the value of the one `step` places on, or 0. Passages run along the first axis."""
+        return np.concatenate([values, np.zeros_like(values[:1])]).take(self._neighbours[REACH + step], axis=0)
 
-    @property
-    def similarity(self) -> NDArray[np.float64]:
-        """To the centred query; NaN without a vector."""
-        return self["similarities"][:, 0]
+    @cached_property
+    def _neighbours(self) -> NDArray[np.intp]:
+        """The row at each distance from each row, or one past the last."""
+        order = np.argsort(self["place"])
+        # Places, renumbered so that no gap is wider than it needs to be.
+        slots = np.empty(len(self), np.intp)
+        slots[order] = REACH + np.diff(self["place"][order], prepend=0).clip(0, REACH + 1).cumsum()
+        row_in = np.full(slots.max(initial=0) + REACH + 1, len(self))
+        row_in[slots] = np.arange(len(self))
+        return row_in.take(np.arange(-REACH, REACH + 1)[:, None] + slots)
 
-    @property
-    def cosine(self) -> NDArray[np.float64]:
-        return self["similarities"][:, 1]
 
-
-def load_pool(db: Db, passages: str, params: dict[str, Any], vector: QueryVector | None) -> Pool:
+def load_pool(db: Db, passages: str, params: dict[str, Any]) -> Pool:
     """`passages` is a statement that selects rows of that table."""
-    if vector:
-        centred, plain = HalfVector.of(vector.centred), HalfVector.of(vector.plain)
-        params = {**params, "centred": centred, "plain": plain, "generation_id": vector.generation.id}
-    packed = db.one(_PACK.format(passages=passages, similarities=_SIMILARITIES if vector else "NULL"), **params)
-    facts = np.frombuffer(packed["facts"] or b"", _ROW).astype(_ROW.newbyteorder("="))
-    return Pool(facts, np.frombuffer(packed["terms"] or b"", TERM_ID))
+    packed = db.one(_PACK.format(passages=passages), **params)
+    return Pool(packed["facts"] or b"", packed["terms"] or b"")

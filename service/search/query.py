@@ -2,11 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Self
 
-from service.search.analysis import Term, analyse, content_terms, fold
+from service.search.analysis import Term, analyse, content_terms, fold, term_ids
+from service.search.cues import Cue, cues_in
+from service.search.periods import Period, named_periods
 
 _QUOTED = re.compile('["\u201c]([^"\u201c\u201d]*)["\u201d]')
+
+# Common in questions and rare in answers, so their rarity would overrate them.
+_FRAMING_WORDS = """ask bring chat conversation discuss discussion give list mention please recall remember remind say
+summarise summarize summary talk tell across after before between different during ever get kind like likely many much
+only other out over specific thing through throughout type up various way"""
+_FRAMING = frozenset(term_ids(_FRAMING_WORDS))
 
 
 @dataclass(frozen=True)
@@ -14,6 +23,9 @@ class Query:
     text: str
     phrases: list[str]
     terms: list[Term]  # distinct, in order
+    framing: frozenset[int]  # the ids of terms that frame the question, as opposed to naming its subject
+    cues: frozenset[Cue]
+    periods: list[Period]
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -21,7 +33,9 @@ class Query:
         terms: dict[int, Term] = {}
         for term in content_terms(analyse(text)):
             terms.setdefault(term.id, term)
-        return cls(text, list(dict.fromkeys(phrases)), list(terms.values()))
+        periods, date_words = named_periods(text, datetime.now(UTC))
+        framing = frozenset(term for term in terms if term in _FRAMING).union(term_ids(date_words))
+        return cls(text, list(dict.fromkeys(phrases)), list(terms.values()), framing, cues_in(text), periods)
 
     @property
     def required(self) -> list[str]:

@@ -8,12 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db, Row
+from service.search.analysis import Term
 from service.search.query import Query
 from service.search.voices import Voice
 
+MOST_TERMS = 32  # of a long query, only the rarest count
+
 _FREQUENCIES = """
-SELECT term, sum(passages) AS passages FROM term_counts
-WHERE term = ANY(%(terms)s::int[]) AND shelf_id + 0 = ANY(%(shelf_ids)s::int[]) GROUP BY term
+SELECT coalesce((
+    SELECT sum(passages) FROM term_counts WHERE term = wanted.term AND shelf_id + 0 = ANY(%(shelf_ids)b::int[])
+), 0)
+FROM unnest(%(terms)b::int[]) WITH ORDINALITY wanted (term, position) ORDER BY position
 """
 
 
@@ -30,7 +35,8 @@ class Scope:
     shelf_ids: list[int]
     passages: int
     mean_terms: float
-    frequencies: NDArray[np.int64]  # how many passages hold each of the query's terms
+    terms: list[Term]  # the query's that count, in its order
+    frequencies: NDArray[np.int64]  # how many passages hold each of them
 
     @property
     def rarity(self) -> NDArray[np.float64]:
@@ -41,11 +47,7 @@ class Scope:
 def measure_scope(db: Db, shelves: Sequence[Row], query: Query) -> Scope:
     shelf_ids = [shelf["id"] for shelf in shelves]
     passages = sum(shelf["passages"] for shelf in shelves)
-    term_ids = [term.id for term in query.terms]
-    found = {row["term"]: row["passages"] for row in db.rows(_FREQUENCIES, terms=term_ids, shelf_ids=shelf_ids)}
-    return Scope(
-        shelf_ids,
-        passages,
-        mean_terms=max(sum(shelf["terms"] for shelf in shelves) / max(passages, 1), 1),
-        frequencies=np.array([found.get(term, 0) for term in term_ids], np.int64),
-    )
+    found = np.array(db.column(_FREQUENCIES, terms=[term.id for term in query.terms], shelf_ids=shelf_ids), np.int64)
+    kept = np.sort(np.lexsort((found, found == 0))[:MOST_TERMS])
+    mean_terms = max(sum(shelf["terms"] for shelf in shelves) / max(passages, 1), 1)
+    return Scope(shelf_ids, passages, mean_terms, [query.terms[index] for index in kept], found[kept])

@@ -1,68 +1,97 @@
 """What speaks for each passage in a pool. Every signal is a column of numbers of about unit size."""
 
-from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
-from service.search.pool import Pool
+from service.search.cues import Cue
+from service.search.matching import Matches
+from service.search.nearness import Nearness
+from service.search.pool import EPOCH, Pool
 from service.search.query import Query
-from service.search.query_vector import QueryVector
-from service.search.scope import Scope
 from service.search.traits import Trait
 from service.search.voices import Voice
 
-Column = NDArray[np.float64]
+Column = NDArray[np.floating]
+Signals = dict[str, NDArray[np.floating] | NDArray[np.bool_]]
 
-SATURATION, LENGTH_PENALTY = 1.2, 0.5  # BM25's k1 and b
-
-
-@dataclass(frozen=True)
-class Evidence:
-    counts: NDArray[np.int64]  # of each query term, in each passage
-    lexical: Column
-    signals: dict[str, Column]
+# How much of a word's credit carries over from the neighbour at each distance.
+CARRY = {-3: 0.4, -2: 0.7, -1: 0.8, 1: 0.6, 2: 0.5, 3: 0.3}
+TOLD_WITHIN = timedelta(days=7)  # what happened on a day is often told of a little later
 
 
-def count_terms(pool: Pool, query: Query) -> NDArray[np.int64]:
-    wanted = np.array([term.id for term in query.terms], np.int32)
-    # Sifting by the low bits first leaves few terms to look up exactly.
-    sieve = np.zeros(1 << 16, bool)
-    sieve[wanted & 0xFFFF] = True
-    (positions,) = np.nonzero(sieve[pool.terms & 0xFFFF])
-    found, columns = np.nonzero(pool.terms[positions, None] == wanted)
-    rows = np.searchsorted(np.cumsum(pool.lengths), positions[found], side="right")
-    return np.bincount(rows * len(wanted) + columns, minlength=len(pool) * len(wanted)).reshape(len(pool), len(wanted))
-
-
-def bm25(counts: NDArray[np.int64], pool: Pool, scope: Scope) -> Column:
-    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * pool.lengths / scope.mean_terms)
-    return np.asarray((counts * (SATURATION + 1) / (counts + damping[:, None])) @ scope.rarity)
-
-
-def weigh_evidence(pool: Pool, scope: Scope, query: Query, vector: QueryVector | None) -> Evidence:
-    counts = count_terms(pool, query)
-    lexical = bm25(counts, pool, scope)
-    keywords = _relative(lexical)
-    meaning = _relative(np.nan_to_num(pool.similarity - (vector.baseline if vector else 0)))
-    match = (keywords + meaning) / 2
-    _, session = np.unique(pool["session"], return_inverse=True)
-    best_in_session = np.zeros(len(pool))
-    np.maximum.at(best_in_session, session, match)
-    signals = {
-        "keywords": keywords,
+def read_signals(pool: Pool, query: Query, matches: Matches, nearness: Nearness) -> Signals:
+    words = _relative(matches.loose @ matches.weights)
+    meaning = _relative(np.nan_to_num(nearness.centred))
+    match = np.where(np.isnan(nearness.centred), words, (words + meaning) / 2)
+    return {
         "meaning": meaning,
-        "previous": _at_distance(pool, match, -1),
-        "next": _at_distance(pool, match, 1),
-        "two_away": _at_distance(pool, match, -2) + _at_distance(pool, match, 2),
-        "session": best_in_session[session],
-        "speaker_named": np.isin(pool["speaker"], [term.id for term in query.terms]).astype(float),
-        "user": (pool["voice"] == Voice.USER).astype(float),
-        "tool": np.isin(pool["voice"], [Voice.TOOL_CALL, Voice.TOOL_RESULT]).astype(float),
-        "length": np.log1p(np.minimum(pool["chars"], 400) / 50),
-        "question": (pool["traits"] & Trait.ENDS_IN_QUESTION > 0).astype(float),
+        # Agreeing with the query twice over is worth less than twice as much.
+        "keywords": words * (1 - meaning),
+        "word_pairs": matches.paired @ matches.weights / max(matches.weights.sum(), 1e-9),
+        **_surroundings(pool, matches, match),
+        **_who_spoke(pool, query, matches, match),
+        **_when_said(pool, query),
+        **_wording(pool, query),
     }
-    return Evidence(counts, lexical, signals)
+
+
+def _surroundings(pool: Pool, matches: Matches, match: Column) -> Signals:
+    in_window = matches.loose.copy()
+    for step, share in CARRY.items():
+        np.maximum(in_window, pool.beside(matches.loose, step) * share, out=in_window)
+    in_question = pool.beside(matches.loose * _has(pool, Trait.QUESTION)[:, None], -1)
+    _, sessions = np.unique(pool["session"], return_inverse=True)
+    _, turns = np.unique(pool["turn"] * len(pool) + sessions, return_inverse=True)
+    return {
+        "keywords_nearby": _relative(in_window @ matches.weights),
+        "keywords_with_question": _relative(np.maximum(matches.loose, in_question) @ matches.weights),
+        "follows_up": pool.beside(match, -2),
+        "turn": _best_in(turns, match),
+        "session": _best_in(sessions, match),
+        "session_keywords": _best_in(sessions, _relative(matches.exact @ matches.weights)),
+    }
+
+
+def _who_spoke(pool: Pool, query: Query, matches: Matches, match: Column) -> Signals:
+    named = np.zeros(len(pool))
+    for speaker in matches.speakers:
+        named[pool["speaker"] == speaker] = 1 if speaker == matches.speakers[0] else 0.6
+    user = pool["voice"] == Voice.USER
+    tool = (pool["voice"] == Voice.TOOL_CALL) | (pool["voice"] == Voice.TOOL_RESULT)
+    return {
+        "named_speaker": named * (1 - match / 2),
+        "named_speaker_on_self": named * _has(pool, Trait.FIRST_PERSON),
+        "own_words": user * (len(query.cues & {Cue.ABOUT_ME, Cue.MY_PAST}) / 2),
+        "standing_rule": (user & _has(pool, Trait.RULE)) * (1 if Cue.ADVICE in query.cues else 0.3),
+        "tool": tool,
+        "tool_asked_for": tool & (Cue.TOOL in query.cues),
+    }
+
+
+def _when_said(pool: Pool, query: Query) -> Signals:
+    in_period = np.zeros(len(pool))
+    for start, end in query.periods:
+        late = np.maximum(pool["said_at"] - _moment(end), 0) / _moment(EPOCH + TOLD_WITHIN)
+        np.maximum(in_period, np.exp(-late) * (pool["said_at"] >= _moment(start)), out=in_period)
+    tells_time = _has(pool, Trait.TIME)
+    return {
+        "named_date": in_period,
+        "named_date_told": in_period * tells_time,
+        "time_asked_for": tells_time & (Cue.TIME in query.cues),
+    }
+
+
+def _wording(pool: Pool, query: Query) -> Signals:
+    return {
+        "names": _has(pool, Trait.NAME) * (1 if Cue.NAME in query.cues else 0.3),
+        "numbers": _has(pool, Trait.NUMBER),
+        "deed": _has(pool, Trait.DEED),
+        "substance": np.log1p(np.minimum(pool["chars"], 400) / 50),
+        "long_message": np.log1p(np.minimum(pool["chars"] + pool["omitted_chars"], 20_000) / 1000),
+        "continuation": pool["piece"] > 0,
+    }
 
 
 def _relative(scores: Column) -> Column:
@@ -70,7 +99,15 @@ def _relative(scores: Column) -> Column:
     return np.asarray(np.maximum(scores, 0) / max(scores.max(initial=0), 1e-9))
 
 
-def _at_distance(pool: Pool, values: Column, step: int) -> Column:
-    order = np.argsort(pool["place"])
-    neighbour = order[np.searchsorted(pool["place"][order], pool["place"] + step).clip(max=len(pool) - 1)]
-    return np.where(pool["place"][neighbour] == pool["place"] + step, values[neighbour], 0)
+def _best_in(groups: NDArray[np.intp], scores: Column) -> Column:
+    best = np.zeros(len(groups))
+    np.maximum.at(best, groups, scores)
+    return best[groups]
+
+
+def _has(pool: Pool, trait: Trait) -> NDArray[np.bool_]:
+    return pool["traits"] & trait.value > 0
+
+
+def _moment(when: datetime) -> int:
+    return (when - EPOCH) // timedelta.resolution

@@ -1,19 +1,41 @@
-"""Facts about a passage's wording that its terms don't keep, noted once when it is stored."""
+"""Facts about a passage's wording that its terms don't keep, noted once when it is stored. The patterns are English."""
 
 import re
 from enum import IntFlag
+
+from service.search.periods import MONTHS
 
 
 class Trait(IntFlag):
     """Stored in `passages.traits`, so the bits never change."""
 
-    ENDS_IN_QUESTION = 1
+    QUESTION = 1
     FIRST_PERSON = 2
+    DEED = 4
+    RULE = 8
+    TIME = 16
+    NAME = 32
+    NUMBER = 64
 
 
 _PATTERNS = {
-    Trait.ENDS_IN_QUESTION: re.compile(r"\?\Z"),
+    Trait.QUESTION: re.compile(r"[?\uff1f](?:\s|\Z)"),
     Trait.FIRST_PERSON: re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b"),
+    Trait.DEED: re.compile(
+        r"\b(?:I|[Ww]e)(?:['\u2019]ve)? (?:just |recently |also |finally )?"
+        r"(?:\w+ed|been|went|got|had|took|made|did|saw|met|bought)\b"
+    ),
+    Trait.RULE: re.compile(
+        r"(?:^|[.!] )(?:[Aa]lways|[Nn]ever|[Ff]rom now on|[Dd]on['\u2019]t|[Dd]o not)\b"
+        r"|\bI(?: prefer| always| never|['\u2019]d rather|['\u2019]ve never)\b"
+    ),
+    Trait.TIME: re.compile(
+        r"\b(?:[Yy]esterday|[Tt]o(?:day|night|morrow)|ago|[Rr]ecently|days|weeks|months|years|(?:19|20)\d\d"
+        r"|(?:[Ll]ast|[Nn]ext|[Tt]his|past) (?:night|week|weekend|month|year|spring|summer|autumn|fall|winter)"
+        rf"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|{'|'.join(MONTHS)})\b"
+    ),
+    Trait.NAME: re.compile(r"[a-z] [A-Z][a-z]"),
+    Trait.NUMBER: re.compile(r"\d"),
 }
 
 

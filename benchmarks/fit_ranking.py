@@ -1,0 +1,138 @@
+"""Fits the ranker's weights, writes them into the product, and prints cross-validated recall.
+
+    python -m benchmarks.fit_ranking DATA [--home DIR] [--ablate] [--dry-run]
+
+DATA is laid out as `searching/labelled.py` says. The signals come from search's own code, over every passage of a
+question's project. A conversation's questions are all in one fold, so each is scored by weights that never saw it.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.harness import runtime_of
+from benchmarks.searching.labelled import READERS, Hit, LabelledSet, Message
+from benchmarks.searching.stacks import rank_exhaustively, stack_at
+from service.runtime import Runtime
+from service.search.query import Query
+from service.search.ranking import WEIGHTS_FILE
+
+FOLDS = 5
+TOP = 10
+DEPTH = 250  # passages kept for each question, best first by the present weights
+SHARES = {"locomo": 0.5, "beam": 0.25, "coding": 0.25}  # of the loss
+WRONG, PADDING = -1, -2  # any other label is the number of a piece of evidence
+RIVALS_ALLOWED = 5  # evidence need not come first, only among the first few
+PATIENCE = 0.5  # at 0 the loss is log loss; the nearer to 1, the sooner it gives up on hopeless evidence
+SHRINKAGE = 2e-4
+STEPS = 200
+
+_PASSAGES = "SELECT passages.id, uid, sequence, text FROM passages JOIN sessions ON sessions.id = session_id"
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The first axis of each is the question; the second, if any, the passage."""
+
+    signals: NDArray[np.float32]
+    labels: NDArray[np.int64]
+    evidence_count: NDArray[np.int64]
+    set_name: NDArray[np.str_]
+    fold: NDArray[np.int64]
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Examples":
+        return Examples(*(column[chosen] for column in vars(self).values()))
+
+
+def collect(runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: bool) -> tuple[list[str], Examples]:
+    with runtime.catalog.reading() as db:
+        hits = {row["id"]: Hit(Message(row["uid"], row["sequence"]), row["text"]) for row in db.rows(_PASSAGES)}
+    examples = []
+    for name, labelled in sets.items():
+        sources = sorted({question.source for question in labelled.questions})
+        for question in labelled.questions:
+            ranking = rank_exhaustively(runtime, question.project, question.text, with_vectors=with_vectors)
+            query, rows = Query.parse(question.text), {}
+            for row in ranking.best_first():
+                if len(rows) < DEPTH and query.is_satisfied_by((hit := hits[ranking.pool["id"][row]]).text):
+                    rows.setdefault(hit.text, (row, question.evidence_in(hit)))
+            signals, labels = np.zeros((DEPTH, len(ranking.names)), np.float32), np.full(DEPTH, PADDING)
+            for position, (row, evidence) in enumerate(rows.values()):
+                signals[position], labels[position] = ranking.signals[row], WRONG if evidence is None else evidence
+            examples.append((signals, labels, question.evidence_count, name, sources.index(question.source) % FOLDS))
+    return ranking.names, Examples(*map(np.array, zip(*examples, strict=True)))
+
+
+def fit(examples: Examples, usable: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Raise each piece of evidence's softmax share against the wrong passages, by Adam."""
+    share = np.array([SHARES[name] / np.count_nonzero(examples.set_name == name) for name in examples.set_name])
+    questions, positions = np.nonzero(examples.labels >= 0)
+    # Several passages may hold one piece of evidence, and any of them will do.
+    pieces, piece_of = np.unique([questions, examples.labels[questions, positions]], axis=1, return_inverse=True)
+    asked_in = pieces[0]
+    importance = (share / examples.evidence_count)[asked_in]
+    flat = examples.signals.reshape(-1, len(usable))
+    weights, speed, scale = np.zeros((3, len(usable)), np.float32)
+    for step in range(1, STEPS + 1):
+        odds = np.exp(flat @ weights).reshape(examples.labels.shape)
+        wrong = odds * (examples.labels == WRONG)
+        rivals = wrong.sum(axis=1) + 1e-9
+        right = np.bincount(piece_of, odds[questions, positions])
+        chance = right / (right + rivals[asked_in] / RIVALS_ALLOWED)
+        pull = importance * chance**PATIENCE * (1 - chance)
+        slopes = wrong * (np.bincount(asked_in, pull, len(odds)) / rivals).astype(np.float32)[:, None]
+        slopes[questions, positions] = -(pull / right)[piece_of] * odds[questions, positions]
+        gradient = (slopes.ravel() @ flat + 2 * SHRINKAGE * weights) * usable
+        speed, scale = 0.9 * speed + 0.1 * gradient, 0.99 * scale + 0.01 * gradient**2
+        weights -= 0.2 * (1 - step / STEPS) * speed / (np.sqrt(scale / (1 - 0.99**step)) + 1e-9)
+    return weights
+
+
+def recall(examples: Examples, weights: NDArray[np.float32]) -> NDArray[np.float64]:
+    scores = np.where(examples.labels == PADDING, -np.inf, examples.signals @ weights)
+    best = np.take_along_axis(examples.labels, np.argsort(-scores)[:, :TOP], axis=1)
+    return np.array([len(set(labels[labels >= 0])) for labels in best]) / examples.evidence_count
+
+
+def cross_validate(training: Examples, usable: NDArray[np.bool_], *tested: Examples) -> Iterator[str]:
+    by_fold = [fit(training.where(training.fold != fold), usable) for fold in range(FOLDS)]
+    for examples in tested:
+        recalls = np.choose(examples.fold, [recall(examples, weights) for weights in by_fold])
+        yield "  ".join(f"{name} {recalls[examples.set_name == name].mean():.3f}" for name in SHARES)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--home", type=Path, help="keep the indexed data here, and reuse it")
+    parser.add_argument("--ablate", action="store_true", help="also cross-validate without each signal")
+    parser.add_argument("--dry-run", action="store_true", help="leave the product's weights as they are")
+    options = parser.parse_args()
+    sets = {name: read(options.data) for name, read in READERS.items()}
+    with stack_at(options.home) as stack:
+        for labelled in sets.values():
+            labelled.load_into(stack, stack.api())
+        runtime = runtime_of(stack)
+        names, hybrid = collect(runtime, sets, with_vectors=True)
+        _, lexical = collect(runtime, sets, with_vectors=False)
+    every_signal = np.ones(len(names), bool)
+    print(f"Recall@{TOP}, cross-validated by conversation in {FOLDS} folds")
+    for mode, figures in zip(
+        ("hybrid", "lexical_only"), cross_validate(hybrid, every_signal, hybrid, lexical), strict=True
+    ):
+        print(f"{mode:<36}{figures}")
+    for name in names if options.ablate else ():
+        print(f"without {name:<28}{next(cross_validate(hybrid, np.array(names) != name, hybrid))}", flush=True)
+    weights = {name: round(float(weight), 2) for name, weight in zip(names, fit(hybrid, every_signal), strict=True)}
+    print(json.dumps(weights))
+    if not options.dry_run:
+        WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
