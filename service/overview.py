@@ -26,7 +26,9 @@ _SESSIONS = f"FROM sessions WHERE corpus = %(corpus)s AND erased_at IS NULL AND 
 
 _SESSIONS_BY_SHELF = f"SELECT shelf_id, count(*) AS sessions, sum(events)::int8 AS events {_SESSIONS} GROUP BY 1"
 
-_LATEST_START = f"SELECT max(started_at) {_SESSIONS} AND started_at <= now()"
+_RECENT_SINCE = f"""
+SELECT min(started_at) FROM (SELECT started_at {_SESSIONS} AND started_at <= now() ORDER BY 1 DESC LIMIT 10) latest
+"""
 
 # A period's number counts from 1. What is dated after the last one falls into a number that is never read.
 _SESSIONS_BY_PERIOD = f"""
@@ -81,7 +83,7 @@ def overview(db: Db, grant: Grant) -> Json:
 def activity(db: Db, grant: Grant, *, by: str | None = None, utc_offset: int = 0) -> Json:
     """Sessions started and memories stored in each period. A session's events count where it started."""
     now = datetime.now(timezone(timedelta(minutes=utc_offset)))
-    period = Period(by) if by else _finest_reaching(db.value(_LATEST_START, **grant.params) or now, now)
+    period = Period(by) if by else _finest_reaching(db.value(_RECENT_SINCE, **grant.params) or now, now)
     edges = period.edges(now)
     counts: defaultdict[int, Json] = defaultdict(lambda: {"sessions": 0, "events": 0, "memories": 0})
     for statement in (_SESSIONS_BY_PERIOD, _MEMORIES_BY_PERIOD):

@@ -21,7 +21,7 @@ def _counts(*names: str) -> dict[str, fields.Field[Any]]:
 
 
 class ActivityQuery(Request):
-    by = one_of(*PERIODS, metadata={"description": "Left out, the finest that reaches the latest session."})
+    by = one_of(*PERIODS, metadata={"description": "Left out, the finest that holds the ten latest sessions."})
     utc_offset = Whole(-720, 840, strict=False, metadata={"description": "In minutes. Days start at midnight there."})
 
 

@@ -2,6 +2,8 @@
 
 const WAIT = { Prefer: "wait=5" };
 const POLL_MILLISECONDS = 500;
+// A reviver makes parsing several times slower, so it is used only where it may be needed.
+const MAY_BE_LARGE = /[:,[]-?\d{16}/;
 
 /** Says `unauthenticated` when the token stops working, `waiting` while a job is slow, and `changed` after a job. */
 export const events = new EventTarget();
@@ -79,7 +81,8 @@ async function request(method, route, body, headers = {}) {
       body: JSON.stringify(body, writeLargeIntegers),
       cache: "no-store",
     });
-    answer = JSON.parse(await response.text(), readLargeIntegers);
+    const text = await response.text();
+    answer = JSON.parse(text, MAY_BE_LARGE.test(text) ? readLargeIntegers : undefined);
   } catch {
     throw new Refusal({ class: "unreachable", detail: "Backstory isn't answering. Check that it is still running." });
   }

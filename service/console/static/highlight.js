@@ -42,7 +42,8 @@ export class Highlighter {
     let position = 0;
     for (const { start, end } of this.#matches(text)) {
       if (end <= position) continue;
-      pieces.push(text.slice(position, start), h("mark", text.slice(Math.max(start, position), end)));
+      if (pieces.length && start <= position) pieces.at(-1).append(text.slice(position, end));
+      else pieces.push(text.slice(position, start), h("mark", text.slice(start, end)));
       position = end;
     }
     return [...pieces, text.slice(position)];

@@ -1,7 +1,7 @@
 // The parts that several pages share.
 
 import { append, fill, h, icon } from "./dom.js";
-import { scopeName, sentenceCase } from "./format.js";
+import { scopeName, sentenceCase, shortened } from "./format.js";
 
 const TOAST_MILLISECONDS = 6000;
 const MISSING = ["not_found", "evidence_unavailable"];
@@ -21,7 +21,7 @@ export const meta = (...items) =>
     "div.meta",
     items.flat().map((item) => item && h("span", item)),
   );
-export const tag = (text) => h("span.tag", { title: text }, text);
+export const tag = (text) => h("span.tag", { title: text }, shortened(text));
 export const scopeTag = (scope) => tag(scopeName(scope));
 export const command = (text) => h("code.command", text);
 export const loading = () => h("p.loading", "Loading…");
@@ -69,7 +69,7 @@ export function select(name, options, chosen) {
   return h(
     "select",
     { name },
-    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, shortened(label))),
   );
 }
 

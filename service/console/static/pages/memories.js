@@ -1,7 +1,7 @@
 import { get, job, may, me, path, post } from "../api.js";
 import { ask } from "../dialog.js";
 import { h, icon } from "../dom.js";
-import { count, number, percent, projectOf, projectScope, scopeName, when } from "../format.js";
+import { count, number, percent, projectOf, projectScope, scopeName, shortened, when } from "../format.js";
 import { Highlighter, wantedBy } from "../highlight.js";
 import { address, go } from "../router.js";
 import * as ui from "../widgets.js";
@@ -13,6 +13,7 @@ const STATUSES = [
   ["All", "all"],
 ];
 const MOST_HITS = 50;
+const MENU_CHARS = 18;
 
 export async function render(parameters) {
   const asked = Object.fromEntries(
@@ -56,7 +57,7 @@ function scopeMenu({ scopes, totals }, asked) {
     h(
       "a",
       { href: address("memories", { ...asked, scope }), "aria-current": scope === asked.scope && "true" },
-      h("span.name", { title: scope }, scope ? scopeName(scope) : "Every scope"),
+      h("span.name", { title: scope }, scope ? shortened(scopeName(scope), MENU_CHARS) : "Every scope"),
       h("span.quiet", number(memories)),
     );
   const [wider, projects] = [false, true].map((wanted) =>

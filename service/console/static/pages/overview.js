@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { barChart, coverage } from "../charts.js";
 import { fill, h } from "../dom.js";
-import { count, duration, number, projectScope, sentenceCase } from "../format.js";
+import { count, duration, number, projectScope, sentenceCase, shortened } from "../format.js";
 import { address } from "../router.js";
 import { command, empty, facts, heading, notice, panel, table, tabs } from "../widgets.js";
 
@@ -37,7 +37,7 @@ export async function render(parameters) {
 }
 
 function sections({ totals, projects }, activity, status) {
-  const problems = status.problems.map(({ detail, remedy }) => notice(h("strong", detail), " ", withCode(remedy)));
+  const problems = status.problems.map(({ detail, remedy }) => notice(h("strong", detail), h("p", withCode(remedy))));
   if (!totals.sessions && !totals.passages) return [problems, firstSteps(), backlog(status)];
   return [
     problems,
@@ -105,8 +105,9 @@ function charts({ by, periods }) {
 }
 
 function byProject(projects) {
-  const rows = projects.map(({ project_id: project, sessions, memories, passages, embedded }) => [
-    h("a", { href: address("sessions", { project }) }, project),
+  const largestFirst = projects.toSorted((a, b) => b.passages - a.passages);
+  const rows = largestFirst.map(({ project_id: project, sessions, memories, passages, embedded }) => [
+    h("a", { href: address("sessions", { project }), title: project }, shortened(project)),
     number(sessions),
     h("a", { href: address("memories", { scope: projectScope(project) }) }, number(memories)),
     number(passages),

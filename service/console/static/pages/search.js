@@ -2,6 +2,7 @@ import { get, post, tool } from "../api.js";
 import { h } from "../dom.js";
 import { count, sentenceCase, when } from "../format.js";
 import { Highlighter, wantedBy } from "../highlight.js";
+import { landmark } from "../reveal.js";
 import { address, go } from "../router.js";
 import {
   command,
@@ -113,7 +114,13 @@ async function search(asked) {
 }
 
 function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mark) {
-  const href = address("session", { id, source: citation.source_generation, at: citation.first_sequence, mark });
+  const href = address("session", {
+    id,
+    source: citation.source_generation,
+    at: citation.first_sequence,
+    mark,
+    near: hit.truncated ? landmark(hit.preview) : null,
+  });
   return h(
     "li",
     h("a.lead", { href }, session.title ?? id),

@@ -3,7 +3,8 @@ import { coverage } from "../charts.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { count, number, sentenceCase } from "../format.js";
-import { densest, Highlighter } from "../highlight.js";
+import { Highlighter } from "../highlight.js";
+import { reveal } from "../reveal.js";
 import { address, go } from "../router.js";
 import { asText, entries } from "../transcript.js";
 import { action, empty, facts, form, heading, panel, searchBox, tabs, toast } from "../widgets.js";
@@ -13,7 +14,6 @@ const LAST_SEQUENCE = 2n ** 63n - 1n;
 const STRIDE = 60n;
 // Sequences may have gaps of any size. The API counts a citation's margins in records, so they step over those.
 const MARGIN = 20;
-const IN_VIEW_PIXELS = 300;
 
 export async function render(parameters) {
   const [id, at] = [parameters.get("id") ?? "", parameters.get("at") ?? ""];
@@ -34,7 +34,8 @@ export async function render(parameters) {
       heading(title, sessionMeta(session), may.erase(session) && eraseButton(id, title)),
       h("div.with-aside", body, h("aside.stack.sticky", workingMemory(about.working_memory), details(about, source))),
     ],
-    shown: () => (at === "end" ? body.scrollIntoView({ block: "end" }) : revealHit(body)),
+    shown: () =>
+      at === "end" ? body.scrollIntoView({ block: "end" }) : reveal(body.querySelector(".hit"), parameters.get("near")),
   };
 }
 
@@ -93,18 +94,6 @@ async function readTranscript(id, source, start, hit) {
 
 const theEnd = () => h("p.the-end", "End of the session");
 
-function revealHit(body) {
-  const hit = body.querySelector(".hit");
-  if (!hit) return;
-  hit.focus({ preventScroll: true });
-  const marks = [...hit.querySelectorAll("mark")].map((mark) => ({
-    mark,
-    start: mark.getBoundingClientRect().top,
-    text: mark.textContent,
-  }));
-  (densest(marks, IN_VIEW_PIXELS)?.mark ?? hit).scrollIntoView({ block: "center" });
-}
-
 function toolbar(id, source, title) {
   return h(
     "div.toolbar",
@@ -148,7 +137,7 @@ function details({ session, coverage: sources }, source) {
         ["Secrets redacted", stored.redactions && number(stored.redactions)],
         ["Quarantined", stored.quarantined && count(stored.quarantined, "record")],
       ),
-    parent && h("a", { href: address("session", { id: parent }) }, "The session that started this one"),
+    parent && h("p.quiet", "A subagent of ", h("a", { href: address("session", { id: parent }) }, "this session")),
     h("p.identifier", id),
   );
 }
