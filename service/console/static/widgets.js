@@ -5,6 +5,7 @@ import { scopeName, sentenceCase, shortened } from "./format.js";
 
 const TOAST_MILLISECONDS = 6000;
 const MISSING = ["not_found", "evidence_unavailable"];
+const PASSING = ["unreachable", "dependency_unavailable", "internal"];
 const TONES = {
   good: ["active", "applied"],
   warn: ["proposed", "stopped", "incomplete", "stale", "left_alone"],
@@ -52,7 +53,7 @@ export function failure(error, retry) {
       h("p", "It was deleted, never existed, or lies outside your token's grant."),
     );
   }
-  const again = h("button", { onclick: retry }, "Try again");
+  const again = PASSING.includes(error.reason) && h("button", { onclick: retry }, "Try again");
   return h("div", { role: "alert" }, empty("alert", "Can't show this", h("p", error.message), again));
 }
 

@@ -127,7 +127,7 @@ function details({ session, coverage: sources }, source) {
     each === source,
   ]);
   return panel(
-    "Stored",
+    "Details",
     sources.length > 1 && [h("p.quiet", "The transcript was rewritten."), tabs("Versions", versions)],
     stored &&
       facts(
