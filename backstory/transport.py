@@ -86,6 +86,8 @@ class Transport:
         except ValueError:
             answer = None
         match answer:
+            case {"state": "rejected", "error": {"class": "internal", "retry": retry}, "operation_id": operation}:
+                raise Refused("internal", f"The server has a fault. Its log has it as operation {operation}.", retry)
             case {"state": "rejected", "error": {"class": error_class, "detail": detail, "retry": retry}}:
                 raise Refused(error_class, detail, retry)
             case dict() if response.is_success:

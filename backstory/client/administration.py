@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from backstory.client.answers import Generation, Job, JobState, Json, Status
+from backstory.client.answers import Activity, Generation, Job, JobState, Json, Overview, Period, Status
 from backstory.client.connection import Connection, JobRequest, job_route, segment
 from backstory.errors import Refused, Unreachable
 
@@ -18,6 +18,14 @@ class Administration(Connection):
     def status(self) -> Status:
         """What the corpus is waiting for, and what is wrong."""
         return cast(Status, self._get("/v2/status"))
+
+    def overview(self) -> Overview:
+        """How much you can see, in all and by project and scope."""
+        return cast(Overview, self._get("/v2/overview"))
+
+    def activity(self, by: Period | None = None, *, utc_offset: int | None = None) -> Activity:
+        """Sessions and memories over time. Days start at midnight `utc_offset` minutes east of UTC."""
+        return cast(Activity, self._get("/v2/overview/activity", by=by, utc_offset=utc_offset))
 
     def metrics(self) -> str:
         """The corpus's metrics, in Prometheus's text format."""

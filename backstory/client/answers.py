@@ -8,6 +8,7 @@ Receipt = dict[str, int]  # how many things of each kind were erased
 JobState = Literal["queued", "running", "succeeded", "failed"]
 MemoryStatus = Literal["new", "active", "superseded", "stale"]
 PassageKind = Literal["turn", "tool"]
+Period = Literal["day", "week", "month"]
 PromotionState = Literal["proposed", "applied", "declined", "revoked"]
 
 
@@ -429,3 +430,38 @@ class MaintenanceChange(TypedDict):
 class MaintenanceReport(MaintenanceRun):
     changes: list[MaintenanceChange]  # the first page
     next_cursor: str | None
+
+
+class Totals(TypedDict):
+    sessions: int
+    events: int
+    passages: int
+    embedded: int
+    memories: int
+
+
+class ProjectTotals(Totals):
+    project_id: str
+
+
+class ScopeTotals(TypedDict):
+    scope: str
+    memories: int
+
+
+class Overview(TypedDict):
+    totals: Totals
+    projects: list[ProjectTotals]
+    scopes: list[ScopeTotals]
+
+
+class ActivityPeriod(TypedDict):
+    start: str
+    sessions: int
+    events: int
+    memories: int
+
+
+class Activity(TypedDict):
+    by: Period
+    periods: list[ActivityPeriod]

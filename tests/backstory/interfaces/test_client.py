@@ -98,6 +98,8 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
         with pytest.raises(Refused, match="revision_conflict"):
             refused()
     typed(client.status(), answers.Status)
+    assert typed(client.overview(), answers.Overview)["totals"]["events"] == 2
+    assert typed(client.activity("week", utc_offset=540), answers.Activity)["by"] == "week"
     assert "backstory_" in client.metrics()
 
     corrected = typed(client.correct(uid, "We retry on 409 and 503."), answers.Remembered)["uid"]
@@ -112,8 +114,7 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
         for method in operations.keys() - {"parameters"}
         if not re.search(f"^{method.upper()} {re.sub('{.*?}', '[^/]+', path)}$", sent, re.MULTILINE)
     }
-    # The first is `search` by another name, and `backstory archive` has its own calls.
-    assert {route for route in unused if "archive" not in route} == {"POST /v2/sessions/tools/session_search"}
+    assert unused == {"POST /v2/sessions/tools/session_search"}  # which is `search` by another name
 
 
 def test_iterators_follow_cursors_and_stop_at_the_limit(client, ana, monkeypatch):
