@@ -29,6 +29,7 @@ from tests.support.stack import Stack
 from tests.support.transcripts import line, tool_use, write
 
 HOOK_RUNS = 40
+SETTLE_SECONDS = 600
 SMALL_FILES = 1000
 TOOL_CALLS_A_TURN = 8
 PROJECT = "/nowhere/shop"
@@ -98,7 +99,7 @@ def measure_hooks(stack: Stack) -> None:
     report("capture hook, p95", percentile(times, 95), "ms", at_most=100)
     hook("SessionEnd")
     stack.wait_for(stack.process, lambda: "additionalContext" in hook("SessionStart"))
-    stack.api().settle()
+    stack.api().settle(SETTLE_SECONDS)
     times = milliseconds(hook, ["SessionStart"] * HOOK_RUNS)
     report("start hook with a brief, p95", percentile(times, 95), "ms", at_most=300)
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -113,7 +114,7 @@ def measure_small_files(stack: Stack) -> None:
         write(folder / f"{number}.jsonl", line("user", "Run the tests", session=f"small-{number}"))
     report(f"import of {SMALL_FILES:,} small files", timed_import(stack, folder).seconds, "s")
     report(f"import of {SMALL_FILES:,} unchanged files", timed_import(stack, folder).seconds, "s", at_most=2)
-    stack.api().settle()
+    stack.api().settle(SETTLE_SECONDS)
 
 
 def measure_large_file(stack: Stack, megabytes: float) -> None:
