@@ -37,10 +37,13 @@ def write_memory(folder: Path, memory: Mapping[str, Any]) -> None:
     """A reader sees the old file or the new one, never part of one."""
     # JSON values are valid YAML, and keep any text on one line.
     fields = (f"{name}: {json.dumps(memory[name], ensure_ascii=False, default=_iso)}" for name in FRONT_MATTER)
+    path, text = folder / f"{memory['uid']}.md", "\n".join(["---", *fields, "---", "", memory["content"], ""]).encode()
+    if path.exists() and path.read_bytes() == text:
+        return
     with tempfile.NamedTemporaryFile(dir=folder, prefix=_UNFINISHED, delete=False) as file:
-        file.write("\n".join(["---", *fields, "---", "", memory["content"], ""]).encode())
+        file.write(text)
     Path(file.name).chmod(folder.stat().st_mode & 0o666)
-    Path(file.name).replace(folder / f"{memory['uid']}.md")
+    Path(file.name).replace(path)
 
 
 def remove_memories(folder: Path, uids: Iterable[str]) -> int:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from flask import Flask, Response
 from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
+from werkzeug.routing import PathConverter
 
 from service import console
 from service.api import health, index, jobs, maintenance, memories, metrics, overview, promotions, version_two
@@ -29,6 +30,13 @@ BLUEPRINTS = (
 )
 
 
+class AnyId(PathConverter):
+    """An id may hold slashes, and unlike a path it may start with one."""
+
+    regex = ".+?"
+    part_isolating = False
+
+
 class BackstoryApi(Api):
     # Each route documents our own refusal instead.
     DEFAULT_ERROR_RESPONSE_NAME = None
@@ -42,6 +50,7 @@ def create_app(runtime: Runtime) -> Flask:
     app = Flask("backstory", static_folder=swagger_ui_path, static_url_path="/docs/assets")
     app.json = FastJson(app)
     app.url_map.merge_slashes = False
+    app.url_map.converters["id"] = AnyId
     app.extensions.update(runtime=runtime, tokens=tokens)
     app.config.update(
         MAX_CONTENT_LENGTH=MAX_BODY_BYTES + 1,

@@ -1,6 +1,8 @@
 """Index generations and embedding passes, for admins."""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from marshmallow import fields
@@ -16,6 +18,9 @@ from service.index import admin
 from service.index.generations import Generation, ensure_generation, generation_named, list_generations
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
+from service.turns import standing_aside
+
+CATCH_UP_SECONDS = 2
 
 routes = Blueprint("index", __name__, url_prefix="/v2/index", description="Generations of vectors.")
 
@@ -66,26 +71,35 @@ def generations() -> Json:
 
 
 @routes.endpoint_for(
-    "POST", "/generations/<path:name>/activate", role=Role.ADMIN, body=Activation, answer=GenerationList
+    "POST", "/generations/<id:name>/activate", role=Role.ADMIN, body=Activation, answer=GenerationList
 )
 def activate(name: str, waive: bool) -> Json:
     """Switch search to a generation whose coverage is complete."""
-    return _change(name, partial(admin.activate, waive=waive))
+    with runtime().catalog.reading() as db:
+        switch = partial(admin.activate, waive=waive, asked_at=db.value("SELECT now()"))
+    # While sessions keep coming, the newest passages are always a moment behind, so they are given that moment.
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(admin.CatchingUp):
+            return _change(name, switch)
+        with standing_aside():
+            time.sleep(CATCH_UP_SECONDS / 10)
+    return _change(name, switch)
 
 
-@routes.endpoint_for("POST", "/generations/<path:name>/pause", role=Role.ADMIN, answer=GenerationList)
+@routes.endpoint_for("POST", "/generations/<id:name>/pause", role=Role.ADMIN, answer=GenerationList)
 def pause(name: str) -> Json:
     """Stop embedding for a generation. Its queue goes on growing."""
     return _change(name, partial(admin.set_paused, paused=True))
 
 
-@routes.endpoint_for("POST", "/generations/<path:name>/resume", role=Role.ADMIN, answer=GenerationList)
+@routes.endpoint_for("POST", "/generations/<id:name>/resume", role=Role.ADMIN, answer=GenerationList)
 def resume(name: str) -> Json:
     """Go on embedding for a generation, and retry the texts that were refused."""
     return _change(name, partial(admin.set_paused, paused=False))
 
 
-@routes.endpoint_for("DELETE", "/generations/<path:name>", role=Role.ADMIN, answer=GenerationList)
+@routes.endpoint_for("DELETE", "/generations/<id:name>", role=Role.ADMIN, answer=GenerationList)
 def drop(name: str) -> Json:
     """Drop a generation that is not active."""
     return _change(name, admin.drop)

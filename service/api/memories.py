@@ -24,7 +24,7 @@ def flush(db: Db, **fields: Any) -> Work:
     return accept_flush(db, grant(), **fields)
 
 
-@job_endpoint(routes, "DELETE", "/sessions/<path:session_uid>", role=Role.WRITE)
+@job_endpoint(routes, "DELETE", "/sessions/<id:session_uid>", role=Role.WRITE)
 def erase_session(db: Db, session_uid: str) -> Work:
     """Erase a session, and all that came only from it."""
     return erasure.accept_erasure(db, grant(), session_uid)

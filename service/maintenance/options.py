@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from service.memories.store import REINFORCE_BY
 from service.settings import Settings
 
 
@@ -12,7 +13,7 @@ class Options:
     dry_run: bool = False
     force: bool = False
     keep_from: float = 0.6
-    reinforce_by: float = 0.1
+    reinforce_by: float = REINFORCE_BY
     abstractor: str | None = None
     abstraction_threshold: int = 5
     abstraction_target: int = 3

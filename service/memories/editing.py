@@ -11,7 +11,7 @@ from service.jobs.runner import Run
 from service.memories import store
 from service.memories.reading import require_memory
 from service.memories.scopes import ensure_scope, lock_scope, require_change_allowed
-from service.memories.store import Edge, Episode, Status
+from service.memories.store import Edge, Episode, Ref, Status
 from service.sessions.access import claim_session, refuse_if_erased
 
 _SET_PINNED = f"UPDATE memories SET pinned = %(pinned)s, {store.TOUCHED} WHERE id = %(id)s"
@@ -20,6 +20,16 @@ _SET_PINNED = f"UPDATE memories SET pinned = %(pinned)s, {store.TOUCHED} WHERE i
 _REVISE = (
     f"UPDATE memories SET revised_at = now(), effective_confidence = confidence, {store.TOUCHED} WHERE id = %(id)s"
 )
+
+# A restatement that was merged away is corrected where it now lives.
+_STANDING_FOR = """
+SELECT id, (
+    SELECT uid FROM edges JOIN memories correction ON correction.id = memory_id
+    WHERE target_id = standing.id AND type = 'SUPERSEDES' AND standing.status = 'superseded'
+    ORDER BY memory_id DESC LIMIT 1
+) AS corrected_by
+FROM memories standing WHERE id = (SELECT coalesce(merged_into, id) FROM memories WHERE id = %(id)s)
+"""
 
 
 def accept_memory(
@@ -40,7 +50,7 @@ def remember(run: Run) -> Json:
     ensure_generation(db, run.runtime.settings, run.corpus)
     lock_scope(db, run.corpus, shelf_id)
     if memory := store.find_live(db, shelf_id, [episode]).get(episode.content_hash):
-        store.restate(db, memory.id, episode, at=at, stands_alone=not session_id)
+        store.restate(db, memory.id, episode, at=at, session_id=session_id)
     else:
         author = run.grant.principal
         (memory,) = store.add_memories(
@@ -50,10 +60,18 @@ def remember(run: Run) -> Json:
         refuse_if_erased(db, session_id)
         store.add_support(db, [memory.id], session_id, run.grant.principal)
     if payload["supersedes"] not in (None, memory.uid):
-        corrected = require_memory(db, run.grant, payload["supersedes"], "supersedes")
-        store.set_status(db, [corrected["id"]], Status.SUPERSEDED, "corrected")
-        store.link(db, Edge.SUPERSEDES, [(memory.id, corrected["id"])])
+        _supersede(db, require_memory(db, run.grant, payload["supersedes"], "supersedes")["id"], by=memory)
     return {"uid": memory.uid}
+
+
+def _supersede(db: Db, memory_id: int, *, by: Ref) -> None:
+    standing = db.one(_STANDING_FOR, id=memory_id)
+    if standing["id"] == by.id or standing["corrected_by"] == by.uid:
+        return
+    if standing["corrected_by"]:
+        raise RevisionConflict(f"supersedes: it was already corrected; correct {standing['corrected_by']} instead.")
+    store.set_status(db, [standing["id"]], Status.SUPERSEDED, "corrected")
+    store.link(db, Edge.SUPERSEDES, [(by.id, standing["id"])])
 
 
 def accept_update(db: Db, grant: Grant, uid: str, changes: Json) -> Work:

@@ -19,6 +19,7 @@ LIVE = "status IN ('new', 'active')"
 TOUCHED = "changed_at = clock_timestamp(), version = memories.version + 1"
 # Memories have no neighbours, so their places lie far apart.
 PLACE_SPACING = -16
+REINFORCE_BY = 0.1
 
 
 class Status(StrEnum):
@@ -89,10 +90,16 @@ SELECT wanted AS content_hash, found.* FROM unnest(%(hashes)s::text[]) wanted, L
 ) found WHERE {LIVE}
 """
 
+# A new memory is reinforced when it is consolidated, by all of its support at once.
 _RESTATE = f"""
 UPDATE memories SET importance = greatest(importance, %(importance)s), pinned = pinned OR %(pinned)s,
-    confidence = greatest(confidence, %(confidence)s), effective_confidence = greatest(confidence, %(confidence)s),
-    stands_alone = stands_alone OR %(stands_alone)s, revised_at = greatest(revised_at, %(at)s), {TOUCHED}
+    (confidence, effective_confidence) = (
+        SELECT sure, sure FROM least(1, greatest(confidence, %(confidence)s) + {REINFORCE_BY} * (
+            status = 'active' AND %(session_id)s::int8 IS NOT NULL
+            AND NOT EXISTS (SELECT FROM supports WHERE (memory_id, session_id) = (memories.id, %(session_id)s))
+        )::int) unrounded, round(unrounded::numeric, 6) sure
+    ),
+    stands_alone = stands_alone OR %(session_id)s::int8 IS NULL, revised_at = greatest(revised_at, %(at)s), {TOUCHED}
 WHERE id = %(id)s
 """
 
@@ -145,10 +152,10 @@ def find_live(db: Db, shelf_id: int, episodes: Iterable[Episode]) -> dict[str, R
     return {row["content_hash"]: Ref(row["id"], row["uid"]) for row in rows}
 
 
-def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, stands_alone: bool = False) -> None:
-    """Said again, a memory is as sure, as important and as pinned as the stronger of the two statements."""
+def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, session_id: int | None) -> None:
+    """Said again, a memory takes the stronger of the two statements, and more if the session is new to it."""
     strengths = {name: getattr(episode, name) for name in ("importance", "confidence", "pinned")}
-    db.execute(_RESTATE, id=memory_id, at=at, stands_alone=stands_alone, **strengths)
+    db.execute(_RESTATE, id=memory_id, at=at, session_id=session_id, **strengths)
 
 
 def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = None) -> None:

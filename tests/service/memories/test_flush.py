@@ -39,6 +39,16 @@ def test_another_session_adds_support_and_a_retry_revives_nothing(api):
     assert len(flush(ana, "s3", "The port is 8080.")["stored"]) == 1
 
 
+def test_each_further_session_reinforces_an_active_memory_once(api):
+    ana = api()
+    (uid,) = flush(ana, "s1", {"content": "Tag releases.", "confidence": 0.7})["stored"]
+    ana.job("PATCH", f"/v2/memories/{uid}", status="active")
+    for _ in range(2):
+        flush(ana, "s2", {"content": "Tag releases.", "confidence": 0.7})
+        remember(ana, "Tag releases.", confidence=0.7, session_id="s2")
+    assert memory(ana, uid)["confidence"] == 0.8
+
+
 def test_a_late_flush_never_overwrites_a_newer_one(api):
     ana = api()
     flush(ana, "s1", working_memory={"step": 1}, timestamp="2026-03-01T10:00:00Z")

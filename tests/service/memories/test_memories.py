@@ -50,6 +50,17 @@ def test_a_correction_supersedes_and_a_status_can_be_set_back(api):
     assert (restored["status"], restored["pinned"], len(recalled(ana, "pool"))) == ("active", True, 2)
 
 
+def test_a_memory_has_one_correction_even_after_a_merge(api):
+    ana = api()
+    remember(ana, "The port is 1.")
+    restated = remember(ana, "the port is 1")
+    ana.job("POST", "/v2/maintenance", scope="project:api")
+    assert remember(ana, "The port is 2.", supersedes=restated) == remember(ana, "The port is 2.", supersedes=restated)
+    body = {"scope": "project:api", "content": "The port is 3.", "supersedes": restated}
+    job = ana.http.post("/v2/memories", json=body, headers={"Prefer": "wait=30"}).json()
+    assert (job["error"]["class"], contents(ana)) == ("revision_conflict", ["The port is 2."])
+
+
 def test_an_update_cannot_move_a_memory_and_a_deletion_needs_its_exact_name(api):
     ana = api()
     uid = remember(ana, "Keep me.")
