@@ -27,6 +27,8 @@ export const wantedBy = ({ terms, phrases }, query) =>
   terms.length || phrases.length ? [...phrases, ...terms] : [query];
 
 export class Highlighter {
+  #seen = new Map();
+
   constructor(wanted = []) {
     wanted = wanted.map((text) => text.trim()).filter(Boolean);
     const words = wanted.filter((text) => text.match(SPACED_WORD)?.[0] === text);
@@ -61,6 +63,15 @@ export class Highlighter {
     return [start > 0 && "…", this.marked(text.slice(start, end)), end < text.length && "…"];
   }
 
+  /** The word itself, or those of its parts that are wanted. Stemming is slow and words repeat, so it remembers. */
+  #wantedIn(word) {
+    const isWanted = (part) => this.stems.has(stem(part[0]));
+    const whole = { 0: word, index: 0 };
+    if (!this.#seen.has(word))
+      this.#seen.set(word, isWanted(whole) ? [whole] : [...word.matchAll(PART)].filter(isWanted));
+    return this.#seen.get(word);
+  }
+
   #matches(text) {
     const found = [];
     const add = (start, match) => found.push({ start, end: start + match.length, text: match });
@@ -69,9 +80,7 @@ export class Highlighter {
     }
     for (const { 0: word, index } of this.stems.size ? text.matchAll(SPACED_WORD) : []) {
       if (found.length > MOST_MARKS) break;
-      for (const part of this.stems.has(stem(word)) ? [{ 0: word, index: 0 }] : word.matchAll(PART)) {
-        if (this.stems.has(stem(part[0]))) add(index + part.index, part[0]);
-      }
+      for (const part of this.#wantedIn(word)) add(index + part.index, part[0]);
     }
     return found.sort((a, b) => a.start - b.start || b.end - a.end).slice(0, MOST_MARKS);
   }

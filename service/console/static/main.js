@@ -28,14 +28,8 @@ async function start(token = takeOfferedToken() ?? keptToken()) {
     await enter(token);
   } catch (error) {
     api.signOut();
-    if (error.reason !== "unauthenticated")
-      return fill(
-        app,
-        h(
-          "main.sign-in",
-          failure(error, () => start(token)),
-        ),
-      );
+    const retry = () => start(token);
+    if (error.reason !== "unauthenticated") return fill(app, h("main.sign-in", failure(error, retry)));
     // An old link doesn't cost the token that is kept.
     if (token === keptToken()) forgetToken();
     leave(UNKNOWN_TOKEN);
@@ -46,10 +40,7 @@ async function enter(token) {
   await api.signIn(token);
   keepToken(token);
   const main = h("main", { tabindex: -1 });
-  fill(
-    app,
-    shell(main, () => signOut()),
-  );
+  fill(app, shell(main, signOut));
   mount(main, PAGES);
   navigate();
 }

@@ -35,7 +35,7 @@ export function shell(main, signOut) {
   const account = h(
     "div.account",
     h("div.who", h("strong", me.principal), h("span", `${me.corpus} · ${me.roles.join(", ")}`)),
-    h("div.actions", themeButton(), h("button.small", { onclick: signOut }, "Sign out")),
+    h("div.actions", themeButton(), h("button.small", { onclick: () => signOut() }, "Sign out")),
   );
   const sidebar = h(
     "header.sidebar",

@@ -55,6 +55,10 @@ def test_the_link_that_up_prints_signs_in_and_leaves_no_token_in_the_history(pag
     page.reload()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
+    page.goto(link)  # pasted into a tab that is open already, it loads nothing
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    assert page.url == f"{stack.url}/"
+
 
 def test_a_deep_link_waits_for_the_sign_in_and_a_revoked_token_ends_it(page, api, stack, corpus):
     ana = api(f"ana-{corpus}")

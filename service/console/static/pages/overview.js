@@ -3,7 +3,7 @@ import { barChart, coverage } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { count, duration, number, projectScope, sentenceCase, shortened } from "../format.js";
 import { address } from "../router.js";
-import { command, empty, facts, heading, notice, panel, table, tabs } from "../widgets.js";
+import { command, empty, facts, heading, notice, table, tabs } from "../widgets.js";
 
 const REFRESH_MILLISECONDS = 5000;
 const PERIODS = {
@@ -114,9 +114,10 @@ function byProject(projects) {
     coverage(embedded, passages),
   ]);
   const headers = ["Project", "Sessions", "Memories", "Passages", "Embedded"];
-  return panel(
-    "Coverage",
-    rows.length ? table("table.figures", headers, rows) : h("p.quiet", "Nothing belongs to a project yet."),
+  return h(
+    "section.panel",
+    h("div.spread", h("h2", "Coverage"), h("span.quiet", count(rows.length, "project"))),
+    rows.length && table("table.figures", headers, rows),
   );
 }
 

@@ -40,7 +40,7 @@ export async function render(parameters) {
 }
 
 async function readTranscript(id, source, start, hit) {
-  /** The records from `first` to `last` and in the margins, and whether each margin was full, so that more may follow. */
+  /** The records of a range and its margins. Beyond a margin that is full, there may be more. */
   async function read(first, last, margins) {
     const within = (sequence) => (sequence < 1n ? 1n : sequence > LAST_SEQUENCE ? LAST_SEQUENCE : sequence);
     const citation = {
@@ -107,13 +107,8 @@ const noTranscript = () =>
   empty("sessions", "No transcript", h("p", "This session has left memories, but sent no events."));
 
 function workingMemory(state) {
-  const value = (item) =>
-    Array.isArray(item)
-      ? h(
-          "ul",
-          item.map((each) => h("li", asText(each))),
-        )
-      : h("p.text", asText(item));
+  const bullet = (item) => h("li", asText(item));
+  const value = (item) => (Array.isArray(item) ? h("ul", item.map(bullet)) : h("p.text", asText(item)));
   const pairs = Object.entries(state ?? {}).map(([name, item]) => [sentenceCase(name), value(item)]);
   return pairs.length && panel("Working memory", h("div.stacked", facts(...pairs)));
 }
