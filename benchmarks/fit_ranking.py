@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness import runtime_of
-from benchmarks.searching.labelled import READERS, Hit, LabelledSet, Message
+from benchmarks.searching.labelled import Hit, LabelledSet, Message, read_sets
 from benchmarks.searching.stacks import rank_exhaustively, stack_at
 from service.runtime import Runtime
 from service.search.query import Query
@@ -113,7 +113,7 @@ def main() -> None:
     parser.add_argument("--ablate", action="store_true", help="also cross-validate without each signal")
     parser.add_argument("--dry-run", action="store_true", help="leave the product's weights as they are")
     options = parser.parse_args()
-    sets = {name: read(options.data) for name, read in READERS.items()}
+    sets = read_sets(options.data)
     with stack_at(options.home) as stack:
         for labelled in sets.values():
             labelled.load_into(stack, stack.api())

@@ -11,7 +11,7 @@ coding-questions.jsonl
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -159,4 +159,14 @@ def read_coding(data: Path) -> LabelledSet:
     )
 
 
-READERS: dict[str, Callable[[Path], LabelledSet]] = {"locomo": read_locomo, "beam": read_beam, "coding": read_coding}
+READERS = {"locomo": read_locomo, "beam": read_beam, "coding": read_coding}
+
+
+def read_sets(data: Path, names: Iterable[str] = READERS) -> dict[str, LabelledSet]:
+    try:
+        sets = {name: READERS[name](data) for name in names}
+    except FileNotFoundError as error:
+        raise SystemExit(f"{error.filename} is missing.") from None
+    if empty := [name for name, labelled in sets.items() if not labelled.questions]:
+        raise SystemExit(f"{data} holds no questions for {', '.join(empty)}.")
+    return sets

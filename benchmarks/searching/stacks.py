@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from service.grants import Grant
+from service.index.draining import MODEL_LOAD_SECONDS
 from service.index.generations import active_generation
 from service.runtime import Runtime
 from service.search.candidates import Candidates
-from service.search.nearness import Probe
 from service.search.query import Query
-from service.search.query_vector import start_embedding
+from service.search.query_vector import embed_query
 from service.search.ranking import Ranking
 from service.search.scope import Filters, measure_scope
+from service.search.selection import Selection
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 
@@ -34,8 +35,7 @@ def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors
     """Search's own ranking, over every passage of the project."""
     with runtime.catalog.reading() as db:
         query, generation = Query.parse(text), active_generation(db, CORPUS)
-        vector, _ = start_embedding(runtime, generation, [[project]], text).result()
-        assert generation and vector is not None, "The model is not loaded."
-        scope = measure_scope(db, session_shelves(db, GRANT, [project]), query)
-        probe = Probe.of(db, generation, scope, vector) if with_vectors else None
-        return Candidates(db, scope, query, Filters(), all_up_to=scope.passages).rank(db, probe)
+        runtime.embedders.of(generation, wait=MODEL_LOAD_SECONDS)
+        vector = embed_query(runtime, generation, [[project]], text)[0] if with_vectors else None
+        scope = measure_scope(db, session_shelves(db, GRANT, [project]), generation, query)
+        return Candidates(scope, query, Selection(scope, query, Filters()).first(db, None)).rank(db, vector)

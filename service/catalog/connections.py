@@ -1,11 +1,13 @@
 """Connections to the catalog, and the one place where its outages become refusals."""
 
+import select
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import ExecStatus
 from psycopg.rows import dict_row
 from psycopg_pool import ConnectionPool
 
@@ -18,6 +20,8 @@ from service.settings import PREFIX, SettingsError
 
 POOL_SIZE = 8
 WAIT_SECONDS = 3
+# Status looks for jobs whose error starts with this.
+REFUSING = "The catalog can't do this now"
 
 # Lost connections, read-only standbys, deadlocks, full disks, lock time-outs, shutdowns and I/O errors.
 _PASSING_FAULTS = ("08", "25006", "40", "53", "55P03", "57", "58")
@@ -32,6 +36,7 @@ SET idle_in_transaction_session_timeout = '5min';
 -- Go on through the vector index until enough rows have passed the filters.
 SET hnsw.iterative_scan = relaxed_order;
 SET hnsw.ef_search = 100;
+SET hnsw.max_scan_tuples = 8000;
 """
 
 
@@ -110,9 +115,9 @@ class Catalog:
 
         def check(connection: Connection) -> None:
             try:
-                ConnectionPool.check_connection(connection)
+                _ping(connection)
             except psycopg.Error:
-                # Postgres restarted. Finding the other dead connections one by one would cost a back-off each.
+                # Postgres restarted or froze. Finding the other dead connections one by one would cost a back-off each.
                 pool.drain()
                 raise
 
@@ -138,6 +143,17 @@ class Catalog:
         return pool
 
 
+def _ping(connection: Connection) -> None:
+    """psycopg's own check would wait for a frozen Postgres for ever."""
+    link, answer = connection.pgconn, select.poll()
+    link.send_query(b"")
+    answer.register(link.socket, select.POLLIN)
+    results = list(iter(link.get_result, None)) if answer.poll(WAIT_SECONDS * 1000) else []
+    if [result.status for result in results] != [ExecStatus.EMPTY_QUERY]:
+        connection.close()
+        raise psycopg.OperationalError
+
+
 @contextmanager
 def _outages_refused() -> Iterator[None]:
     try:
@@ -146,5 +162,5 @@ def _outages_refused() -> Iterator[None]:
         if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
             raise DependencyUnavailable("The catalog (Postgres) is not answering.") from error
         if error.sqlstate and error.sqlstate.startswith(_PASSING_FAULTS):
-            raise DependencyUnavailable(f"The catalog can't do this now ({type(error).__name__}).") from error
+            raise DependencyUnavailable(f"{REFUSING} ({type(error).__name__}).") from error
         raise

@@ -7,7 +7,7 @@ from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run, Wait
 
-GRAPH_FROM_VECTORS = 8000
+GRAPH_FROM_VECTORS = 20_000  # search reads through any scope that has fewer
 LARGEST_DIMENSION = 4000  # pgvector's limit; wider vectors are always scanned exactly
 BUILD_MEMORY = "512MB"
 DELETE_AT_ONCE = 5000
@@ -17,6 +17,16 @@ _VECTORS = "SELECT coalesce(sum(vectors), 0) FROM vector_totals WHERE generation
 _DELETE_SOME = """
 DELETE FROM vectors WHERE ctid = ANY(ARRAY(SELECT ctid FROM vectors WHERE generation_id = %(id)s LIMIT %(limit)s))
 """
+
+
+def key(generation: Generation) -> str:
+    """What the graph orders. A statement uses it by ordering on this, among its `members`."""
+    return f"(embedding::halfvec({generation.dimension}))"
+
+
+def members(generation: Generation) -> str:
+    """No other index can serve this spelling, so the planner takes the graph whatever its statistics say."""
+    return f"generation_id + 0 = {generation.id}"
 
 
 def request_graph_if_due(db: Db, generation: Generation) -> None:
@@ -41,8 +51,7 @@ def build_graph(run: Run) -> Json:
         db.execute(f"SET maintenance_work_mem = '{BUILD_MEMORY}'")
         db.execute(
             f"CREATE INDEX CONCURRENTLY vectors_graph_{generation.id} ON vectors "
-            f"USING hnsw ((embedding::halfvec({generation.dimension})) halfvec_ip_ops) "
-            f"WHERE generation_id = {generation.id}"
+            f"USING hnsw ({key(generation)} halfvec_ip_ops) WHERE {members(generation)}"
         )
     run.db.execute("UPDATE generations SET has_graph = true WHERE id = %(id)s", id=generation.id)
     return {"built": True}

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Mapping, Sequence
 from uuid import UUID
 
-import numpy as np
 import psycopg
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
@@ -26,11 +25,6 @@ SELECT wanted AS content_hash, halfvec_send(found.embedding) AS embedding
 FROM unnest(%(hashes)s::uuid[]) wanted, LATERAL (
     SELECT embedding FROM vectors WHERE content_hash = wanted AND generation_id + 0 = %(id)s LIMIT 1
 ) found
-"""
-
-_TOTAL = """
-SELECT coalesce(sum(vectors), 0)::bigint AS vectors, vector_send(sum(total)) AS total
-FROM vector_totals WHERE generation_id = %(id)s AND shelf_id = ANY(%(shelf_ids)s::int[])
 """
 
 _PASSAGES = "passage_id = ANY(%(ids)s::bigint[])"
@@ -71,12 +65,6 @@ def store_vectors(db: Db, generation_id: int, embedded: Mapping[int, tuple[UUID,
     shelves = backlog.take_entries(db, generation_id, list(embedded))
     rows = ((passage_id, generation_id, shelf_id, *embedded[passage_id]) for passage_id, shelf_id in shelves.items())
     db.copy("vectors", _COLUMNS, rows)
-
-
-def total_vector(db: Db, generation_id: int, shelf_ids: Sequence[int]) -> tuple[int, Vectors | None]:
-    """How many vectors these shelves have, and their sum."""
-    row = db.one(_TOTAL, id=generation_id, shelf_ids=shelf_ids)
-    return row["vectors"], row["total"] and np.frombuffer(row["total"], ">f4", offset=4).astype(np.float32)
 
 
 # In both of these the queue goes first. That waits for an embedder that is storing these very passages, and the next

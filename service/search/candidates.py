@@ -1,79 +1,86 @@
 """Chooses which passages to score: all of a small scope, or else the best by each arm and their neighbours."""
 
-import heapq
-
 import numpy as np
 
 from service.catalog import Db
+from service.index.embedder import Vectors
 from service.search import keywords
+from service.search.keyword_plan import plan_keywords
 from service.search.matching import match_words
-from service.search.nearness import Nearness, Probe, measure_nearness
+from service.search.nearness import Nearness, measure_nearness
 from service.search.pool import REACH, Pool
 from service.search.query import Query
 from service.search.ranking import Ranking
-from service.search.scope import Filters, Scope
+from service.search.resident import Resident, resident_copy
+from service.search.scope import Scope
 from service.search.selection import Selection
 
 SCORE_ALL_UP_TO = 2500
-KEYWORD_ROWS = 1500
-KEYWORD_TERMS = 16
-KEYWORD_CLAUSES = 48
+SCORE_ALL_FILTERED_UP_TO = 5000  # under a filter the arms do worse, since it takes most of what they find
+KEYWORD_ROWS = 800
+FEWEST_BY_KEYWORDS, FILL_UP_WITH = 10, 200
 SEEDS_PER_ARM = 100
-SEEDS_WITH_NEIGHBOURS = 30
+SEEDS_WITH_NEIGHBOURS = 40
 
 
 class Candidates:
-    """Making one does the part of the work that needs no vector."""
+    """A pool whose words have been matched, so that only the vector is still needed to rank it."""
 
-    def __init__(self, db: Db, scope: Scope, query: Query, filters: Filters, all_up_to: int = SCORE_ALL_UP_TO) -> None:
-        self.scope, self._query = scope, query
-        self._selection = Selection(scope, query, filters)
-        may_be_few = scope.passages <= all_up_to or self._selection.may_be_narrow
-        self._pool = self._selection.first(db, all_up_to + 1) if may_be_few else Pool()
-        self._is_whole = may_be_few and len(self._pool) <= all_up_to
-        if not self._is_whole and (wanted := plan_keywords(scope)):
-            self._pool = self._selection.holding(db, wanted, 2 * KEYWORD_ROWS) or self._pool
-        self._matches = match_words(self._pool, scope, query)
-        self._keyword_seeds = [] if self._is_whole else self._best_places()
+    def __init__(self, scope: Scope, query: Query, pool: Pool, resident: Resident | None = None) -> None:
+        self._scope, self._query, self._pool, self._resident = scope, query, pool, resident
+        self._matches = match_words(pool, scope, query)
 
-    def rank(self, db: Db, probe: Probe | None) -> Ranking:
-        pool, matches = self._pool, self._matches
-        if not self._is_whole:
-            vector_seeds = self._selection.nearest(db, probe, SEEDS_PER_ARM) if probe else []
-            pool = self._selection.at(
-                db, sorted(_with_neighbours(self._keyword_seeds) | _with_neighbours(vector_seeds))
-            )
-            matches = match_words(pool, self.scope, self._query)
-        return Ranking(pool, self.scope, self._query, matches, measure_nearness(db, pool, self.scope, probe))
-
-    def _best_places(self) -> list[int]:
-        pool = self._pool
-        order = Ranking(pool, self.scope, self._query, self._matches, Nearness.unknown(pool)).best_first()
-        _, first_of_each_text = np.unique(pool["fingerprint"][order], return_index=True)
-        return list(pool["place"][order[np.sort(first_of_each_text)[:SEEDS_PER_ARM]]].tolist())
+    def rank(self, db: Db, vector: Vectors | None) -> Ranking:
+        space = self._scope.space
+        if space is None or vector is None:
+            nearness = Nearness.unknown(self._pool)
+        elif self._resident:
+            nearness = self._resident.nearness(space, vector)
+        else:
+            nearness = measure_nearness(db, self._pool, space, vector)
+        return Ranking(self._pool, self._scope, self._query, self._matches, nearness)
 
 
-def _with_neighbours(seeds: list[int]) -> set[int]:
-    return {*seeds, *(seed + step for seed in seeds[:SEEDS_WITH_NEIGHBOURS] for step in range(-REACH, REACH + 1))}
+def all_if_few(db: Db, selection: Selection) -> Candidates | None:
+    scope, query = selection.scope, selection.query
+    if not scope.passages:
+        return Candidates(scope, query, Pool())
+    if scope.passages <= SCORE_ALL_UP_TO:
+        resident = resident_copy(db, selection)
+        return Candidates(scope, query, resident.pool if resident else selection.first(db, None), resident)
+    if selection.seems_within(db, SCORE_ALL_FILTERED_UP_TO):
+        pool = selection.first(db, SCORE_ALL_FILTERED_UP_TO + 1)
+        if len(pool) <= SCORE_ALL_FILTERED_UP_TO:
+            return Candidates(scope, query, pool)
+    return None
 
 
-def plan_keywords(scope: Scope) -> str | None:
-    """Choose conjunctions of the query's terms that are expected to match about KEYWORD_ROWS passages.
+def keyword_seeds(db: Db, selection: Selection) -> list[int]:
+    """The places of the passages that rank best without vectors, best first."""
+    pool = _by_keywords(db, selection)
+    order = Candidates(selection.scope, selection.query, pool).rank(db, None).best_first()
+    _, first_of_each_text = np.unique(pool["fingerprint"][order], return_index=True)
+    return list(pool["place"][order[np.sort(first_of_each_text)[:SEEDS_PER_ARM]]].tolist())
 
-    It starts from the rarest terms alone, and keeps replacing the clause that matches most by its pairings with each
-    commoner term. What that leaves out holds only common terms, and so would score least.
-    """
-    terms = [int(index) for index in np.argsort(scope.frequencies) if scope.frequencies[index]][:KEYWORD_TERMS]
-    shares = [scope.frequencies[index] / scope.passages for index in terms]
-    clauses: list[tuple[float, tuple[int, ...]]] = [(-share, (rank,)) for rank, share in enumerate(shares)]
-    heapq.heapify(clauses)
-    while len(clauses) > 1 and -sum(share for share, _ in clauses) * scope.passages > KEYWORD_ROWS:
-        share, clause = heapq.heappop(clauses)
-        for rank in range(clause[-1] + 1, len(terms)):
-            heapq.heappush(clauses, (share * shares[rank], (*clause, rank)))
-    chosen = heapq.nsmallest(KEYWORD_CLAUSES, clauses)
-    return (
-        keywords.any_of(keywords.all_of(scope.terms[terms[rank]].id for rank in clause) for _, clause in chosen)
-        if chosen
-        else None
-    )
+
+def vector_seeds(db: Db, selection: Selection, vector: Vectors) -> list[int]:
+    return selection.nearest(db, vector, SEEDS_PER_ARM)
+
+
+def around(db: Db, selection: Selection, *arms: list[int]) -> Candidates:
+    leading = [seed for seeds in arms for seed in seeds[:SEEDS_WITH_NEIGHBOURS]]
+    places = {seed + step for seed in leading for step in range(-REACH, REACH + 1)}.union(*arms)
+    return Candidates(selection.scope, selection.query, selection.at(db, places))
+
+
+def _by_keywords(db: Db, selection: Selection) -> Pool:
+    scope, planned = selection.scope, plan_keywords(selection.scope, KEYWORD_ROWS)
+    pool = selection.holding(db, planned, 2 * KEYWORD_ROWS) if planned else Pool()
+    if len(pool) >= FEWEST_BY_KEYWORDS:
+        return pool
+    # The terms meet less often than chance would have them, or the filters took most. Any term will have to do.
+    if selection.query.required:
+        return pool.joined_with(selection.first(db, FILL_UP_WITH))
+    if scope.frequencies.sum() > KEYWORD_ROWS:
+        return pool.joined_with(selection.holding(db, keywords.any_of(term.id for term in scope.terms), FILL_UP_WITH))
+    return pool

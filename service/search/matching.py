@@ -19,10 +19,10 @@ _SIEVE = 0xFFFF
 class Matches:
     """Each table has a row for each passage, and a column for each of the scope's terms."""
 
-    weights: NDArray[np.float64]  # of each term
+    weights: NDArray[np.float32]  # of each term
     speakers: list[int]  # the terms that name one, in the query's order
-    exact: NDArray[np.float64]  # BM25's saturated counts
-    loose: NDArray[np.float64]  # the same, with part credit for related words
+    exact: NDArray[np.float32]  # BM25's saturated counts
+    loose: NDArray[np.float32]  # the same, with part credit for related words
     paired: NDArray[np.bool_]  # whether it stands next to the term that it is next to in the query
 
 
@@ -31,11 +31,14 @@ def match_words(pool: Pool, scope: Scope, query: Query) -> Matches:
     positions, columns, credits = _occurrences(pool, terms)
     rows = np.searchsorted(pool["term_count"].cumsum(), positions, side="right")
     cells, shape = rows * len(terms) + columns, (len(pool), len(terms))
-    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY / scope.mean_terms * pool["term_count"][:, None])
+    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY / scope.mean_terms * pool["term_count"][rows])
 
-    def saturated(amounts: NDArray[np.generic]) -> NDArray[np.float64]:
-        counts = np.bincount(cells, amounts, len(pool) * len(terms)).reshape(shape)
-        return np.asarray(counts * (SATURATION + 1) / (counts + damping))
+    def saturated(amounts: NDArray[np.generic]) -> NDArray[np.float32]:
+        """Computed for the occurrences alone, since most of the table is 0."""
+        counts = np.bincount(cells, amounts)[cells]
+        table = np.zeros(shape, np.float32)
+        table.put(cells, counts * (SATURATION + 1) / (counts + damping))
+        return table
 
     is_exact = credits == 1
     is_pair = (np.diff(positions) == 1) & (np.diff(columns) == 1) & (np.diff(rows) == 0) & is_exact[1:] & is_exact[:-1]
@@ -44,7 +47,9 @@ def match_words(pool: Pool, scope: Scope, query: Query) -> Matches:
 
     speakers = terms[(terms[:, None] == pool["speaker"]).any(axis=1)].tolist()
     emphasis = [FAINT if term.id in query.framing or term.id in speakers else 1 for term in scope.terms]
-    return Matches(scope.rarity * emphasis, speakers, saturated(is_exact), saturated(credits), paired)
+    return Matches(
+        (scope.rarity * emphasis).astype(np.float32), speakers, saturated(is_exact), saturated(credits), paired
+    )
 
 
 def _occurrences(

@@ -9,32 +9,31 @@ from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.search.passages import TERM_ID
+from service.search.traits import Trait
 
 REACH = 3  # how many neighbours on each side bear on a passage's score
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)  # Postgres's
 
-# Each column's type as Postgres sends it, and its SQL.
+# Each column's type as Postgres sends it, and the SQL that sends it.
 _FACTS = {
-    "id": (">i8", "id"),
-    "place": (">i8", "place"),
-    "session": (">i8", "coalesce(session_id, place)"),  # a memory is a session of its own
-    "turn": (">i8", "coalesce(turn, 0)"),
-    "said_at": (">i8", "said_at"),  # microseconds since the epoch
-    "fingerprint": (">i8", "fingerprint"),
-    "speaker": (">i4", "speaker"),
-    "piece": (">i4", "coalesce(piece, 0)"),
-    "chars": (">i4", "chars"),
-    "omitted_chars": (">i4", "omitted_chars"),
-    "term_count": (">i4", f"length(terms) / {TERM_ID.itemsize}"),
-    "voice": (">i2", "voice"),
-    "traits": (">i2", "traits"),
+    "id": (">i8", "int8send(id)"),
+    "place": (">i8", "int8send(place)"),
+    "session": (">i8", "int8send(coalesce(session_id, place))"),  # a memory is a session of its own
+    "turn": (">i8", "int8send(coalesce(turn, 0))"),
+    "said_at": (">i8", "timestamptz_send(said_at)"),  # microseconds since the epoch
+    "fingerprint": (">i8", "int8send(fingerprint)"),
+    "speaker": (">i4", "int4send(speaker)"),
+    "piece": (">i4", "int4send(coalesce(piece, 0))"),
+    "chars": (">i4", "int4send(chars)"),
+    "omitted_chars": (">i4", "int4send(omitted_chars)"),
+    "term_count": (">i4", f"int4send(length(terms) / {TERM_ID.itemsize})"),
+    "voice": (">i2", "int2send(voice)"),
+    "traits": (">i2", "int2send(traits)"),
 }
-# `record_send` writes the number of fields, and then each one after its type and length.
-_SENT = np.dtype([("", "V4"), *(field for name, (dtype, _) in _FACTS.items() for field in (("", "V8"), (name, dtype)))])
+_SENT = np.dtype([(name, dtype) for name, (dtype, _) in _FACTS.items()])
 
 _PACK = f"""
-SELECT string_agg(record_send(ROW({", ".join(sql for _, sql in _FACTS.values())})), '') AS facts,
-       string_agg(terms, '') AS terms
+SELECT string_agg({" || ".join(sql for _, sql in _FACTS.values())}, '') AS facts, string_agg(terms, '') AS terms
 FROM ({{passages}}) passage
 """
 
@@ -53,9 +52,33 @@ class Pool:
             self._columns[name] = self._facts[name].astype(np.int64)
         return self._columns[name]
 
+    def joined_with(self, other: "Pool") -> "Pool":
+        return Pool(self._facts.tobytes() + other._facts.tobytes(), self.terms.tobytes() + other.terms.tobytes())
+
+    def has(self, trait: Trait) -> NDArray[np.bool_]:
+        return self["traits"] & trait.value > 0
+
     def beside(self, values: NDArray[np.floating], step: int) -> NDArray[np.floating]:
         """For each passage, the value of the one `step` places on, or 0. Passages run along the first axis."""
-        return np.concatenate([values, np.zeros_like(values[:1])]).take(self._neighbours[REACH + step], axis=0)
+        return np.asarray(self.each_side(values, [step])[0])
+
+    def each_side(self, values: NDArray[np.floating], steps: list[int]) -> NDArray[np.floating]:
+        """`beside` for several steps, along a new first axis."""
+        padded = np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])
+        return padded.take(self._neighbours[[REACH + step for step in steps]], axis=0)
+
+    @cached_property
+    def latest_first(self) -> NDArray[np.intp]:
+        return np.lexsort((-self["id"], -self["said_at"]))
+
+    @cached_property
+    def sessions(self) -> NDArray[np.intp]:
+        """Each passage's, numbered from 0."""
+        return np.unique(self["session"], return_inverse=True)[1]
+
+    @cached_property
+    def turns(self) -> NDArray[np.intp]:
+        return np.unique(self["turn"] * len(self) + self.sessions, return_inverse=True)[1]
 
     @cached_property
     def _neighbours(self) -> NDArray[np.intp]:

@@ -1,6 +1,8 @@
 """One small linear model over the signals, and its explanation."""
 
 import json
+import math
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from service.search.matching import Matches
 from service.search.nearness import Nearness
 from service.search.pool import Pool
 from service.search.query import Query
+from service.search.relevance import fitting
 from service.search.scope import Scope
 from service.search.signals import read_signals
 
@@ -18,37 +21,41 @@ METHOD = "linear"
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `python -m benchmarks.fit_ranking`
 WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
 NEAR_TIE = 0.25  # about 2% of a good hit's score
-NEAR_ENOUGH = 0.25
 
 
 class Ranking:
     def __init__(self, pool: Pool, scope: Scope, query: Query, matches: Matches, nearness: Nearness) -> None:
-        self.pool, self._scope, self._matches, self._nearness = pool, scope, matches, nearness
+        self.pool, self._matches, self._nearness = pool, matches, nearness
+        self._words = [term.word for term in scope.terms]
         signals = read_signals(pool, query, matches, nearness)
         self.names = list(signals)
         self.signals = np.array(list(signals.values()), float).T
         self._weights = np.array([WEIGHTS.get(name, 0) for name in signals])
         self._lexical = matches.exact @ matches.weights
-        self.fits = (self._lexical > 0) | (nearness.cosine >= NEAR_ENOUGH) | bool(query.required)
+        self.fits = fitting(pool, scope, matches, nearness) | bool(query.required)
         self.scores = self.signals @ self._weights
         self._later = self._break_near_tie()
         self.scores += self._later
 
     def best_first(self) -> NDArray[np.intp]:
         """The rows that fit the query at all. A tie goes to the later statement."""
-        (rows,) = self.fits.nonzero()
-        return rows[np.lexsort((-self.pool["id"][rows], -self.pool["said_at"][rows], -self.scores[rows]))]
+        rows = self.pool.latest_first[self.fits[self.pool.latest_first]]
+        return rows[np.argsort(-self.scores[rows], kind="stable")]
 
-    def explain(self, row: int) -> Json:
-        cosine = self._nearness.cosine
-        matched = [term.word for term, count in zip(self._scope.terms, self._matches.exact[row], strict=True) if count]
-        shares = [*(self.signals[row] * self._weights).round(4).tolist(), self._later[row].item()]
-        return {
-            "lexical": {**_standing(self._lexical, row), "matched": matched} if matched else None,
-            "vector": None if np.isnan(cosine[row]) else _standing(cosine, row),
-            "fused": round(float(self.scores[row]), 4),
-            "signals": {name: share for name, share in zip([*self.names, "later"], shares, strict=True) if share},
-        }
+    def explain(self, rows: list[int]) -> list[Json]:
+        names = [*self.names, "later"]
+        shares = np.column_stack([self.signals[rows] * self._weights, self._later[rows]]).round(4).tolist()
+        matched = [list(compress(self._words, counts)) for counts in self._matches.exact[rows].tolist()]
+        lexical, vector = _standings(self._lexical, rows), _standings(self._nearness.cosine, rows)
+        return [
+            {
+                "lexical": {**lexical[hit], "matched": matched[hit]} if matched[hit] else None,
+                "vector": None if math.isnan(vector[hit]["score"]) else vector[hit],
+                "fused": fused,
+                "signals": {name: share for name, share in zip(names, shares[hit], strict=True) if share},
+            }
+            for hit, fused in enumerate(self.scores[rows].round(4).tolist())
+        ]
 
     def _break_near_tie(self) -> NDArray[np.float64]:
         """A correction scores almost as what it corrects does, so the latest of those nearly first goes first."""
@@ -60,5 +67,9 @@ class Ranking:
         return bonus
 
 
-def _standing(scores: NDArray[np.float64], row: int) -> Json:
-    return {"rank": int(np.count_nonzero(scores > scores[row])) + 1, "score": round(float(scores[row]), 4)}
+def _standings(scores: NDArray[np.floating], rows: list[int]) -> list[Json]:
+    ranks = (scores > scores[rows, None]).sum(axis=1) + 1
+    return [
+        {"rank": rank, "score": round(score, 4)}
+        for rank, score in zip(ranks.tolist(), scores[rows].tolist(), strict=True)
+    ]

@@ -1,19 +1,24 @@
 """One search, from query to hits. Sessions and memories differ only in their shelves, and in how a hit is read."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from service.catalog import Db, Row
 from service.content import Json
 from service.grants import EVERY_PROJECT, Grant
 from service.index.generations import Generation, active_generation, ensure_generation
+from service.process_local import ProcessLocal
 from service.runtime import Runtime
-from service.search import ranking
-from service.search.candidates import Candidates
-from service.search.nearness import Probe
+from service.search import candidates, ranking
 from service.search.query import Query
-from service.search.query_vector import start_embedding
+from service.search.query_vector import embed_query
 from service.search.scope import Filters, measure_scope
+from service.search.selection import Selection
+
+HELPERS = 64  # two for each of a server's threads, with room to spare, so that none waits behind a slow provider
+
+_helpers = ProcessLocal(lambda: ThreadPoolExecutor(HELPERS, thread_name_prefix="search"))
 
 # Given passage ids, returns those that the caller may still see, each with its `text`. The index trails erasure and
 # changes of visibility by a moment, so this has the last word.
@@ -31,23 +36,35 @@ class Search:
 
 
 def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tuple[list[Row], Json]:
-    """Return the hits, each with its `explain`, and the fields that say how they were found."""
+    """Return the hits, each with its `explain`, and the fields that say how they were found.
+
+    All that needs no vector is done while the query is being embedded. No connection is held while waiting for the
+    vector, since a provider may take a second.
+    """
+
+    def vector_arm() -> list[int]:
+        if (vector := embedding.result()[0]) is None:
+            return []
+        with runtime.catalog.reading() as db:
+            return candidates.vector_seeds(db, selection, vector)
+
     with runtime.catalog.reading() as db:
         search = plan(db)
         generation = _generation(runtime, db, grant.corpus)
         shelves = [shelf for shelf in search.shelves if shelf["passages"]]
         asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
-        # All that needs no vector is done while the query is being embedded.
-        embedding = start_embedding(runtime, generation, asked_for + [row["projects"] for row in shelves], search.text)
+        project_sets = asked_for + [shelf["projects"] for shelf in shelves]
+        embedding = _helpers.get().submit(embed_query, runtime, generation, project_sets, search.text)
         query = Query.parse(search.text)
-        candidates = Candidates(db, measure_scope(db, shelves, query), query, search.filters) if shelves else None
-    # No connection is held meanwhile: a provider may take a second.
+        selection = Selection(measure_scope(db, shelves, generation, query), query, search.filters)
+        if not (whole := candidates.all_if_few(db, selection)):
+            by_vector = _helpers.get().submit(vector_arm)
+            by_keywords = candidates.keyword_seeds(db, selection)
     vector, vector_state = embedding.result()
-    hits: list[Row] = []
-    if candidates:
-        with runtime.catalog.reading() as db:
-            probe = Probe.of(db, generation, candidates.scope, vector) if generation and vector is not None else None
-            hits = _best_hits(db, search, query, candidates.rank(db, probe))
+    arms = () if whole else (by_keywords, by_vector.result())
+    with runtime.catalog.reading() as db:
+        chosen = whole or candidates.around(db, selection, *arms)
+        hits = _best_hits(db, search, query, chosen.rank(db, vector))
     return hits, {
         "mode": "lexical_only" if vector is None else "hybrid",
         "vector": vector_state,
@@ -67,14 +84,15 @@ def _generation(runtime: Runtime, db: Db, corpus: str) -> Generation | None:
 def _best_hits(db: Db, search: Search, query: Query, ranked: ranking.Ranking) -> list[Row]:
     """Read down the ranking until there are enough hits. Identical passages give one: the best that is visible."""
     order, ids, fingerprints = ranked.best_first(), ranked.pool["id"], ranked.pool["fingerprint"]
-    hits: dict[int, Row] = {}
+    hits: dict[int, tuple[int, Row]] = {}
     start, size = 0, search.limit
     while start < len(order) and len(hits) < search.limit:
         rows = [row for row in order[start : start + size].tolist() if fingerprints[row] not in hits]
         found = search.read_hits(db, ids[rows].tolist()) if rows else {}
         for row in rows:
-            hit, fingerprint = found.get(int(ids[row])), int(fingerprints[row])
-            if hit and fingerprint not in hits and len(hits) < search.limit and query.is_satisfied_by(hit["text"]):
-                hits[fingerprint] = {**hit, "explain": ranked.explain(row)}
+            hit = found.get(int(ids[row]))
+            if hit and len(hits) < search.limit and query.is_satisfied_by(hit["text"]):
+                hits.setdefault(int(fingerprints[row]), (row, hit))
         start, size = start + size, size * 2
-    return list(hits.values())
+    explanations = ranked.explain([row for row, _ in hits.values()])
+    return [{**hit, "explain": why} for (_, hit), why in zip(hits.values(), explanations, strict=True)]

@@ -1,98 +1,126 @@
 """The SQL that selects a search's passages.
 
 Each statement leads with one indexed condition behind `OFFSET 0`, and filters on the rest. That leaves the planner no
-choice, so plans are the same with any statistics or none, and for prepared statements.
+choice, so the plan is as good right after an import as once the table has been analysed.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from service.catalog import Db
+from service.index import graph
+from service.index.embedder import Vectors
 from service.index.vectors import HalfVector
 from service.search import keywords
-from service.search.analysis import analyse
-from service.search.nearness import Probe
+from service.search.analysis import analyse, content_terms
 from service.search.pool import Pool, load_pool
 from service.search.query import Query
 from service.search.scope import Filters, Scope
+from service.search.sql import ON_SHELVES, array, unseen
 
-EXACT_VECTORS_UP_TO = 8000
+SCAN_UP_TO = 20_000  # passages that can be read through about as fast as a shared index finds the right ones
+SHELVES_AS_KEYWORDS = 8  # each slows every step through the keyword index
+FEWEST_FROM_GRAPH = 10
 
-_ON_SHELVES = "shelf_id = ANY(%(shelf_ids)b::int[])"
 _FILTERS = {
-    "since": "said_at >= %(since)s",
-    "until": "said_at <= %(until)s",
-    "source_ids": "source_id = ANY(%(source_ids)b::int[])",
-    "voices": "voice = ANY(%(voices)b::smallint[])",
-    "phrases": "keywords @@ %(phrases)s::tsquery",
+    "since": f"said_at >= {unseen('since', 'timestamptz')}",
+    "until": f"said_at <= {unseen('until', 'timestamptz')}",
+    "source_ids": f"source_id = ANY({unseen('source_ids', 'int[]')})",
+    "voices": f"voice = ANY({unseen('voices', 'smallint[]')})",
     "symbols": "strpos(text, %(symbols)s) > 0",
 }
+_MATCHES = f"keywords @@ {unseen('wanted', 'tsquery')}"
 
 
 class Selection:
     """The passages in a scope that pass the filters and hold the query's phrases."""
 
     def __init__(self, scope: Scope, query: Query, filters: Filters) -> None:
+        self.scope, self.query = scope, query
         phrases = {phrase: analyse(phrase) for phrase in query.required}
-        sequences = [keywords.in_sequence(words) for words in phrases.values() if words]
-        self._keywords = [keywords.on_shelves(scope.shelf_ids), *sequences]
+        self._phrases = [words for words in phrases.values() if words]
+        self._sequences = list(map(keywords.in_sequence, self._phrases))
         values = {
             "since": filters.since,
             "until": filters.until,
-            "source_ids": filters.source_ids,
-            "voices": [voice.value for voice in filters.voices] if filters.voices else None,
-            "phrases": keywords.all_of(self._keywords) if sequences else None,
+            "source_ids": None if filters.source_ids is None else array(filters.source_ids),
+            "voices": array(sorted(filters.voices)) if filters.voices else None,
             "symbols": next((phrase for phrase, words in phrases.items() if not words), None),
         }
         self._filters = {name: value for name, value in values.items() if value is not None}
-        self._params = {**self._filters, "shelf_ids": scope.shelf_ids}
-
-    @property
-    def may_be_narrow(self) -> bool:
-        return bool(self._filters.keys() - {"voices"})
-
-    def first(self, db: Db, limit: int) -> Pool:
-        """All of them, if there are no more than `limit`."""
-        if narrowest := next((name for name in ("source_ids", "phrases") if name in self._filters), None):
-            return self._load(db, _FILTERS[narrowest], limit)
+        self._params = {**self._filters, "shelf_ids": array(scope.shelf_ids)}
+        self._passes = " AND ".join([ON_SHELVES, *(_FILTERS[name] for name in self._filters)])
         period = [_FILTERS[name] for name in ("since", "until") if name in self._filters]
-        return self._load(db, " AND ".join([_ON_SHELVES, *period]), limit)
-
-    def holding(self, db: Db, wanted: str, limit: int) -> Pool:
-        """Those that match a `tsquery`."""
-        return self._load(
-            db, "keywords @@ %(wanted)s::tsquery", limit, wanted=keywords.all_of([*self._keywords, wanted])
+        self._narrowest = (
+            _FILTERS["source_ids"] if "source_ids" in self._filters else " AND ".join([ON_SHELVES, *period])
         )
 
-    def at(self, db: Db, places: Sequence[int]) -> Pool:
-        return self._load(db, "place = ANY(%(places)b::int8[])", len(places), places=places)
-
-    def nearest(self, db: Db, probe: Probe, limit: int) -> list[int]:
-        """The places of those nearest in meaning, nearest first."""
-        generation = probe.generation
-        if generation.has_graph and probe.vectors_in_scope > EXACT_VECTORS_UP_TO:
-            # Written as the graph's index is, and with the shelf hidden from the planner, so that the graph is used.
-            column, on_shelves = (
-                f"embedding::halfvec({generation.dimension})",
-                "shelf_id + 0 = ANY(%(shelf_ids)b::int[])",
-            )
-        else:
-            column, on_shelves = "embedding", _ON_SHELVES
-        passes = f"(SELECT {self._condition} FROM passages WHERE id = passage_id)" if self._filters else "true"
-        statement = f"""
-            SELECT (SELECT place FROM passages WHERE id = passage_id) FROM (
-                SELECT passage_id FROM vectors WHERE generation_id = {generation.id} AND {on_shelves} AND {passes}
-                ORDER BY {column} <#> %(centred)s::halfvec LIMIT {limit}
-            ) nearest"""
-        places = db.column(statement, centred=HalfVector.of(probe.centred), **self._params)
-        return [place for place in places if place is not None]
+    @property
+    def is_one_off(self) -> bool:
+        """Whether the next search is unlikely to select the same passages."""
+        return bool(self._phrases or self._filters.keys() - {"voices"})
 
     @property
-    def _condition(self) -> str:
-        return " AND ".join([_ON_SHELVES, *(_FILTERS[name] for name in self._filters)])
+    def identity(self) -> Hashable:
+        return (*self._params.items(), *self._sequences)
 
-    def _load(self, db: Db, leading: str, limit: int, **params: Any) -> Pool:
+    def seems_within(self, db: Db, limit: int) -> bool:
+        """Whether its filters or phrases probably leave no more than so many."""
+        if self._phrases:
+            terms = {term.id for words in self._phrases for term in content_terms(words)}
+            held = zip(self.scope.terms, self.scope.frequencies / self.scope.passages, strict=True)
+            if self.scope.passages * math.prod(share for term, share in held if term.id in terms) <= limit:
+                return True
+        if self._narrowest == ON_SHELVES:
+            return False
+        count = f"SELECT count(*) FROM (SELECT FROM passages WHERE {self._narrowest} LIMIT {limit + 1}) few"
+        return bool(db.value(count, **self._params) <= limit)
+
+    def first(self, db: Db, limit: int | None) -> Pool:
+        """All of them, if there are no more than `limit`."""
+        return self.holding(db, None, limit) if self._phrases else self._load(db, self._narrowest, limit)
+
+    def holding(self, db: Db, wanted: str | None, limit: int | None) -> Pool:
+        """Those that match a `tsquery`."""
+        wanted_all = [*self._sequences, *filter(None, [wanted])]
+        if len(self.scope.shelf_ids) <= SHELVES_AS_KEYWORDS:
+            wanted_all.append(keywords.on_shelves(self.scope.shelf_ids))
+        elif self.scope.passages <= SCAN_UP_TO:
+            return self._load(db, self._narrowest, limit, _MATCHES, wanted=keywords.all_of(wanted_all))
+        return self._load(db, _MATCHES, limit, wanted=keywords.all_of(wanted_all))
+
+    def at(self, db: Db, places: Iterable[int]) -> Pool:
+        leading = f"place = ANY({unseen('places', 'int8[]')})"
+        in_sequence = _MATCHES if self._phrases else "true"
+        return self._load(db, leading, None, in_sequence, places=array(places), wanted=keywords.all_of(self._sequences))
+
+    def nearest(self, db: Db, vector: Vectors, limit: int) -> list[int]:
+        """The places of those nearest in meaning, nearest first. They need not hold the phrases."""
+        if (space := self.scope.space) is None:
+            return []
+        generation = space.generation
+
+        def by_distance(embedding: str, where: str, inner_limit: str) -> list[int]:
+            statement = f"""
+                SELECT place FROM (
+                    SELECT passage_id FROM vectors WHERE {where}
+                    ORDER BY {embedding} <#> {unseen("centred", "halfvec")} {inner_limit}
+                ) nearest, LATERAL (SELECT * FROM passages WHERE id = passage_id OFFSET 0) passage
+                WHERE {self._passes} LIMIT {limit}"""
+            return db.column(statement, centred=HalfVector.of(vector - space.mean), **self._params)
+
+        if generation.has_graph and space.count > SCAN_UP_TO:
+            places = by_distance(graph.key(generation), f"{graph.members(generation)} AND 0 + {ON_SHELVES}", "OFFSET 0")
+            # The walk is bounded, and may have spent itself among vectors that are out of scope.
+            if len(places) >= FEWEST_FROM_GRAPH:
+                return places
+        # Without filters, the limit saves sorting the rest.
+        inner_limit = "OFFSET 0" if self._filters else f"LIMIT {limit}"
+        return by_distance("embedding", f"generation_id = {generation.id} AND {ON_SHELVES}", inner_limit)
+
+    def _load(self, db: Db, leading: str, limit: int | None, also: str = "true", **params: Any) -> Pool:
         statement = f"""
             SELECT * FROM (SELECT * FROM passages WHERE {leading} OFFSET 0) passage
-            WHERE {self._condition} LIMIT %(limit)s::int8"""
+            WHERE {self._passes} AND {also} LIMIT {unseen("limit", "int8")}"""
         return load_pool(db, statement, {**self._params, **params, "limit": limit})

@@ -17,7 +17,8 @@ Column = NDArray[np.floating]
 Signals = dict[str, NDArray[np.floating] | NDArray[np.bool_]]
 
 # How much of a word's credit carries over from the neighbour at each distance.
-CARRY = {-3: 0.4, -2: 0.7, -1: 0.8, 1: 0.6, 2: 0.5, 3: 0.3}
+CARRY = {-3: 0.4, -2: 0.7, -1: 0.8, 0: 1, 1: 0.6, 2: 0.5, 3: 0.3}
+_CARRIED_SHARES = np.array(list(CARRY.values()), np.float32)[:, None, None]
 TOLD_WITHIN = timedelta(days=7)  # what happened on a day is often told of a little later
 
 
@@ -38,19 +39,17 @@ def read_signals(pool: Pool, query: Query, matches: Matches, nearness: Nearness)
 
 
 def _surroundings(pool: Pool, matches: Matches, match: Column) -> Signals:
-    in_window = matches.loose.copy()
-    for step, share in CARRY.items():
-        np.maximum(in_window, pool.beside(matches.loose, step) * share, out=in_window)
-    in_question = pool.beside(matches.loose * _has(pool, Trait.QUESTION)[:, None], -1)
-    _, sessions = np.unique(pool["session"], return_inverse=True)
-    _, turns = np.unique(pool["turn"] * len(pool) + sessions, return_inverse=True)
+    carried = pool.each_side(matches.loose, list(CARRY))
+    carried *= _CARRIED_SHARES
+    in_window = carried.max(axis=0)
+    in_question = pool.beside(matches.loose * pool.has(Trait.QUESTION)[:, None], -1)
     return {
         "keywords_nearby": _relative(in_window @ matches.weights),
         "keywords_with_question": _relative(np.maximum(matches.loose, in_question) @ matches.weights),
         "follows_up": pool.beside(match, -2),
-        "turn": _best_in(turns, match),
-        "session": _best_in(sessions, match),
-        "session_keywords": _best_in(sessions, _relative(matches.exact @ matches.weights)),
+        "turn": _best_in(pool.turns, match),
+        "session": _best_in(pool.sessions, match),
+        "session_keywords": _best_in(pool.sessions, _relative(matches.exact @ matches.weights)),
     }
 
 
@@ -58,13 +57,12 @@ def _who_spoke(pool: Pool, query: Query, matches: Matches, match: Column) -> Sig
     named = np.zeros(len(pool))
     for speaker in matches.speakers:
         named[pool["speaker"] == speaker] = 1 if speaker == matches.speakers[0] else 0.6
-    user = pool["voice"] == Voice.USER
-    tool = (pool["voice"] == Voice.TOOL_CALL) | (pool["voice"] == Voice.TOOL_RESULT)
+    user = pool["voice"] == Voice.USER.value
+    tool = (pool["voice"] == Voice.TOOL_CALL.value) | (pool["voice"] == Voice.TOOL_RESULT.value)
     return {
         "named_speaker": named * (1 - match / 2),
-        "named_speaker_on_self": named * _has(pool, Trait.FIRST_PERSON),
-        "own_words": user * (len(query.cues & {Cue.ABOUT_ME, Cue.MY_PAST}) / 2),
-        "standing_rule": (user & _has(pool, Trait.RULE)) * (1 if Cue.ADVICE in query.cues else 0.3),
+        "own_words": user * (len(query.cues & {Cue.ABOUT_ME, Cue.MY_PAST}) / 2) * np.sqrt(match),
+        "standing_rule": (user & pool.has(Trait.RULE)) * (1 if Cue.ADVICE in query.cues else 0.3),
         "tool": tool,
         "tool_asked_for": tool & (Cue.TOOL in query.cues),
     }
@@ -75,7 +73,7 @@ def _when_said(pool: Pool, query: Query) -> Signals:
     for start, end in query.periods:
         late = np.maximum(pool["said_at"] - _moment(end), 0) / _moment(EPOCH + TOLD_WITHIN)
         np.maximum(in_period, np.exp(-late) * (pool["said_at"] >= _moment(start)), out=in_period)
-    tells_time = _has(pool, Trait.TIME)
+    tells_time = pool.has(Trait.TIME)
     return {
         "named_date": in_period,
         "named_date_told": in_period * tells_time,
@@ -85,9 +83,7 @@ def _when_said(pool: Pool, query: Query) -> Signals:
 
 def _wording(pool: Pool, query: Query) -> Signals:
     return {
-        "names": _has(pool, Trait.NAME) * (1 if Cue.NAME in query.cues else 0.3),
-        "numbers": _has(pool, Trait.NUMBER),
-        "deed": _has(pool, Trait.DEED),
+        "names": pool.has(Trait.NAME) * (1 if Cue.NAME in query.cues else 0.3),
         "substance": np.log1p(np.minimum(pool["chars"], 400) / 50),
         "long_message": np.log1p(np.minimum(pool["chars"] + pool["omitted_chars"], 20_000) / 1000),
         "continuation": pool["piece"] > 0,
@@ -103,10 +99,6 @@ def _best_in(groups: NDArray[np.intp], scores: Column) -> Column:
     best = np.zeros(len(groups))
     np.maximum.at(best, groups, scores)
     return best[groups]
-
-
-def _has(pool: Pool, trait: Trait) -> NDArray[np.bool_]:
-    return pool["traits"] & trait.value > 0
 
 
 def _moment(when: datetime) -> int:

@@ -10,21 +10,13 @@ class Trait(IntFlag):
     """Stored in `passages.traits`, so the bits never change."""
 
     QUESTION = 1
-    FIRST_PERSON = 2
-    DEED = 4
     RULE = 8
     TIME = 16
     NAME = 32
-    NUMBER = 64
 
 
 _PATTERNS = {
     Trait.QUESTION: re.compile(r"[?\uff1f](?:\s|\Z)"),
-    Trait.FIRST_PERSON: re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b"),
-    Trait.DEED: re.compile(
-        r"\b(?:I|[Ww]e)(?:['\u2019]ve)? (?:just |recently |also |finally )?"
-        r"(?:\w+ed|been|went|got|had|took|made|did|saw|met|bought)\b"
-    ),
     Trait.RULE: re.compile(
         r"(?:^|[.!] )(?:[Aa]lways|[Nn]ever|[Ff]rom now on|[Dd]on['\u2019]t|[Dd]o not)\b"
         r"|\bI(?: prefer| always| never|['\u2019]d rather|['\u2019]ve never)\b"
@@ -35,7 +27,6 @@ _PATTERNS = {
         rf"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|{'|'.join(MONTHS)})\b"
     ),
     Trait.NAME: re.compile(r"[a-z] [A-Z][a-z]"),
-    Trait.NUMBER: re.compile(r"\d"),
 }
 
 

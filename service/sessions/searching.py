@@ -11,13 +11,14 @@ from service.grants.grant import VISIBLE
 from service.runtime import Runtime
 from service.search.retrieval import Search, retrieve
 from service.search.scope import Filters
+from service.search.sql import array, unseen
 from service.search.voices import Voice
 from service.sessions.access import session_shelves, visible_session
 
 # Each LATERAL has a LIMIT so that it stays a lookup by key, whatever the planner believes about the tables' sizes.
 _HITS = f"""
 SELECT passage.*, session.*, event.*, (SELECT generation FROM sources WHERE id = passage.source_id)
-FROM unnest(%(ids)b::int8[]) wanted,
+FROM unnest({unseen("ids", "int8[]")}) wanted,
 LATERAL (
     SELECT id, chunk_id, session_id, source_id, sequence, turn, voice, said_at, omitted_chars, text
     FROM passages WHERE id = wanted LIMIT 1
@@ -33,23 +34,24 @@ LATERAL (
 ) event
 """
 
+_EACH_SIDE = unseen("each_side", "int8")
 _BESIDE = """(
     SELECT '{side}' AS side, chunk_id, voice, text, sequence, piece FROM passages
     WHERE source_id = hit.source_id AND (sequence, piece) {compared} (hit.sequence, hit.piece)
-    ORDER BY sequence {order}, piece {order} LIMIT %(each_side)s
+    ORDER BY sequence {order}, piece {order} LIMIT {limit}
 )"""
 
 _CONTEXT = f"""
 SELECT hit.id, beside.*, event.*
 FROM passages hit,
 LATERAL (
-    {_BESIDE.format(side="before", compared="<", order="DESC")}
-    UNION ALL {_BESIDE.format(side="after", compared=">", order="ASC")}
+    {_BESIDE.format(side="before", compared="<", order="DESC", limit=_EACH_SIDE)}
+    UNION ALL {_BESIDE.format(side="after", compared=">", order="ASC", limit=_EACH_SIDE)}
 ) beside,
 LATERAL (
     SELECT byte_start, byte_end FROM events WHERE (source_id, sequence) = (hit.source_id, beside.sequence) LIMIT 1
 ) event
-WHERE hit.id = ANY(%(ids)b::int8[]) ORDER BY beside.sequence, beside.piece
+WHERE hit.id = ANY({unseen("ids", "int8[]")}) ORDER BY beside.sequence, beside.piece
 """
 
 
@@ -84,9 +86,9 @@ def _source_ids(db: Db, grant: Grant, session_uid: str) -> list[int]:
 
 
 def _read_hits(grant: Grant, context: int, db: Db, ids: list[int]) -> dict[int, Row]:
-    hits = {row["id"]: {**row, "before": [], "after": []} for row in db.rows(_HITS, ids=ids, **grant.params)}
+    hits = {row["id"]: {**row, "before": [], "after": []} for row in db.rows(_HITS, ids=array(ids), **grant.params)}
     if context:
-        for beside in db.rows(_CONTEXT, ids=list(hits), each_side=context):
+        for beside in db.rows(_CONTEXT, ids=array(hits), each_side=context):
             hits[beside["id"]][beside["side"]].append(beside)
     return hits
 
