@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import gunicorn.workers.gthread  # noqa: F401  (imported before the fork, to be shared)
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
@@ -16,11 +15,12 @@ from gunicorn.glogging import Logger
 from service.api.app import create_app
 from service.observability.request_metrics import share_between_processes
 from service.runtime import Runtime
+from workers.connections import MAX_CONNECTIONS, ThreadPerConnection
 from workers.mcp_route import mount_mcp
 from workers.processes import die_with
 
 MAX_DEFAULT_WORKERS = 4
-THREADS = 16
+THREADS = 16  # to gunicorn, only how many of its connections it must not leave idle
 KEEPALIVE_SECS = 620  # longer than any common proxy keeps an idle connection, so that the proxy closes first
 GRACE_SECS = 35  # longer than a request may wait for its job
 
@@ -45,9 +45,10 @@ class Gateway(BaseApplication):  # type: ignore[misc]
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         options = {
             "bind": f"{host}:{settings.port}",
-            "worker_class": "gthread",
+            "worker_class": ThreadPerConnection,
             "workers": settings.api_workers or min(_cores(), MAX_DEFAULT_WORKERS),
             "threads": THREADS,
+            "worker_connections": MAX_CONNECTIONS,
             "keepalive": KEEPALIVE_SECS,
             "graceful_timeout": GRACE_SECS,
             "preload_app": True,

@@ -24,10 +24,11 @@ from service.jobs.queues import Kind
 from service.maintenance.reading import get_run
 from service.memories.reading import get_memory
 from service.promotions.reading import get_promotion
+from service.turns import standing_aside
 from service.validation import Identifier
 
 LONGEST_WAIT_SECONDS = 30
-# Half of a process's threads. Past that a request gets its 202 at once, so that waiting can't starve the rest.
+# Past this many a request gets its 202 at once, so that polling can't take the processor from the rest.
 _waiting = threading.BoundedSemaphore(8)
 
 # A job's stored result names what it made. What the caller sees of that is read afresh, through the caller's grant.
@@ -116,7 +117,8 @@ def _await_job(job_id: str, seconds: float) -> Json:
                 if job["finished_at"] or not may_wait or waited >= seconds:
                     return {**job, "result": _result(db, job)}
             # Polling holds no connection between looks, and adds a tenth to the wait at most.
-            time.sleep(min(0.004 + waited / 10, 0.25))
+            with standing_aside():
+                time.sleep(min(0.004 + waited / 10, 0.25))
     finally:
         if may_wait:
             _waiting.release()

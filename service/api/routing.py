@@ -15,6 +15,7 @@ from service.api.schemas.common import NoFields, RefusalSchema
 from service.content import Json, storable
 from service.errors import InvalidRequest, NotFound, Unauthenticated
 from service.grants import Grant, Role
+from service.turns import turn
 from service.validation import describe_errors
 
 View = Callable[..., Any]
@@ -47,7 +48,8 @@ class Blueprint(flask_smorest.Blueprint):
                     raise NotFound("Nothing has such an id.")
                 # A form sends `?scope=` for a field that was left blank.
                 arguments = {name: value or None for name, value in request.args.items()}
-                return view(**path_fields, **_load(query_schema, arguments), **_load(body_schema, g.body))
+                with turn():
+                    return view(**path_fields, **_load(query_schema, arguments), **_load(body_schema, g.body))
 
             # Answers are built as plain dicts and not dumped through their schemas, which would double a search's time.
             guarded = self.doc(

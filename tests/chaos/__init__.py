@@ -1,0 +1,1 @@
+"""The fault campaign. `python -m tests.chaos --help` says how to run it at length."""
