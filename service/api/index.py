@@ -70,9 +70,7 @@ def generations() -> Json:
         return _listed(db)
 
 
-@routes.endpoint_for(
-    "POST", "/generations/<id:name>/activate", role=Role.ADMIN, body=Activation, answer=GenerationList
-)
+@routes.endpoint_for("POST", "/generations/<id:name>/activate", role=Role.ADMIN, body=Activation, answer=GenerationList)
 def activate(name: str, waive: bool) -> Json:
     """Switch search to a generation whose coverage is complete."""
     with runtime().catalog.reading() as db:

@@ -1,6 +1,6 @@
 """What an admin does to generations: look, pause, resume, activate and drop."""
 
-import time
+from datetime import datetime
 
 from service.catalog import Db
 from service.content import Json
@@ -13,7 +13,6 @@ from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 
 FAILURES_LISTED = 100
-CATCH_UP_SECONDS = 2
 _REFUSED = f"strikes >= {backlog.STRIKES_TO_REFUSE}"
 
 # An admin of every project is shown counts for the whole corpus, since activation waits for all of it.
@@ -43,8 +42,12 @@ WHERE session.corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND erased_at 
 
 _MISSING = """
 SELECT count(*) AS passages, count(*) FILTER (WHERE strikes > 0) AS refused
-FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived AND enqueued_at <= now()
+FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived AND enqueued_at <= %(asked_at)s
 """
+
+
+class CatchingUp(RevisionConflict):
+    """A generation lacks vectors, but only those that are on their way."""
 
 
 def describe(db: Db, grant: Grant, generation: Generation) -> Json:
@@ -78,19 +81,16 @@ def set_paused(db: Db, generation: Generation, *, paused: bool) -> None:
         backlog.request_embedding(db, generation.corpus, generation.id)
 
 
-def activate(db: Db, generation: Generation, *, waive: bool) -> None:
-    """Switch search to it, if every passage that existed when this transaction began has a vector or is waived."""
+def activate(db: Db, generation: Generation, *, waive: bool, asked_at: datetime) -> None:
+    """Switch search to it, if every passage that existed at `asked_at` has a vector or is waived."""
     if waive:
         db.execute(
             "UPDATE embedding_queue SET waived = true WHERE generation_id = %(id)s AND strikes > 0", id=generation.id
         )
-    # While sessions keep coming, the newest passages are always a moment behind, so they are given that moment.
-    deadline = time.monotonic() + CATCH_UP_SECONDS
-    while (missing := db.one(_MISSING, id=generation.id))["passages"]:
-        if time.monotonic() > deadline or missing["refused"] or generation.paused:
-            refused = f" The provider refuses {missing['refused']}, which can be waived." if missing["refused"] else ""
-            raise RevisionConflict(f"{generation.name} lacks vectors for {missing['passages']} passages.{refused}")
-        time.sleep(CATCH_UP_SECONDS / 20)
+    if (missing := db.one(_MISSING, id=generation.id, asked_at=asked_at))["passages"]:
+        refused = f" The provider refuses {missing['refused']}, which can be waived." if missing["refused"] else ""
+        refusal = RevisionConflict if refused or generation.paused else CatchingUp
+        raise refusal(f"{generation.name} lacks vectors for {missing['passages']} passages.{refused}")
     backlog.lock_corpus(db, generation.corpus, shared=False)
     generation_named(db, generation.corpus, generation.name)  # it may have been dropped meanwhile
     db.execute("UPDATE generations SET active = false WHERE corpus = %(corpus)s AND active", corpus=generation.corpus)
