@@ -31,6 +31,7 @@ class FastJson(JSONProvider):
 def read_body(*, may_be_empty: bool) -> Json:
     """Whatever the Content-Type. Not with orjson, which refuses lone surrogates and rounds big integers."""
     too_large = BodyTooLarge("The body is over 1 MiB.")
+    broken_off = MalformedBody("The body broke off before its end.")
     too_deep = MalformedBody(f"The body nests more than {MAX_DEPTH} deep.")
     try:
         # The app's limit is one byte more than ours, because a chunked body is cut off there without a word.
@@ -38,9 +39,11 @@ def read_body(*, may_be_empty: bool) -> Json:
     except RequestEntityTooLarge:
         raise too_large from None
     except (BadRequest, OSError):
-        raise MalformedBody("The body broke off before its end.") from None
+        raise broken_off from None
     if len(data) > MAX_BODY_BYTES:
         raise too_large
+    if len(data) < (request.content_length or 0):
+        raise broken_off
     if may_be_empty and not data:
         return {}
     try:
