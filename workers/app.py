@@ -31,7 +31,12 @@ def create_celery(runtime: Runtime) -> RuntimeApp:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
-        broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2},
+        broker_transport_options={
+            "socket_timeout": 2,
+            "socket_connect_timeout": 2,
+            # An acknowledgement that doesn't reach Redis would take up one of the pool's few places for good.
+            "ack_emulation": False,
+        },
         beat_schedule=beat_schedule(),
         beat_scheduler=f"{HeartbeatScheduler.__module__}:{HeartbeatScheduler.__name__}",
     )

@@ -146,3 +146,19 @@ def test_with_no_worker_and_a_frozen_redis_work_is_accepted_reported_and_done_la
     ana.settle()
     assert len(ana.search("heron")["results"]) == 5
     wait_until(lambda: ana.get("/v2/status").json()["state"] == "ok")
+
+
+def test_a_pool_goes_on_after_redis_froze_as_it_took_a_job(deployment, wait_until):
+    for role in (["worker", "--queues", "flush"], ["api"]):
+        deployment.start(*role)
+    ana = deployment.api()
+    with psycopg.connect(deployment.catalog_url) as blocker:
+        blocker.execute("LOCK statements")
+        for session_id in ("running", "fetched"):
+            ana.post("/v2/sessions/flush", **FLUSH | {"session_id": session_id})
+            wait_until(lambda: not deployment.redis.llen("flush"))
+        time.sleep(0.3)
+        deployment.signal("redis", signal.SIGSTOP)
+    time.sleep(3)  # longer than a worker waits for Redis
+    deployment.signal("redis", signal.SIGCONT)
+    assert ana.job("POST", "/v2/sessions/flush", **FLUSH)["duplicates"]
