@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from service.archive.sealing import UNWRITABLE
 from service.catalog import Db, Row
+from service.catalog.connections import REFUSING
 from service.content import Json
 from service.index import backlog
 from service.index.generations import Generation, configured_name, list_generations
@@ -39,7 +40,12 @@ SELECT (SELECT count(*) FROM jobs WHERE corpus = %(corpus)s AND parked) AS parke
        ) AS export_error,
        (SELECT error ->> 'detail' FROM jobs WHERE queue = 'maintenance' AND state IN ('queued', 'running')
         AND corpus || '' = %(corpus)s AND starts_with(error ->> 'detail', %(unwritable)s) LIMIT 1
-       ) AS archive_error
+       ) AS archive_error,
+       (SELECT error ->> 'detail' FROM jobs WHERE state IN ('queued', 'running') AND corpus || '' = %(corpus)s
+        AND starts_with(error ->> 'detail', %(refusing)s) AND created_at < now() - interval '{SILENT_SECONDS} seconds'
+        LIMIT 1
+       ) AS catalog_error,
+       current_setting('transaction_read_only')::boolean AS read_only
 """
 
 
@@ -56,10 +62,11 @@ def corpus_status(runtime: Runtime, corpus: str) -> Json:
         generations = [each for each in list_generations(db, corpus) if each.active or each.name == wanted]
         generation_ids = [generation.id for generation in generations]
         embedding = backlog.backlog_size(db, generation_ids)
-        faults = db.one(_FAULTS, corpus=corpus, generation_ids=generation_ids, unwritable=UNWRITABLE)
-        just_started = time.monotonic() - runtime.started < SILENT_SECONDS
+        faults = db.one(_FAULTS, corpus=corpus, generation_ids=generation_ids, unwritable=UNWRITABLE, refusing=REFUSING)
+        # Nobody has had the time, or the means, to leave a heartbeat.
+        silence_expected = time.monotonic() - runtime.started < SILENT_SECONDS or faults["read_only"]
         problems = [
-            *([] if just_started else _silences(set(db.column(_ALIVE)), queues)),
+            *([] if silence_expected else _silences(set(db.column(_ALIVE)), queues)),
             *_index_problems(generations, embedding["pending"], faults["refused"]),
             *_other_problems(faults),
             *_maintenance_problems(troubled_runs(db, corpus)),
@@ -123,6 +130,9 @@ def _maintenance_problems(run_ids: Sequence[str]) -> Iterator[Problem]:
 
 
 def _other_problems(faults: Row) -> Iterator[Problem]:
+    if detail := "The catalog is read-only." if faults["read_only"] else faults["catalog_error"]:
+        remedy = "Check Postgres's disk and log, and that BACKSTORY_CATALOG is no standby. The work resumes by itself."
+        yield Problem("catalog_failing", detail, remedy)
     if faults["parked"]:
         remedy = "See `backstory jobs list`, mend the cause, then `backstory jobs retry`."
         yield Problem("jobs_parked", f"{faults['parked']} jobs kept failing and are parked.", remedy)
