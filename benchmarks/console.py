@@ -47,17 +47,17 @@ def visits(api: Caller, language: Language, records: list[Json]) -> dict[str, tu
     memories = api.get("/v2/memories", scope=SCOPE).json()["memories"]
     run = max(api.get("/v2/maintenance", scope=SCOPE).json()["runs"], key=lambda run: run["total"])
 
-    def question() -> Json:
-        return {"q": language.question_about(rng, rng.choice(texts))}
+    def question(text: str) -> Json:
+        return {"q": language.question_about(rng, text)}
 
     return {
         "Overview": ("overview", dict),
-        "Search": ("search", question),
+        "Search": ("search", lambda: question(rng.choice(texts))),
         "Sessions": ("sessions", dict),
         "Long session, from its start": ("session", lambda: {"id": LONG}),
         "Long session, at a hit": ("session", lambda: {"id": LONG, "source": "g1", "at": rng.randint(1, EVENTS)}),
         "Memories": ("memories", dict),
-        "Memory search": ("memories", question),
+        "Memory search": ("memories", lambda: question(rng.choice(memories)["content"])),
         "A memory": ("memory", lambda: {"id": rng.choice(memories)["uid"]}),
         "Promotions": ("promotions", dict),
         "Maintenance": ("maintenance", dict),
@@ -84,7 +84,8 @@ def main(home: Path | None) -> None:
                 times = []
                 for _ in range(WARM_UP + ROUNDS):
                     times.append(open_page(page, name, **parameters()))
-                    assert not page.locator("main .empty").count(), page.inner_text("main")
+                    assert not page.title().startswith("Can't"), page.inner_text("main")
+                    assert name != "search" or not page.locator("main .notice").count(), page.inner_text("main")
                     # What the page doesn't wait for has time to end, as it would while a person reads.
                     page.wait_for_timeout(100)
                 for stage, target in (("answered", TARGET), ("drawn", None)):

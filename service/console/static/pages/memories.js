@@ -99,7 +99,7 @@ async function search({ q, scope, status }) {
     answer.mode === "lexical_only" && ui.wordsOnly(answer.vector),
     rows.length
       ? [h("h2.overline", `Closest in ${searched}`), h("ol.rows", rows)]
-      : ui.empty("search", "No memory matches", h("p", `Nothing in ${searched} is like it. Try other words.`)),
+      : ui.empty("search", "No memory matches", h("p", `It looked in ${searched}. Try other words.`)),
   ];
 }
 
