@@ -34,7 +34,7 @@ TARGET_MS, MEMORY_TARGET_MS, TARGET_AGREEMENT = 25, 15, 95
 
 _SAMPLE = """
 SELECT text, (SELECT uid FROM sessions WHERE id = session_id) FROM passages
-WHERE shelf_id IN (SELECT id FROM shelves WHERE projects <@ %(projects)s) ORDER BY fingerprint LIMIT %(count)s
+WHERE shelf_id IN (SELECT id FROM shelves WHERE projects && %(projects)s) ORDER BY fingerprint LIMIT %(count)s
 """
 
 

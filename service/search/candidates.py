@@ -5,6 +5,7 @@ import numpy as np
 from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search import keywords
+from service.search.cues import Cue
 from service.search.keyword_plan import plan_keywords
 from service.search.matching import match_words
 from service.search.nearness import Nearness, measure_nearness
@@ -17,10 +18,13 @@ from service.search.selection import Selection
 
 SCORE_ALL_UP_TO = 2500
 SCORE_ALL_FILTERED_UP_TO = 5000  # under a filter the arms do worse, since it takes most of what they find
-KEYWORD_ROWS = 800
+KEYWORD_ROWS = 1500
+# Passages of the kind that a query asks for outrank better matches, so the index is asked for more of them.
+FAVOURED = {Cue.ABOUT_ME: keywords.BY_USER, Cue.TIME: keywords.TELLS_TIME}
+FAVOURED_ONE_IN = 5
 FEWEST_BY_KEYWORDS, FILL_UP_WITH = 10, 200
-SEEDS_PER_ARM = 100
-SEEDS_WITH_NEIGHBOURS = 40
+KEYWORD_SEEDS, VECTOR_SEEDS = 100, 250
+SEEDS_WITH_NEIGHBOURS = 50
 
 
 class Candidates:
@@ -60,11 +64,11 @@ def keyword_seeds(db: Db, selection: Selection) -> list[int]:
     pool = _by_keywords(db, selection)
     order = Candidates(selection.scope, selection.query, pool).rank(db, None).best_first()
     _, first_of_each_text = np.unique(pool["fingerprint"][order], return_index=True)
-    return list(pool["place"][order[np.sort(first_of_each_text)[:SEEDS_PER_ARM]]].tolist())
+    return list(pool["place"][order[np.sort(first_of_each_text)[:KEYWORD_SEEDS]]].tolist())
 
 
 def vector_seeds(db: Db, selection: Selection, vector: Vectors) -> list[int]:
-    return selection.nearest(db, vector, SEEDS_PER_ARM)
+    return selection.nearest(db, vector, VECTOR_SEEDS)
 
 
 def around(db: Db, selection: Selection, *arms: list[int]) -> Candidates:
@@ -75,6 +79,9 @@ def around(db: Db, selection: Selection, *arms: list[int]) -> Candidates:
 
 def _by_keywords(db: Db, selection: Selection) -> Pool:
     scope, planned = selection.scope, plan_keywords(selection.scope, KEYWORD_ROWS)
+    if planned and (favoured := [mark for cue, mark in FAVOURED.items() if cue in selection.query.cues]):
+        wider = keywords.all_of([keywords.any_of(favoured), plan_keywords(scope, FAVOURED_ONE_IN * KEYWORD_ROWS)])
+        planned = keywords.any_of([wider, plan_keywords(scope, KEYWORD_ROWS // 2)])
     pool = selection.holding(db, planned, 2 * KEYWORD_ROWS) if planned else Pool()
     if len(pool) >= FEWEST_BY_KEYWORDS:
         return pool

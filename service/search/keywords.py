@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from service.search.analysis import Word
 
 LAST_POSITION = 16_383  # Postgres's limit
+BY_USER, TELLS_TIME = "u", "t"  # keywords that mark kinds of passage
 
 
 def shelf_keyword(shelf_id: int) -> str:
@@ -13,12 +14,12 @@ def shelf_keyword(shelf_id: int) -> str:
     return f"s{shelf_id}"
 
 
-def keyword_vector(words: list[Word], shelf_id: int) -> str:
+def keyword_vector(words: list[Word], marks: Iterable[str]) -> str:
     positions: defaultdict[int, list[str]] = defaultdict(list)
     for position, word in enumerate(words, 1):
         for term in word:
             positions[term.id].append(str(min(position, LAST_POSITION)))
-    return " ".join([shelf_keyword(shelf_id), *(f"{term}:{','.join(at)}" for term, at in positions.items())])
+    return " ".join([*marks, *(f"{term}:{','.join(at)}" for term, at in positions.items())])
 
 
 def on_shelves(shelf_ids: Iterable[int]) -> str:

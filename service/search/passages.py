@@ -11,8 +11,8 @@ import numpy as np
 from service.catalog import Db, Row
 from service.index import backlog, vectors
 from service.search.analysis import analyse, content_terms
-from service.search.keywords import keyword_vector, shelf_keyword
-from service.search.traits import traits_of
+from service.search.keywords import BY_USER, TELLS_TIME, keyword_vector, shelf_keyword
+from service.search.traits import Trait, traits_of
 from service.search.voices import Voice
 
 TERM_ID = np.dtype("<i4")
@@ -121,14 +121,16 @@ def remove_passages(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
 def _derive(passage: Passage, shelf_id: int) -> Row:
     words = analyse(passage.text)
     speaker = content_terms(analyse(passage.speaker))
+    traits = Trait(0) if passage.voice.is_tool else traits_of(passage.text)
+    marks = {shelf_keyword(shelf_id): True, BY_USER: passage.voice is Voice.USER, TELLS_TIME: Trait.TIME in traits}
     return {
         "shelf_id": shelf_id,
         "fingerprint": int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True),
         "speaker": speaker[0].id if speaker else 0,
         "chars": len(passage.text),
-        "traits": 0 if passage.voice.is_tool else int(traits_of(passage.text)),
+        "traits": int(traits),
         "terms": np.array([term.id for term in content_terms(words)], TERM_ID).tobytes(),
-        "keywords": keyword_vector(words, shelf_id),
+        "keywords": keyword_vector(words, filter(marks.get, marks)),
     }
 
 

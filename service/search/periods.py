@@ -14,7 +14,7 @@ _MONTH_NUMBERS = {month[:3].lower(): number for number, month in enumerate(MONTH
 _YEAR, _DAY = r"(?:19|20)\d\d", r"\d\d?(?!\d)"
 _DATE = re.compile(
     rf"""\b(?:
-        (?P<iso>{_YEAR}-\d\d(?:-\d\d)?)
+        (?P<iso>{_YEAR}-\d\d(?:-\d\d)?)(?:T\d\d)?
       | (?:(?P<day_first>{_DAY})(?:st|nd|rd|th)?\ (?:of\ )?|(?P<within>in|during|of|last)\ )?
         (?P<month>{"|".join([*MONTHS, *_MONTH_NUMBERS, "sept"])})\b
         (?:\.?\ (?P<day>{_DAY})(?:st|nd|rd|th)?)?(?:,?\ ?(?P<year>{_YEAR}))?

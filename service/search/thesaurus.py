@@ -19,6 +19,10 @@ def _table() -> tuple[NDArray[np.int32], NDArray[np.uint16], NDArray[np.uint8]]:
         return arrays["terms"], arrays["related"], arrays["credit"]
 
 
+def knows_any(terms: list[int]) -> bool:
+    return bool(np.isin(terms, _table()[0]).any())
+
+
 def related_terms(terms: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.float64]]:
     """Three columns: a related term, the index of the given term that it stands in for, and its credit below 1."""
     known, related, credit = _table()

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from service.search.analysis import analyse, fold, term_ids
+from service.search.query import Query
+from service.search.thesaurus import related_terms
+from service.search.traits import Trait, traits_of
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [("choose", "We chose it"), ("retry", "parseRetryAfter"), ("CAFES", "des Cafés"), ("连接池", "改用连接池来解决")],
+)
+def test_other_forms_of_a_word_share_its_terms(asked, said):
+    assert term_ids(asked)[0] in term_ids(said)
+
+
+@given(st.text())
+def test_any_text_becomes_terms_that_fit_their_column(text):
+    assert all(-(2**31) <= term.id < 2**31 for word in analyse(text) for term in word)
+
+
+@given(st.text(st.characters(exclude_characters='"“”'), min_size=1).filter(str.strip))
+def test_a_text_satisfies_its_own_quotation(text):
+    assert Query.parse(f'"{text}"').is_satisfied_by(f"before {text} after")
+    assert fold(f" {text}\n") == fold(text)
+
+
+def test_the_thesaurus_is_in_step_with_the_analysis():
+    terms = np.array(term_ids("zxqv dogs"), np.int32)
+    relatives, stands_for, credits = related_terms(terms)
+    assert term_ids("puppy")[0] in relatives
+    assert set(stands_for) == {1}
+    assert ((credits > 0) & (credits < 1)).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "traits"),
+    [
+        ("Which one? Tell me.", Trait.QUESTION),
+        ("Always use pnpm.", Trait.RULE),
+        ("it always fails at /a?b=c", Trait(0)),
+        ("we met last week in Oslo", Trait.TIME | Trait.NAME),
+    ],
+)
+def test_traits(text, traits):
+    assert traits_of(text) == traits

@@ -1,0 +1,49 @@
+"""Scopes too large to score whole. Their filler repeats, so that little has to be embedded."""
+
+import uuid
+
+import pytest
+
+from service.search.candidates import SCORE_ALL_FILTERED_UP_TO
+from service.search.selection import SHELVES_AS_KEYWORDS
+from tests.support.answers import previews
+
+PROJECTS = [f"p{number}" for number in range(SHELVES_AS_KEYWORDS + 1)]
+FILLER = [f"the {thing} is {state}" for thing in ("build", "queue", "cache") for state in ("slow", "green", "stuck")]
+BROKEN = "The automobile would not start."
+
+
+@pytest.fixture(scope="module")
+def ana(stack):
+    ana = stack.api(corpus=f"corpus-{uuid.uuid4().hex[:12]}")
+    filler = [{"kind": "assistant_text", "text": text, "timestamp": "2025-01-01T00:00Z"} for text in FILLER]
+    for number in range(2):
+        ana.ingest(f"filler{number}", filler * (SCORE_ALL_FILTERED_UP_TO // 2 // len(FILLER) + 1), "p0")
+    ana.ingest("needles", [BROKEN, "E_DISK_77 means the stuck is the queue", "a <=> b"], "p0")
+    for project in PROJECTS[1:]:
+        ana.ingest(project, [f"heron nests in {project}"], project)
+    ana.settle(120)
+    return ana
+
+
+@pytest.mark.parametrize("projects", [PROJECTS[:1], PROJECTS], ids=["one project", "many"])
+def test_each_arm_and_filter_finds_its_passage(ana, projects):
+    def first(query, **filters):
+        return previews(ana.search(query, projects=projects, **filters))[:1]
+
+    needle = ["E_DISK_77 means the stuck is the queue"]
+    assert first("car engine trouble") == first("car engine trouble", kinds=["turn"]) == [BROKEN]
+    assert first("E_DISK_77") == first('"stuck is the queue"') == first('"is the"') == needle
+    assert first("queue", since="2025-06-01") == first("queue", session_uid="needles") == needle
+    assert first("what did I say about the queue") == needle
+    assert first('"<=>"') == ["a <=> b"]
+    assert first("slow cache", until="2025-06-01") == ["the cache is slow"]
+    assert first("zxqv plorth") == first("queue", kinds=["tool"]) == first('"never said"') == []
+
+
+def test_a_large_scope_keeps_to_its_projects(ana):
+    def nests(**options):
+        return sorted(text.split()[-1] for text in previews(ana.search("heron", **options)) if "heron" in text)
+
+    assert nests() == PROJECTS[1:]
+    assert nests(projects=["p0", "p1"]) == ["p1"]

@@ -1,0 +1,49 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from service.search.periods import named_periods
+
+NOW = datetime(2026, 3, 18, 15, tzinfo=UTC)
+
+
+def days(text):
+    return [(str(start.date()), str(end.date())) for start, end in named_periods(text, NOW)[0]]
+
+
+@pytest.mark.parametrize(
+    "date", ["3 May 2023", "May 3, 2023", "the 3rd of may 2023", "2023-05-03", "2023-05-03T10:00Z"]
+)
+def test_spellings_of_a_day(date):
+    assert days(f"what broke on {date}?") == [("2023-05-03", "2023-05-04")]
+
+
+@pytest.mark.parametrize(
+    ("text", "period"),
+    [
+        ("Dec 2024", ("2024-12-01", "2025-01-01")),
+        ("in 2024", ("2024-01-01", "2025-01-01")),
+        ("yesterday", ("2026-03-17", "2026-03-18")),
+        ("last week", ("2026-03-04", "2026-03-16")),
+    ],
+)
+def test_other_periods(text, period):
+    assert days(text) == [period]
+
+
+def test_a_date_without_a_year_is_in_any_recent_year():
+    assert {("2025-06-01", "2025-07-01"), ("2021-06-01", "2021-07-01")} <= set(days("the trip in June"))
+
+
+@pytest.mark.parametrize(
+    "text", ["may I ask June", "port 2024", "31 February 2023", " ".join(f"2024-01-0{day} ok" for day in range(1, 9))]
+)
+def test_what_names_no_period(text):
+    assert named_periods(text, NOW) == ([], "")
+
+
+@given(st.lists(st.sampled_from(["in", "May", "sept", "0", "31", "99", "2024", "2024-13", "2024-02-30", ",", "of"])))
+def test_every_period_ends_after_it_starts(words):
+    assert all(start < end for start, end in named_periods(" ".join(words), NOW)[0])
