@@ -153,10 +153,11 @@ CREATE INDEX ON memories (shelf_id, id) WHERE status = 'new';
 CREATE INDEX ON memories (shelf_id, pinned, (importance * effective_confidence), id) WHERE status IN ('new', 'active');
 CREATE INDEX ON memories (merged_into) WHERE merged_into IS NOT NULL;
 
--- The exponent is capped because Postgres raises on underflow.
+-- Postgres raises on underflow, so the exponent is capped, and a factor that is next to nothing multiplies nothing.
 CREATE FUNCTION decayed(confidence float8, decay float8, revised_at timestamptz, k float8 DEFAULT 2) RETURNS float8
 LANGUAGE sql STABLE PARALLEL SAFE
-RETURN confidence * exp(-least(decay * k * greatest(date_part('epoch', now() - revised_at), 0) / 86400, 100));
+RETURN CASE WHEN least(confidence, decay, k) < 1e-100 THEN confidence
+       ELSE confidence * exp(-least(decay * k * greatest(date_part('epoch', now() - revised_at), 0) / 86400, 100)) END;
 
 CREATE FUNCTION count_live_memories() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
