@@ -28,6 +28,16 @@ class Request(Schema):
             if value is not None or name not in self.fields or self.fields[name].required
         }
 
+    @pre_load
+    def check_lengths_first(self, data: Any, **kwargs: Any) -> Any:
+        """marshmallow loads all of a list's items before it counts them, which for a mebibyte takes many seconds."""
+        for name, value in data.items() if isinstance(data, dict) else ():
+            if isinstance(value, list) and name in self.fields:
+                for limit in self.fields[name].validators:
+                    if isinstance(limit, validate.Length) and limit.max and len(value) > limit.max:
+                        raise ValidationError(f"Has more than {limit.max} items.", name)
+        return data
+
 
 class NoFields(Schema):
     pass

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import ValidationError, fields, validates_schema
+from marshmallow import ValidationError, fields, validate, validates_schema
 
 from service.api.schemas.common import (
     Flag,
@@ -37,7 +37,7 @@ class MaintenanceRequest(Request):
     retire_below = Number(0, 1)
     retire_decay_k = Number(0, 1000)
     hard_delete = Flag(metadata={"description": "Delete what has decayed, beyond any undo."})
-    collector = fields.List(one_of(*STRATEGIES))
+    collector = fields.List(one_of(*STRATEGIES), validate=validate.Length(max=10))
     collect_below = Number(0, 1)
 
     @validates_schema

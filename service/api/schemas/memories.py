@@ -53,7 +53,7 @@ class Statuses(fields.String):
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
         names = STATUSES if value == "all" else super()._deserialize(value, attr, data).split(",")
-        return [one_of(*STATUSES).deserialize(name.strip()) for name in names]
+        return [one_of(*STATUSES).deserialize(name.strip()) for name in dict.fromkeys(names)]
 
 
 class EpisodeSchema(Request):

@@ -10,6 +10,8 @@ from service.api.schemas.common import MAX_QUERY_CHARS, Flag, Moment, Request, T
 from service.content import Json
 from service.validation import Identifier
 
+MAX_EVENTS = 20_000  # more than fit in a body, if they are valid
+
 
 class Envelope(Request):
     schema_version = fields.String(
@@ -30,7 +32,9 @@ class IngestRequest(Envelope):
     batch_id = Identifier("Unique in the corpus.", required=True)
     session_uid = Identifier(required=True)
     source_generation = Identifier("A rewritten transcript is a new generation.", required=True)
-    events = fields.Nested(EventSchema, many=True, required=True, validate=validate.Length(min=1, error="Is empty."))
+    events = fields.Nested(
+        EventSchema, many=True, required=True, validate=validate.Length(1, MAX_EVENTS, error="Is empty.")
+    )
 
     @validates_schema
     def check_events(self, batch: Json, **kwargs: Any) -> None:
@@ -54,7 +58,7 @@ class SearchRequest(ToolRequest):
     since = Moment()
     until = Moment(time.max)
     session_uid = Identifier()
-    kinds = fields.List(one_of("turn", "tool"), validate=validate.Length(min=1))
+    kinds = fields.List(one_of("turn", "tool"), validate=validate.Length(1, 10))
 
 
 class SessionListRequest(ToolRequest):
@@ -71,7 +75,11 @@ class Citation(Request):
     source_generation = Identifier(required=True)
     first_sequence = Whole(1, required=True)
     last_sequence = Whole(1, required=True)
-    event_ids = fields.List(Identifier(), metadata={"description": "Left out, the citation is just a range."})
+    event_ids = fields.List(
+        Identifier(),
+        validate=validate.Length(max=MAX_EVENTS),
+        metadata={"description": "Left out, the citation is just a range."},
+    )
 
     @validates_schema
     def check_range(self, citation: Json, **kwargs: Any) -> None:

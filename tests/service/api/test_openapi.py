@@ -14,7 +14,7 @@ from schemathesis.checks import (
     status_code_conformance,
 )
 
-from tests.support.answers import flush
+from tests.support.answers import flush, refusal
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -76,3 +76,35 @@ def test_every_operation_answers_as_described_and_every_job_ends(api, wait_until
     ana.post("/v2/index/generations/" + known["name"] + "/resume").raise_for_status()
     wait_until(lambda: not any(ana.get("/v2/jobs", state=state).json()["jobs"] for state in ("queued", "running")), 90)
     assert ana.get("/v2/status").json()["failed"] == 0
+
+
+def test_every_list_in_a_request_has_a_longest_length(api):
+    description = api().get("/openapi.json").json()
+
+    def unbounded(node, path):
+        if isinstance(node, dict) and "$ref" in node:
+            name = node["$ref"].rpartition("/")[2]
+            yield from unbounded(description["components"]["schemas"][name], name)
+        elif isinstance(node, dict):
+            if node.get("type") == "array" and "maxItems" not in node:
+                yield path
+            for name, inner in node.items():
+                yield from unbounded(inner, f"{path}.{name}") if name != "responses" else ()
+
+    assert list(unbounded(description["paths"], "")) == []
+
+
+def test_a_list_that_is_too_long_is_refused_before_its_items_are_read(api):
+    answer = api().post("/v2/sessions/flush", session_id="s1", project_id="api", episodes=[{}] * 250_000).json()
+    assert (refusal(answer), answer["error"]["detail"]) == ("invalid_request", "episodes: Has more than 1000 items.")
+
+
+@pytest.mark.parametrize(("confidence", "decay"), [(0.8, 5e-324), (1e-300, 1000)])
+def test_numbers_next_to_nothing_break_no_reader(api, confidence, decay):
+    ana = api()
+    episode = {"content": "Retry on 409.", "confidence": confidence, "decay": decay}
+    flush(ana, "s1", episode, timestamp="2001-01-01T00:00:00Z")
+    (memory,) = ana.get("/v2/memories").raise_for_status().json()["memories"]
+    assert memory["effective_confidence"] == pytest.approx(confidence)
+    assert ana.post("/v2/brief", project_id="api").status_code == 200
+    ana.job("POST", "/v2/maintenance", scope="project:api", retire_below=5e-324, retire_decay_k=5e-324)
