@@ -4,13 +4,16 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: up test lint install command
+.PHONY: up test chaos lint install command
 
 up: $(INSTALLED) command
 	@exec $(BIN)/backstory up $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
