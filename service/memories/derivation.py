@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from service.catalog import Db
 from service.content import Json
-from service.sessions.records import lines_of
+from service.sessions.records import lines_of, shortened
 
 MESSAGE_CHARS, ITEM_CHARS = 600, 200
 MOST_FILES, MOST_TODOS, MOST_ERRORS = 20, 15, 3
@@ -58,10 +58,10 @@ class Progress:
 
     def follow(self, record: Json) -> None:
         match record["kind"]:
-            case "user_text" if text := _shortened(record.get("text"), MESSAGE_CHARS):
+            case "user_text" if text := shortened(record.get("text"), MESSAGE_CHARS):
                 self._goal, self._request, self._answer = self._goal or text, text, ""
             case "assistant_text" | "turn_complete":
-                self._answer = _shortened(record.get("text"), MESSAGE_CHARS) or self._answer
+                self._answer = shortened(record.get("text"), MESSAGE_CHARS) or self._answer
             case "tool_call":
                 self._follow_call(record)
             case "tool_result":
@@ -88,7 +88,7 @@ class Progress:
         files = _PATCHED_FILE.findall("\n".join(lines_of(given)))
         if _WRITES_A_FILE.search(tool):
             files += [arguments[name] for name in _PATH_FIELDS if isinstance(arguments.get(name), str)]
-        self._awaited[str(record.get("tool_use_id"))] = Call(tool, [_shortened(path, ITEM_CHARS) for path in files])
+        self._awaited[str(record.get("tool_use_id"))] = Call(tool, [shortened(path, ITEM_CHARS) for path in files])
         for todos in (arguments[name] for name in _TODO_LISTS if isinstance(arguments.get(name), list)):
             self._todos = [text for todo in todos if (text := _open_todo(todo))]
 
@@ -96,7 +96,7 @@ class Progress:
         call = self._awaited.pop(str(record.get("tool_use_id")), Call("tool", []))
         self._errors.pop(call.tool, None)
         if record.get("is_error"):
-            self._errors[call.tool] = f"{call.tool}: {_shortened(record.get('tool_result'), ITEM_CHARS)}"
+            self._errors[call.tool] = f"{call.tool}: {shortened(record.get('tool_result'), ITEM_CHARS)}"
         else:
             self._files += call.files
 
@@ -104,9 +104,4 @@ class Progress:
 def _open_todo(todo: Any) -> str:
     if not isinstance(todo, dict) or todo.get("status") in ("completed", "cancelled"):
         return ""
-    return _shortened(next((todo[name] for name in _TODO_TEXTS if name in todo), None), ITEM_CHARS)
-
-
-def _shortened(value: Any, chars: int) -> str:
-    text = " ".join(" ".join(lines_of(value))[: 4 * chars].split())
-    return text if len(text) <= chars else text[: chars - 1] + "\u2026"
+    return shortened(next((todo[name] for name in _TODO_TEXTS if name in todo), None), ITEM_CHARS)

@@ -57,9 +57,11 @@ SELECT edge.type, other.uid FROM edges edge, LATERAL (
 _OUTGOING = _EDGES.format(near="memory_id", far="target_id", visible=VISIBLE)
 _INCOMING = _EDGES.format(near="target_id", far="memory_id", visible=VISIBLE)
 
+# With `shelf_id = shelf`, the planner may walk the primary key instead, and through every other scope's memories.
 _PAGE = """
 SELECT page.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
-    SELECT id, uid FROM memories WHERE shelf_id = shelf AND id < %(before)s::int8 AND status = ANY(%(statuses)s::text[])
+    SELECT id FROM memories
+    WHERE shelf_id >= shelf AND (shelf_id, id) < (shelf, %(before)s::int8) AND status = ANY(%(statuses)s::text[])
     ORDER BY shelf_id DESC, id DESC LIMIT %(limit)s
 ) page ORDER BY id DESC LIMIT %(limit)s
 """

@@ -13,7 +13,7 @@ from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.sessions.access import claim_session
 from service.sessions.events import COLUMNS, Event, prepare_event, sha256_hex
-from service.sessions.records import label
+from service.sessions.records import label, opening_words
 
 # A batch that is large, or old, is taken for part of an import, and lets live sessions go first.
 LIVE_EVENTS = 40
@@ -57,7 +57,7 @@ WHERE id = %(id)s RETURNING durable_through
 
 _DESCRIBE_SESSION = """
 UPDATE sessions SET events = events + %(accepted)s, unflushed_since = now(), task_ids = %(task_ids)s,
-    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title),
+    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title, %(opening)s),
     parent_uid = coalesce(parent_uid, %(parent_uid)s),
     first_timestamp = least(first_timestamp, %(first)s), last_timestamp = greatest(last_timestamp, %(last)s)
 WHERE id = %(id)s
@@ -133,6 +133,7 @@ def _store(db: Db, session: Row, source: Row, events: Sequence[Event]) -> int:
         task_ids=list(dict.fromkeys(session["task_ids"] + labels("task_id")))[:MAX_TASK_IDS],
         harness=next(iter(labels("harness")), None),
         title=next(reversed(labels("title")), None),
+        opening=next(filter(None, (opening_words(event.fields) for event in events)), None),
         parent_uid=next(iter(labels("parent_session_uid")), None),
         first=min(_times(events), default=None),
         last=max(_times(events), default=None),

@@ -8,6 +8,7 @@ from service.content import Json
 from service.search.voices import Voice
 
 LONGEST_LABEL = 500
+TITLE_CHARS = 80
 MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
 
 # The voice of each kind, and the fields that hold its words. The last two kinds are stored but not searched.
@@ -48,6 +49,17 @@ def said_at(record: Json) -> datetime | None:
 def label(record: Json, name: str) -> str | None:
     value = record.get(name)
     return value[:LONGEST_LABEL] if isinstance(value, str) and value else None
+
+
+def opening_words(record: Json) -> str | None:
+    """The start of a user's message, to stand for the title that most sessions lack."""
+    text = label(record, "text") if record.get("kind") == "user_text" else None
+    return shortened(text, TITLE_CHARS) or None
+
+
+def shortened(value: Any, chars: int) -> str:
+    text = " ".join(" ".join(lines_of(value))[: 4 * chars].split())
+    return text if len(text) <= chars else text[: chars - 1] + "\u2026"
 
 
 def voice_and_text(record: Json) -> tuple[Voice, str]:

@@ -52,6 +52,19 @@ def test_cursors_survive_a_restart_and_belong_to_one_grant(deployment):
     assert refusal(deployment.api().sessions("tools/session_list", cursor="é.é")) == "cursor_expired"
 
 
+def test_the_first_request_is_the_title_until_one_is_given(api):
+    ana = api()
+
+    def title():
+        return ana.sessions("tools/session_get", session_uid="s1")["session"]["title"]
+
+    ana.ingest("s1", [{"kind": "system_text", "text": "Recap."}, "Fix\n the deadlock", "Thanks"])
+    ana.ingest("s1", ["One more thing"], start=4)
+    assert title() == "Fix the deadlock"
+    ana.ingest("s1", [{"kind": "meta", "title": "Pool deadlock"}], start=5)
+    assert title() == "Pool deadlock"
+
+
 def test_an_unknown_tool_is_refused(api):
     assert refusal(api().sessions("tools/session_delete")) == "invalid_request"
 
