@@ -66,6 +66,7 @@ def _pause_embedding(runtime: Runtime, corpus: str) -> int:
 
 def _store_vectors(runtime: Runtime, language: Language, generation_id: int) -> None:
     """Stand in for the embedding worker, and then wait for the graph that it would ask for."""
+    stored = 0
     with runtime.catalog.writing() as db:
         while entries := backlog.next_entries(db, generation_id, limit=AT_ONCE, struck_before=None):
             made = language.vectors([entry["text"] for entry in entries], seed=entries[0]["passage_id"])
@@ -75,12 +76,14 @@ def _store_vectors(runtime: Runtime, language: Language, generation_id: int) -> 
             }
             vectors.store_vectors(db, generation_id, embedded)
             db.commit()
+            stored += len(entries)
         resume = "UPDATE generations SET paused = false, dimension = %(dimension)s WHERE id = %(id)s"
         db.execute(resume, id=generation_id, dimension=made.shape[1])
         graph.request_graph_if_due(db, generation_by_id(db, generation_id))
 
-    def has_graph() -> bool:
+    def graph_is_built() -> bool:
         with runtime.catalog.reading() as db:
             return generation_by_id(db, generation_id).has_graph
 
-    wait_until(has_graph, PATIENCE_SECONDS, interval=1)
+    if stored >= graph.GRAPH_FROM_VECTORS:
+        wait_until(graph_is_built, PATIENCE_SECONDS, interval=1)

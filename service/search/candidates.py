@@ -1,5 +1,7 @@
 """Chooses which passages to score: all of a small scope, or else the best by each arm and their neighbours."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from service.catalog import Db
@@ -18,13 +20,22 @@ from service.search.selection import Selection
 
 SCORE_ALL_UP_TO = 2500
 SCORE_ALL_FILTERED_UP_TO = 5000  # under a filter the arms do worse, since it takes most of what they find
-KEYWORD_ROWS = 1500
+FEWEST_BY_KEYWORDS, FILL_UP_WITH = 10, 200
 # Passages of the kind that a query asks for outrank better matches, so the index is asked for more of them.
 FAVOURED = {Cue.ABOUT_ME: keywords.BY_USER, Cue.TIME: keywords.TELLS_TIME}
 FAVOURED_ONE_IN = 5
-FEWEST_BY_KEYWORDS, FILL_UP_WITH = 10, 200
-KEYWORD_SEEDS, VECTOR_SEEDS = 100, 250
-SEEDS_WITH_NEIGHBOURS = 50
+
+
+class Effort(NamedTuple):
+    keyword_rows: int  # asked of the index
+    keyword_seeds: int  # the best of those
+    vector_seeds: int
+    with_neighbours: int  # of each arm's seeds
+
+
+FOR_SESSIONS = Effort(keyword_rows=1500, keyword_seeds=100, vector_seeds=200, with_neighbours=50)
+# A memory ranks on its own match, so the best are near the top of an arm.
+FOR_MEMORIES = Effort(keyword_rows=500, keyword_seeds=50, vector_seeds=50, with_neighbours=0)
 
 
 class Candidates:
@@ -64,30 +75,35 @@ def keyword_seeds(db: Db, selection: Selection) -> list[int]:
     pool = _by_keywords(db, selection)
     order = Candidates(selection.scope, selection.query, pool).rank(db, None).best_first()
     _, first_of_each_text = np.unique(pool["fingerprint"][order], return_index=True)
-    return list(pool["place"][order[np.sort(first_of_each_text)[:KEYWORD_SEEDS]]].tolist())
+    return list(pool["place"][order[np.sort(first_of_each_text)[: _effort(selection).keyword_seeds]]].tolist())
 
 
 def vector_seeds(db: Db, selection: Selection, vector: Vectors) -> list[int]:
-    return selection.nearest(db, vector, VECTOR_SEEDS)
+    return selection.nearest(db, vector, _effort(selection).vector_seeds)
 
 
 def around(db: Db, selection: Selection, *arms: list[int]) -> Candidates:
-    leading = [seed for seeds in arms for seed in seeds[:SEEDS_WITH_NEIGHBOURS]]
+    leading = [seed for seeds in arms for seed in seeds[: _effort(selection).with_neighbours]]
     places = {seed + step for seed in leading for step in range(-REACH, REACH + 1)}.union(*arms)
     return Candidates(selection.scope, selection.query, selection.at(db, places))
 
 
+def _effort(selection: Selection) -> Effort:
+    return FOR_MEMORIES if selection.is_of_memories else FOR_SESSIONS
+
+
 def _by_keywords(db: Db, selection: Selection) -> Pool:
-    scope, planned = selection.scope, plan_keywords(selection.scope, KEYWORD_ROWS)
+    scope, rows = selection.scope, _effort(selection).keyword_rows
+    planned = plan_keywords(scope, rows)
     if planned and (favoured := [mark for cue, mark in FAVOURED.items() if cue in selection.query.cues]):
-        wider = keywords.all_of([keywords.any_of(favoured), plan_keywords(scope, FAVOURED_ONE_IN * KEYWORD_ROWS)])
-        planned = keywords.any_of([wider, plan_keywords(scope, KEYWORD_ROWS // 2)])
-    pool = selection.holding(db, planned, 2 * KEYWORD_ROWS) if planned else Pool()
+        wider = keywords.all_of([keywords.any_of(favoured), plan_keywords(scope, FAVOURED_ONE_IN * rows)])
+        planned = keywords.any_of([wider, plan_keywords(scope, rows // 2)])
+    pool = selection.holding(db, planned, 2 * rows) if planned else Pool()
     if len(pool) >= FEWEST_BY_KEYWORDS:
         return pool
     # The terms meet less often than chance would have them, or the filters took most. Any term will have to do.
     if selection.query.required:
         return pool.joined_with(selection.first(db, FILL_UP_WITH))
-    if scope.frequencies.sum() > KEYWORD_ROWS:
+    if scope.frequencies.sum() > rows:
         return pool.joined_with(selection.holding(db, keywords.any_of(term.id for term in scope.terms), FILL_UP_WITH))
     return pool

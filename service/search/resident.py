@@ -7,8 +7,6 @@ import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-import numpy as np
-
 from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search.nearness import Nearness, load_vectors
@@ -32,8 +30,7 @@ class Resident:
         return self.vectors.nbytes + self.pool.terms.nbytes
 
     def nearness(self, space: Space, query: Vectors) -> Nearness:
-        # Not `@`, which would wake the linear algebra library's threads.
-        return Nearness.of(space, query, np.einsum("ij,j->i", self.vectors, query), self.to_mean)
+        return Nearness.of(space, query, self.vectors @ query, self.to_mean)
 
 
 _residents: dict[Hashable, Resident] = {}  # the least recently used first
@@ -50,7 +47,7 @@ def resident_copy(db: Db, selection: Selection) -> Resident | None:
     if resident is None or resident.version != scope.version:
         pool = selection.first(db, None)
         vectors = load_vectors(db, pool, space)
-        resident = Resident(scope.version, pool, vectors, np.einsum("ij,j->i", vectors, space.mean))
+        resident = Resident(scope.version, pool, vectors, vectors @ space.mean)
     with _lock:
         _residents.pop(key, None)
         _residents[key] = resident

@@ -13,11 +13,12 @@ from service.index import graph
 from service.index.embedder import Vectors
 from service.index.vectors import HalfVector
 from service.search import keywords
-from service.search.analysis import analyse, content_terms
+from service.search.analysis import analyse
 from service.search.pool import Pool, load_pool
 from service.search.query import Query
 from service.search.scope import Filters, Scope
 from service.search.sql import ON_SHELVES, array, unseen
+from service.search.voices import Voice
 
 SCAN_UP_TO = 20_000  # passages that can be read through about as fast as a shared index finds the right ones
 SHELVES_AS_KEYWORDS = 8  # each slows every step through the keyword index
@@ -28,6 +29,7 @@ _FILTERS = {
     "until": f"said_at <= {unseen('until', 'timestamptz')}",
     "source_ids": f"source_id = ANY({unseen('source_ids', 'int[]')})",
     "voices": f"voice = ANY({unseen('voices', 'smallint[]')})",
+    "phrases": f"keywords @@ {unseen('phrases', 'tsquery')}",
     "symbols": "strpos(text, %(symbols)s) > 0",
 }
 _MATCHES = f"keywords @@ {unseen('wanted', 'tsquery')}"
@@ -38,14 +40,16 @@ class Selection:
 
     def __init__(self, scope: Scope, query: Query, filters: Filters) -> None:
         self.scope, self.query = scope, query
+        self.is_of_memories = all(voice.is_memory for voice in filters.voices or Voice)
         phrases = {phrase: analyse(phrase) for phrase in query.required}
-        self._phrases = [words for words in phrases.values() if words]
-        self._sequences = list(map(keywords.in_sequence, self._phrases))
+        sequences = [keywords.in_sequence(words) for words in phrases.values() if words]
+        self._phrase_terms = {word[0].id for words in phrases.values() for word in words if not word[0].is_stop}
         values = {
             "since": filters.since,
             "until": filters.until,
             "source_ids": None if filters.source_ids is None else array(filters.source_ids),
             "voices": array(sorted(filters.voices)) if filters.voices else None,
+            "phrases": keywords.all_of(sequences) if sequences else None,
             "symbols": next((phrase for phrase, words in phrases.items() if not words), None),
         }
         self._filters = {name: value for name, value in values.items() if value is not None}
@@ -59,19 +63,17 @@ class Selection:
     @property
     def is_one_off(self) -> bool:
         """Whether the next search is unlikely to select the same passages."""
-        return bool(self._phrases or self._filters.keys() - {"voices"})
+        return bool(self._filters.keys() - {"voices"})
 
     @property
     def identity(self) -> Hashable:
-        return (*self._params.items(), *self._sequences)
+        return tuple(self._params.items())
 
     def seems_within(self, db: Db, limit: int) -> bool:
         """Whether its filters or phrases probably leave no more than so many."""
-        if self._phrases:
-            terms = {term.id for words in self._phrases for term in content_terms(words)}
-            held = zip(self.scope.terms, self.scope.frequencies / self.scope.passages, strict=True)
-            if self.scope.passages * math.prod(share for term, share in held if term.id in terms) <= limit:
-                return True
+        held = zip(self.scope.terms, self.scope.frequencies / self.scope.passages, strict=True)
+        if self.scope.passages * math.prod(share for term, share in held if term.id in self._phrase_terms) <= limit:
+            return True
         if self._narrowest == ON_SHELVES:
             return False
         count = f"SELECT count(*) FROM (SELECT FROM passages WHERE {self._narrowest} LIMIT {limit + 1}) few"
@@ -79,27 +81,29 @@ class Selection:
 
     def first(self, db: Db, limit: int | None) -> Pool:
         """All of them, if there are no more than `limit`."""
-        return self.holding(db, None, limit) if self._phrases else self._load(db, self._narrowest, limit)
+        if "phrases" in self._filters and "source_ids" not in self._filters:
+            return self.holding(db, None, limit)
+        return self._load(db, self._narrowest, limit)
 
     def holding(self, db: Db, wanted: str | None, limit: int | None) -> Pool:
         """Those that match a `tsquery`."""
-        wanted_all = [*self._sequences, *filter(None, [wanted])]
+        # The index is slow on stop words, so it is asked about a phrase's only when there is nothing else to go by.
+        parts = [*self._phrase_terms, *filter(None, [wanted])] or [self._filters["phrases"]]
         if len(self.scope.shelf_ids) <= SHELVES_AS_KEYWORDS:
-            wanted_all.append(keywords.on_shelves(self.scope.shelf_ids))
+            parts.append(keywords.on_shelves(self.scope.shelf_ids))
         elif self.scope.passages <= SCAN_UP_TO:
-            return self._load(db, self._narrowest, limit, _MATCHES, wanted=keywords.all_of(wanted_all))
-        return self._load(db, _MATCHES, limit, wanted=keywords.all_of(wanted_all))
+            return self._load(db, self._narrowest, limit, also=_MATCHES, wanted=keywords.all_of(parts))
+        return self._load(db, _MATCHES, limit, wanted=keywords.all_of(parts))
 
     def at(self, db: Db, places: Iterable[int]) -> Pool:
-        leading = f"place = ANY({unseen('places', 'int8[]')})"
-        in_sequence = _MATCHES if self._phrases else "true"
-        return self._load(db, leading, None, in_sequence, places=array(places), wanted=keywords.all_of(self._sequences))
+        return self._load(db, f"place = ANY({unseen('places', 'int8[]')})", None, places=array(places))
 
     def nearest(self, db: Db, vector: Vectors, limit: int) -> list[int]:
         """The places of those nearest in meaning, nearest first. They need not hold the phrases."""
         if (space := self.scope.space) is None:
             return []
         generation = space.generation
+        passes = " AND ".join(["true", *(_FILTERS[name] for name in self._filters if name != "phrases")])
 
         def by_distance(embedding: str, where: str, inner_limit: str) -> list[int]:
             statement = f"""
@@ -107,7 +111,7 @@ class Selection:
                     SELECT passage_id FROM vectors WHERE {where}
                     ORDER BY {embedding} <#> {unseen("centred", "halfvec")} {inner_limit}
                 ) nearest, LATERAL (SELECT * FROM passages WHERE id = passage_id OFFSET 0) passage
-                WHERE {self._passes} LIMIT {limit}"""
+                WHERE {passes} LIMIT {limit}"""
             return db.column(statement, centred=HalfVector.of(vector - space.mean), **self._params)
 
         if generation.has_graph and space.count > SCAN_UP_TO:
@@ -116,7 +120,7 @@ class Selection:
             if len(places) >= FEWEST_FROM_GRAPH:
                 return places
         # Without filters, the limit saves sorting the rest.
-        inner_limit = "OFFSET 0" if self._filters else f"LIMIT {limit}"
+        inner_limit = f"LIMIT {limit}" if passes == "true" else "OFFSET 0"
         return by_distance("embedding", f"generation_id = {generation.id} AND {ON_SHELVES}", inner_limit)
 
     def _load(self, db: Db, leading: str, limit: int | None, also: str = "true", **params: Any) -> Pool:

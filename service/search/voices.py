@@ -19,6 +19,10 @@ class Voice(IntEnum):
         return self in (Voice.TOOL_CALL, Voice.TOOL_RESULT)
 
     @property
+    def is_memory(self) -> bool:
+        return self in (Voice.MEMORY, Voice.RETIRED_MEMORY)
+
+    @property
     def kind(self) -> str:
         """A session passage's `kind` in an answer."""
         return "tool" if self.is_tool else "turn"
