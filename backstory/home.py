@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 from typing import TypedDict, cast
 
-import platformdirs
-
 from backstory.errors import BackstoryError
 
 STACK_FILE = "stack.json"
 LOCK_FILE = "up.lock"
+CAPTURE_FOLDER = "capture"
+# A proxy can't reach these, and has no business seeing their token.
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 class StackFile(TypedDict):
@@ -28,8 +29,20 @@ def home_folder() -> Path:
 
 
 def default_home() -> Path:
+    import platformdirs  # here, because it would add a tenth to the time of a hook, which is told its home
+
     # Postgres runs as an unprivileged user, who can't reach into root's own folder.
     return Path("/var/lib/backstory") if os.geteuid() == 0 else platformdirs.user_data_path("backstory")
+
+
+def capture_folder() -> Path:
+    """Where import and the hooks keep their notes, queues and log."""
+    folder = home_folder() / CAPTURE_FOLDER
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise BackstoryError(f"{folder} can't be made ({error.strerror}). Set BACKSTORY_HOME.") from None
+    return folder
 
 
 def read_stack_file() -> StackFile | None:

@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 
 from backstory.errors import BackstoryError, Refused, Unreachable
+from backstory.home import LOOPBACK_HOSTS
 
 FIRST_RETRY_SECONDS = 0.2
 GATEWAY_FAILURES = {429, 502, 503, 504}
@@ -31,8 +32,7 @@ class Transport:
                 headers={"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"},
                 timeout=timeout,
                 verify=not url.startswith("http://"),
-                # A proxy can't reach this machine's loopback, and has no business seeing its token.
-                trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+                trust_env=httpx.URL(url).host not in LOOPBACK_HOSTS,
                 transport=via,
             )
         except (httpx.InvalidURL, UnicodeError) as error:

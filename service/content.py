@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 from backstory.redaction import redact_json
@@ -27,6 +28,12 @@ def sanitise(value: Any, *, redact: bool) -> tuple[Any, int]:
     """Return the value as it will be stored, and the number of secrets taken out of it."""
     value = storable(value)
     return redact_json(value) if redact else (value, 0)
+
+
+def utc_time(text: str) -> datetime:
+    """Read ISO 8601, as UTC if it names no zone. Raises ValueError or OverflowError."""
+    moment = datetime.fromisoformat(text.strip().upper())
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode

@@ -125,7 +125,7 @@ def _index_problems(generations: Sequence[Generation], pending: int, refused: in
 def _maintenance_problems(run_ids: Sequence[str]) -> Iterator[Problem]:
     if run_ids:
         detail = f"Beat's maintenance stopped short in {len(run_ids)} scopes; consolidation goes on."
-        remedy = f"GET /v2/maintenance/{run_ids[0]} says why. Mend the cause, or maintain that scope with `force`."
+        remedy = f"`backstory maintain show {run_ids[0]}` says why. Mend the cause, or run it with `--force`."
         yield Problem("maintenance_stopped", detail, remedy)
 
 

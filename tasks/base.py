@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 from celery import Celery, Task, shared_task
@@ -31,7 +32,7 @@ def job(kind: Kind, handler: Handler) -> None:
 
 
 def chore(name: str, do: Callable[[Runtime], object], *, every: float) -> None:
-    """A chore only looks for work and enqueues it, so one that is missed or fails costs nothing but time."""
+    """A chore is safe to miss or to repeat, so it needs no place in the ledger."""
     CHORES[name] = every
 
     # Without events, which would bury the jobs in Flower.
@@ -46,8 +47,4 @@ def chore(name: str, do: Callable[[Runtime], object], *, every: float) -> None:
 
 
 def swept(queue: Queue) -> None:
-    def sweep_queue(runtime: Runtime) -> None:
-        with runtime.catalog.writing() as db:
-            sweep(db, queue)
-
-    chore(f"{queue}.sweep", sweep_queue, every=SWEEP_SECONDS)
+    chore(f"{queue}.sweep", partial(sweep, queue=queue), every=SWEEP_SECONDS)

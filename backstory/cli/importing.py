@@ -16,6 +16,7 @@ from backstory.importing.parallel import import_files, size_of
 from backstory.importing.reports import FileReport, Outcome
 from backstory.projects import storable_id
 from backstory.transcripts.locations import SAMPLE, files_in, usual_folders
+from backstory.wording import counted
 
 CLEAR_LINE = "\r\x1b[K"
 PROJECTS_LISTED = 10
@@ -96,21 +97,21 @@ def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
     for session in sessions if dry_run else ():
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(session.offered.items()))
         yield f"{session.session_uid}  {session.project_id or '(no project)'}  {kinds}"
-    records = _counted(sum(session.added for session in sessions), "new record")
-    sources = _counted(len({session.session_uid for session in sessions}), "session")
+    records = counted(sum(session.added for session in sessions), "new record")
+    sources = counted(len({session.session_uid for session in sessions}), "session")
     yield f"{'Would send' if dry_run else 'Imported'} {records} from {sources}."
     projects = Counter({session.session_uid: session.project_id for session in sessions}.values())
     for project, count in projects.most_common(PROJECTS_LISTED):
-        yield f"  {project or '(no project)'}: {_counted(count, 'session')}"
+        yield f"  {project or '(no project)'}: {counted(count, 'session')}"
     if len(projects) > PROJECTS_LISTED:
-        yield f"  and {_counted(len(projects) - PROJECTS_LISTED, 'more project')}"
+        yield f"  and {counted(len(projects) - PROJECTS_LISTED, 'more project')}"
     outcomes = Counter(report.outcome for report in reports)
     tally = ", ".join(f"{outcomes[outcome]} {words}" for outcome, words in OUTCOMES.items() if outcomes[outcome])
-    yield f"{_counted(len(reports), 'file')}: {tally}."
+    yield f"{counted(len(reports), 'file')}: {tally}."
     if secrets := sum(session.secrets for session in sessions):
-        yield f"{_counted(secrets, 'secret')} redacted."
+        yield f"{counted(secrets, 'secret')} redacted."
     if problems := sum(len(report.problems) + report.more_problems for report in reports):
-        yield f"{_counted(problems, 'problem')} reported above."
+        yield f"{counted(problems, 'problem')} reported above."
 
 
 def _as_json(reports: list[FileReport], *, dry_run: bool) -> str:
@@ -120,7 +121,3 @@ def _as_json(reports: list[FileReport], *, dry_run: bool) -> str:
     added = sum(session.added for report in reports for session in report.sessions.values())
     outcomes = Counter(report.outcome for report in reports)
     return json.dumps({"dry_run": dry_run, "added": added, "outcomes": outcomes, "files": files}, default=str)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

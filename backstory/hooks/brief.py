@@ -8,7 +8,7 @@ from http.client import HTTPException
 from typing import Any
 
 from backstory.errors import BackstoryError, Unreachable
-from backstory.home import find_server
+from backstory.home import LOOPBACK_HOSTS, find_server
 
 MAX_CHARS = 6000
 # Claude Code sets aside context beyond 10,000 characters, and Codex beyond 2,500 tokens of about four bytes.
@@ -33,7 +33,7 @@ def _post(path: str, body: dict[str, Any]) -> Any:
     opener.add_handler(urllib.request.HTTPSHandler() if url.startswith("https:") else urllib.request.HTTPHandler())
     opener.add_handler(urllib.request.UnknownHandler())
     try:
-        if urllib.parse.urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
+        if urllib.parse.urlsplit(url).hostname not in LOOPBACK_HOSTS:
             opener.add_handler(urllib.request.ProxyHandler())
         with opener.open(
             urllib.request.Request(url.rstrip("/") + path, json.dumps(body).encode(), headers)

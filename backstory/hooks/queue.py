@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from backstory.home import home_folder
-from backstory.importing.folder import capture_folder
+from backstory.home import capture_folder, home_folder
 
 MAX_LOG_BYTES = 1 << 20
 

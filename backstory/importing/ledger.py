@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from backstory.errors import BackstoryError
-from backstory.home import home_folder
-from backstory.importing.folder import capture_folder
+from backstory.home import CAPTURE_FOLDER, capture_folder, home_folder
 from backstory.transcripts.transcript import Transcript
 
 SCHEMA = """
@@ -102,7 +101,7 @@ class Ledger:
 @contextmanager
 def open_ledger(server: str, *, scratch: bool = False) -> Iterator[Ledger]:
     """Open the notes about one server. Changes to a `scratch` ledger are forgotten."""
-    file = home_folder() / "capture" / f"sent-{hashlib.sha256(server.encode()).hexdigest()[:16]}.sqlite"
+    file = home_folder() / CAPTURE_FOLDER / f"sent-{hashlib.sha256(server.encode()).hexdigest()[:16]}.sqlite"
     try:
         with closing(_copy_of(file) if scratch else _connect(file)) as database:
             database.executescript(SCHEMA)

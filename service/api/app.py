@@ -9,7 +9,18 @@ from swagger_ui_bundle import swagger_ui_path
 from werkzeug.routing import PathConverter
 
 from service import console
-from service.api import health, index, jobs, maintenance, memories, metrics, overview, promotions, version_two
+from service.api import (
+    health,
+    index,
+    jobs,
+    maintenance,
+    memories,
+    metrics,
+    overview,
+    promotions,
+    request_log,
+    version_two,
+)
 from service.api.bodies import MAX_BODY_BYTES, FastJson
 from service.api.refusals import register_refusals
 from service.grants.tokens import TokenFile
@@ -70,6 +81,8 @@ def create_app(runtime: Runtime) -> Flask:
     app.register_blueprint(console.pages)
     register_refusals(app)
     app.before_request(_start_operation)
+    app.before_request(request_log.start_clock)
+    app.after_request(request_log.observe)
     app.after_request(_name_operation)
     return app
 

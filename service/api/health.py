@@ -35,8 +35,8 @@ Caller = shape(
 @routes.alt_response(503, schema=RefusalSchema)
 def healthz() -> Json:
     """Ready when Postgres answers. It needs no token."""
-    with runtime().catalog.reading() as db:
-        return db.one("SELECT 'ready' AS state")
+    runtime().catalog.check()
+    return {"state": "ready"}
 
 
 @routes.endpoint_for("GET", "/v2/status", role=None, answer=StatusSchema)

@@ -1,14 +1,12 @@
 """Index generations and embedding passes, for admins."""
 
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from marshmallow import fields
 
 from service.api.context import grant, runtime
-from service.api.jobs import job_endpoint
+from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas.common import Flag, Request, many, maybe_string, nested, shape, strings
 from service.catalog import Db
@@ -18,9 +16,6 @@ from service.index import admin
 from service.index.generations import Generation, ensure_generation, generation_named, list_generations
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
-from service.turns import standing_aside
-
-CATCH_UP_SECONDS = 2
 
 routes = Blueprint("index", __name__, url_prefix="/v2/index", description="Generations of vectors.")
 
@@ -73,16 +68,8 @@ def generations() -> Json:
 @routes.endpoint_for("POST", "/generations/<id:name>/activate", role=Role.ADMIN, body=Activation, answer=GenerationList)
 def activate(name: str, waive: bool) -> Json:
     """Switch search to a generation whose coverage is complete."""
-    with runtime().catalog.reading() as db:
-        switch = partial(admin.activate, waive=waive, asked_at=db.value("SELECT now()"))
-    # While sessions keep coming, the newest passages are always a moment behind, so they are given that moment.
-    deadline = time.monotonic() + CATCH_UP_SECONDS
-    while time.monotonic() < deadline:
-        with suppress(admin.CatchingUp):
-            return _change(name, switch)
-        with standing_aside():
-            time.sleep(CATCH_UP_SECONDS / 10)
-    return _change(name, switch)
+    admin.activate(runtime(), grant().corpus, name, waive=waive)
+    return generations()
 
 
 @routes.endpoint_for("POST", "/generations/<id:name>/pause", role=Role.ADMIN, answer=GenerationList)

@@ -1,82 +1,22 @@
-"""Routes that answer with a job, and the jobs' own routes."""
+"""The jobs' own routes."""
 
-import re
-import threading
-import time
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
-from flask import Response, jsonify, request
-from marshmallow import Schema, ValidationError
-
 from service.api.context import grant, runtime
-from service.api.routing import Blueprint, View
-from service.api.schemas.common import NoFields
-from service.api.schemas.jobs import JobHeaders, JobList, JobListQuery, JobSchema
-from service.catalog import Db, Row
+from service.api.job_routing import await_job, preferred_wait
+from service.api.routing import Blueprint
+from service.api.schemas.jobs import JobList, JobListQuery, JobSchema
 from service.content import Json
-from service.errors import InvalidRequest, NotFound
-from service.grants import Grant, Role
-from service.index.admin import present_pass
+from service.grants import Role
 from service.jobs import ledger
-from service.jobs.queues import Kind
-from service.maintenance.reading import get_run
-from service.memories.reading import get_memory
-from service.promotions.reading import get_promotion
-from service.turns import standing_aside
-from service.validation import Identifier
-
-LONGEST_WAIT_SECONDS = 30
-# Past this many a request gets its 202 at once, so that polling can't take the processor from the rest.
-_waiting = threading.BoundedSemaphore(8)
-
-# A job's stored result names what it made. What the caller sees of that is read afresh, through the caller's grant.
-PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
-    Kind.UPDATE_MEMORY: lambda db, viewer, result: get_memory(db, viewer, result["uid"]),
-    Kind.PROPOSE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
-    Kind.DECIDE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
-    Kind.EMBEDDING_PASS: present_pass,
-    Kind.MAINTAIN: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
-    Kind.UNDO_MAINTENANCE: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
-}
 
 routes = Blueprint("jobs", __name__, description="Accepted work, and how it ended.")
-
-
-def job_endpoint(
-    blueprint: Blueprint, method: str, path: str, *, role: Role | None, body: type[Schema] = NoFields
-) -> Callable[[View], View]:
-    """The view checks the request inside the transaction that it is given, and returns the Work to enqueue."""
-
-    def register(accept: View) -> View:
-        @wraps(accept)
-        def submit(**fields: Any) -> Response:
-            key = _idempotency_key()
-            with runtime().catalog.writing() as db:
-                job_id = key and ledger.claim_idempotency_key(db, grant(), key)
-                job_id = job_id or ledger.enqueue(
-                    db, grant().corpus, accept(db, **fields), grant=grant(), idempotency_key=key
-                )
-            seconds = _preferred_wait()
-            job = _await_job(job_id, seconds or 0)
-            response = jsonify(job)
-            response.status_code = 200 if seconds is not None and job["finished_at"] else 202
-            response.location = f"/v2/jobs/{job_id}"
-            return response
-
-        blueprint.endpoint_for(
-            method, path, role=role, body=body, answer=JobSchema, statuses=(200, 202), headers=JobHeaders
-        )(submit)
-        return accept
-
-    return register
 
 
 @routes.endpoint_for("GET", "/v2/jobs/<job_id>", role=None, answer=JobSchema)
 def get_job(job_id: str) -> Json:
     """Get a job. `Prefer: wait=N` holds the answer until it has ended."""
-    return _await_job(job_id, _preferred_wait() or 0)
+    return await_job(job_id, preferred_wait() or 0)
 
 
 @routes.endpoint_for("GET", "/v2/jobs", role=None, query=JobListQuery, answer=JobList)
@@ -91,44 +31,4 @@ def retry_job(job_id: str) -> Json:
     """Queue a parked job again."""
     with runtime().catalog.writing() as db:
         ledger.retry_job(db, grant(), job_id)
-    return _await_job(job_id, _preferred_wait() or 0)
-
-
-def _idempotency_key() -> str | None:
-    try:
-        return Identifier(allow_none=True).deserialize(request.headers.get("Idempotency-Key"))
-    except ValidationError as error:
-        raise InvalidRequest(f"Idempotency-Key: {error.messages[0]}") from None
-
-
-def _preferred_wait() -> float | None:
-    asked = re.search(r'\bwait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', request.headers.get("Prefer", ""), re.IGNORECASE)
-    return min(float(asked[1]), LONGEST_WAIT_SECONDS) if asked else None
-
-
-def _await_job(job_id: str, seconds: float) -> Json:
-    may_wait = seconds > 0 and _waiting.acquire(blocking=False)
-    started = time.monotonic()
-    try:
-        while True:
-            waited = time.monotonic() - started
-            with runtime().catalog.reading() as db:
-                job = ledger.find_job(db, grant(), job_id)
-                if job["finished_at"] or not may_wait or waited >= seconds:
-                    return {**job, "result": _result(db, job)}
-            # Polling holds no connection between looks, and adds a tenth to the wait at most.
-            with standing_aside():
-                time.sleep(min(0.004 + waited / 10, 0.25))
-    finally:
-        if may_wait:
-            _waiting.release()
-
-
-def _result(db: Db, job: Row) -> Json | None:
-    if job["state"] != "succeeded":
-        return None
-    present = PRESENTERS.get(Kind(job["kind"]))
-    try:
-        return present(db, grant(), job["result"]) if present else dict(job["result"])
-    except NotFound:
-        return None
+    return await_job(job_id, preferred_wait() or 0)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from service.api.context import grant, runtime
-from service.api.jobs import job_endpoint
+from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas.maintenance import ChangesQuery, MaintenanceRequest, RunList, RunListQuery, RunWithChanges
 from service.catalog import Db

@@ -4,7 +4,7 @@ from typing import Any
 
 from service import erasure
 from service.api.context import grant, runtime
-from service.api.jobs import job_endpoint
+from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas import memories as schemas
 from service.catalog import Db

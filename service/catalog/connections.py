@@ -57,6 +57,11 @@ class Catalog:
             schema.prepare(connection, self._url)
         self._prepared = True
 
+    def check(self) -> None:
+        """Raises DependencyUnavailable unless Postgres answers."""
+        with self.reading() as db:
+            db.execute("SELECT")
+
     def reading(self) -> AbstractContextManager[Db]:
         """Each statement is a transaction of its own."""
         return self._pooled(autocommit=True)

@@ -8,6 +8,8 @@ from psycopg.rows import tuple_row
 
 from service.jobs.doorbell import Doorbell, Ring
 
+LARGEST_INTEGER = 2**63 - 1
+
 Row = dict[str, Any]
 Connection = psycopg.Connection[Row]
 

@@ -37,7 +37,7 @@ def _fault(facts: Row) -> str | None:
     if facts["encoding"] != "UTF8":
         return f"the database's encoding is {facts['encoding']}; create it with ENCODING 'UTF8'."
     if facts["pgvector"] is None:
-        return "the database lacks the vector extension; have its owner run CREATE EXTENSION vector."
+        return "the database lacks the vector extension; have a superuser run CREATE EXTENSION vector."
     if tuple(map(int, facts["pgvector"].split(".")[:2])) < OLDEST_PGVECTOR:
         return f"the vector extension is {facts['pgvector']}; 0.8 or later is needed."
     return None

@@ -40,9 +40,6 @@ class TokenFile:
         self._cached: tuple[object, dict[str, Grant]] = (None, {})
 
     def find(self, token: str) -> Grant | None:
-        return self.find_by_digest(digest_of(token))
-
-    def find_by_digest(self, digest: str) -> Grant | None:
         """Rereads the file when it has changed. A broken file admits nobody: it may have been a revocation."""
         try:
             stat = self.path.stat()
@@ -55,7 +52,7 @@ class TokenFile:
             except SettingsError as error:
                 log.error("Every token is refused until this is mended. %s", error)
                 self._cached = (stamp, {})
-        return self._cached[1].get(digest)
+        return self._cached[1].get(digest_of(token))
 
     def list(self) -> dict[str, Grant]:
         try:

@@ -1,5 +1,6 @@
 """What an admin does to generations: look, pause, resume, activate and drop."""
 
+import time
 from datetime import datetime
 
 from service.catalog import Db
@@ -11,8 +12,11 @@ from service.index import backlog
 from service.index.generations import Generation, generation_named
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
+from service.runtime import Runtime
+from service.turns import standing_aside
 
 FAILURES_LISTED = 100
+CATCH_UP_SECONDS = 2
 _REFUSED = f"strikes >= {backlog.STRIKES_TO_REFUSE}"
 
 # An admin of every project is shown counts for the whole corpus, since activation waits for all of it.
@@ -81,8 +85,24 @@ def set_paused(db: Db, generation: Generation, *, paused: bool) -> None:
         backlog.request_embedding(db, generation.corpus, generation.id)
 
 
-def activate(db: Db, generation: Generation, *, waive: bool, asked_at: datetime) -> None:
-    """Switch search to it, if every passage that existed at `asked_at` has a vector or is waived."""
+def activate(runtime: Runtime, corpus: str, name: str, *, waive: bool) -> None:
+    """Switch search to it, if every passage that exists now has a vector or is waived."""
+    with runtime.catalog.reading() as db:
+        asked_at = db.value("SELECT now()")
+    # While sessions keep coming, the newest passages are always a moment behind, so they are given that moment.
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    while True:
+        try:
+            with runtime.catalog.writing() as db:
+                return _switch_to(db, generation_named(db, corpus, name), waive=waive, asked_at=asked_at)
+        except CatchingUp:
+            if time.monotonic() > deadline:
+                raise
+        with standing_aside():
+            time.sleep(CATCH_UP_SECONDS / 10)
+
+
+def _switch_to(db: Db, generation: Generation, *, waive: bool, asked_at: datetime) -> None:
     if waive:
         db.execute(
             "UPDATE embedding_queue SET waived = true WHERE generation_id = %(id)s AND strikes > 0", id=generation.id

@@ -10,6 +10,7 @@ from service.jobs.queues import Kind
 
 # Struck this often, a text counts as refused: search no longer waits for it, and it is tried once an hour.
 STRIKES_TO_REFUSE = 3
+DUE_AGAIN = f"(strikes < {STRIKES_TO_REFUSE} OR struck_at < now() - interval '1 hour')"
 
 # Whether the row `generation` may embed what lies on the row `shelf`.
 COVERS = """(generation.corpus = shelf.corpus AND (
@@ -57,8 +58,7 @@ FROM embedding_queue entry, LATERAL (
 ) passage
 WHERE entry.generation_id = %(id)s AND NOT entry.waived AND (
     entry.strikes = 0
-    OR entry.struck_at < %(struck_before)s
-        AND (entry.strikes < {STRIKES_TO_REFUSE} OR entry.struck_at < now() - interval '1 hour')
+    OR entry.struck_at < %(struck_before)s AND {DUE_AGAIN}
 )
 ORDER BY entry.strikes, entry.suspect, entry.passage_id DESC LIMIT %(limit)s
 """

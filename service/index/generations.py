@@ -85,9 +85,13 @@ def generation_named(db: Db, corpus: str, name: str) -> Generation:
     raise NotFound("generation: no such index generation.")
 
 
+def local_name(settings: Settings) -> str:
+    return f"local:{settings.local_model}"
+
+
 def configured_name(settings: Settings, corpus: str) -> str:
     provider = _provider_for(settings, corpus)
-    return provider.generation if provider else f"local:{settings.local_model}"
+    return provider.generation if provider else local_name(settings)
 
 
 def ensure_generation(db: Db, settings: Settings, corpus: str) -> Generation:

@@ -10,7 +10,7 @@ from service.errors import RevisionConflict
 from service.index import backlog, graph
 from service.index.draining import Drainer, Report
 from service.index.embedder import EmbedderError
-from service.index.generations import Generation, adopt_settings, generation_by_id, list_generations
+from service.index.generations import Generation, adopt_settings, generation_by_id, list_generations, local_name
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
@@ -25,11 +25,10 @@ FROM sessions WHERE corpus = %(corpus)s AND uid > %(after)s AND erased_at IS NUL
 
 _CORPORA_WITH_WORK = f"""
 SELECT DISTINCT corpus FROM generations generation WHERE NOT paused AND EXISTS (
-    SELECT FROM embedding_queue WHERE generation_id = generation.id AND NOT waived
-        AND (strikes < {backlog.STRIKES_TO_REFUSE} OR struck_at < now() - interval '1 hour')
+    SELECT FROM embedding_queue WHERE generation_id = generation.id AND NOT waived AND {backlog.DUE_AGAIN}
 )
 UNION SELECT DISTINCT corpus FROM shelves shelf WHERE passages > 0 AND NOT EXISTS (
-    SELECT FROM generations WHERE corpus = shelf.corpus AND name = 'local:' || %(local_model)s
+    SELECT FROM generations WHERE corpus = shelf.corpus AND name = %(local_name)s
 ) AND corpus IS DISTINCT FROM %(provider_corpus)s
 UNION SELECT %(provider_corpus)s::text WHERE %(provider_corpus)s::text IS NOT NULL
 """
@@ -116,7 +115,7 @@ def schedule_passes(runtime: Runtime) -> None:
     provider = runtime.settings.provider
     with runtime.catalog.writing() as db:
         corpora = db.column(
-            _CORPORA_WITH_WORK, local_model=runtime.settings.local_model, provider_corpus=provider and provider.corpus
+            _CORPORA_WITH_WORK, local_name=local_name(runtime.settings), provider_corpus=provider and provider.corpus
         )
         for corpus in sorted(corpora):
             enqueue(db, corpus, Work(Kind.EMBEDDING_PASS, {}, awaited=False, coalescing_key=corpus))

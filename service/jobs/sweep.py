@@ -44,13 +44,14 @@ DELETE FROM jobs WHERE id = ANY(ARRAY(
 _BEAT = "INSERT INTO heartbeats VALUES (%(name)s, now()) ON CONFLICT (name) DO UPDATE SET seen_at = now()"
 
 
-def sweep(db: Db, queue: Queue) -> int:
+def sweep(runtime: Runtime, queue: Queue) -> int:
     """Runs on the queue that it sweeps, so rings don't pile up while that queue has no worker."""
-    record_heartbeat(db, queue.value)
-    db.execute(_RELEASE_EXPIRED, queue=queue.value, max_attempts=MAX_ATTEMPTS)
-    jobs = db.rows(_MARK_UNDELIVERED, queue=queue.value, patience=RING_AGAIN_SECONDS, limit=RINGS_PER_SWEEP)
-    for job in jobs:
-        db.ring_after_commit(Ring(Kind(job["kind"]), job["id"], job["bulk"]))
+    with runtime.catalog.writing() as db:
+        record_heartbeat(db, queue.value)
+        db.execute(_RELEASE_EXPIRED, queue=queue.value, max_attempts=MAX_ATTEMPTS)
+        jobs = db.rows(_MARK_UNDELIVERED, queue=queue.value, patience=RING_AGAIN_SECONDS, limit=RINGS_PER_SWEEP)
+        for job in jobs:
+            db.ring_after_commit(Ring(Kind(job["kind"]), job["id"], job["bulk"]))
     return len(jobs)
 
 

@@ -1,6 +1,6 @@
 """Runs as a caller sees them. The memories' text is joined in here, so it goes when they do."""
 
-from service.catalog import Db, Row
+from service.catalog import LARGEST_INTEGER, Db, Row
 from service.content import Json
 from service.cursors import Cursors
 from service.errors import NotFound
@@ -58,7 +58,7 @@ def list_runs(
     runtime: Runtime, grant: Grant, *, scope: str | None = None, limit: int = 50, cursor: str | None = None
 ) -> Json:
     cursors = Cursors(runtime.catalog, grant, "maintenance runs")
-    scope, before = cursors.read(cursor) if cursor is not None else (scope, 2**63 - 1)
+    scope, before = cursors.read(cursor) if cursor is not None else (scope, LARGEST_INTEGER)
     with runtime.catalog.reading() as db:
         shelf_id = (find_scope(db, grant, scope) or 0) if scope else None
         rows = db.rows(_PAGE, shelf_id=shelf_id, before=before, limit=limit + 1, **grant.params)

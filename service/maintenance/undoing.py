@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from service.catalog import Db, Row
+from service.catalog import LARGEST_INTEGER, Db, Row
 from service.content import Json
 from service.errors import RevisionConflict
 from service.grants import Grant
@@ -16,7 +16,7 @@ from service.maintenance.runs import require_maintainer, scope_to_itself
 from service.maintenance.writing import current_rows, write_columns
 from service.memories.deletion import delete_memories
 from service.memories.scopes import lock_every_scope
-from service.memories.store import LIVE, Status
+from service.memories.store import LIVE, Edge, Status
 
 CHANGES_AT_ONCE = 500
 
@@ -79,7 +79,7 @@ def accept_undo(db: Db, grant: Grant, uid: str) -> Work:
 def undo(run: Run) -> Json:
     db, record = run.db, require_run(run.db, run.grant, run.payload["run_id"])
     with scope_to_itself(run, record["shelf_id"]):
-        before = 2**63 - 1
+        before = LARGEST_INTEGER
         while True:
             lock_every_scope(db, run.corpus)  # since abstractions are deleted
             if not (changes := db.rows(_LATEST, run_id=record["id"], before=before)):
@@ -125,9 +125,9 @@ def _take_back(db: Db, corpus: str, run_id: int, changes: Sequence[Row]) -> None
 
 def _unlink(db: Db, undone: Sequence[Row]) -> None:
     edges = [
-        (change["target_id"], "SUPERSEDES", change["memory_id"])
+        (change["target_id"], Edge.SUPERSEDES.value, change["memory_id"])
         if change["action"] == Action.MERGE
-        else (change["memory_id"], "CONFLICTS_WITH", change["target_id"])
+        else (change["memory_id"], Edge.CONFLICTS_WITH.value, change["target_id"])
         for change in undone
         if change["action"] in (Action.MERGE, Action.LINK_CONFLICT)
     ]

@@ -45,7 +45,7 @@ class Item(NamedTuple):
     counts_for: int = 1
 
 
-def make_brief(db: Db, grant: Grant, *, project_id: str, max_chars: int = 6000) -> Json:
+def make_brief(db: Db, grant: Grant, *, project_id: str, max_chars: int) -> Json:
     """Whole items only, best first. `omitted` counts those that didn't fit, and the text is empty if none did."""
     shelves = memory_shelves(db, grant, project_id)
     notes = [*_delay(db, grant), *_left_off(db, grant, project_id)]

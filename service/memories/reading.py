@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 
-from service.catalog import Db, Row
+from service.catalog import LARGEST_INTEGER, Db, Row
 from service.content import Json
 from service.cursors import Cursors
 from service.errors import NotFound
 from service.grants import Grant
 from service.grants.grant import VISIBLE
 from service.memories.scopes import find_scope, memory_shelves, scope_sql
-from service.memories.store import Status
+from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
 from service.search.retrieval import Search, retrieve
 from service.search.scope import Filters
-from service.search.voices import Voice
 
-LIVE_STATUSES = (Status.NEW, Status.ACTIVE)
 LINKS_SHOWN = 200
 
 # The support behind the row `memory`. A promoted copy also rests on what its source does, and that on its own source.
@@ -98,12 +96,12 @@ def list_memories(
     *,
     scope: str | None = None,
     status: Sequence[str] = LIVE_STATUSES,
-    limit: int = 50,
+    limit: int,
     cursor: str | None = None,
 ) -> Json:
     """Newest first. Without a scope, from every one in the grant. A cursor remembers its scope and statuses."""
     cursors = Cursors(runtime.catalog, grant, "memories")
-    scope, status, before = cursors.read(cursor) if cursor is not None else (scope, status, 2**63 - 1)
+    scope, status, before = cursors.read(cursor) if cursor is not None else (scope, status, LARGEST_INTEGER)
     with runtime.catalog.reading() as db:
         shelves = (
             [find_scope(db, grant, scope) or 0] if scope else [row["id"] for row in memory_shelves(db, grant, None)]
@@ -134,7 +132,7 @@ def search_memories(
         }
 
     def plan(db: Db) -> Search:
-        voices = list({Voice.MEMORY if Status(name).is_live else Voice.RETIRED_MEMORY for name in status})
+        voices = list({Status(name).voice for name in status})
         projects = [project_id] if project_id else grant.projects
         return Search(query, projects, memory_shelves(db, grant, project_id), Filters(voices=voices), limit, read_hits)
 

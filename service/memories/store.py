@@ -30,7 +30,14 @@ class Status(StrEnum):
 
     @property
     def is_live(self) -> bool:
-        return self in (Status.NEW, Status.ACTIVE)
+        return self in LIVE_STATUSES
+
+    @property
+    def voice(self) -> Voice:
+        return Voice.MEMORY if self.is_live else Voice.RETIRED_MEMORY
+
+
+LIVE_STATUSES = (Status.NEW, Status.ACTIVE)
 
 
 class Edge(StrEnum):
@@ -160,7 +167,7 @@ def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, session_i
 
 def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = None) -> None:
     db.execute(_SET_STATUS, ids=ids, status=status.value, reason=reason, live=status.is_live)
-    db.execute(_SET_VOICE, ids=ids, voice=int(Voice.MEMORY if status.is_live else Voice.RETIRED_MEMORY))
+    db.execute(_SET_VOICE, ids=ids, voice=status.voice.value)
 
 
 def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str) -> None:

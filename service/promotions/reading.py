@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from service.catalog import Db, Row
+from service.catalog import LARGEST_INTEGER, Db, Row
 from service.content import Json
 from service.cursors import Cursors
 from service.errors import NotFound
@@ -48,10 +48,10 @@ def get_promotion(db: Db, grant: Grant, uid: str) -> Json:
 
 
 def list_promotions(
-    runtime: Runtime, grant: Grant, *, state: str | None = None, limit: int = 50, cursor: str | None = None
+    runtime: Runtime, grant: Grant, *, state: str | None = None, limit: int, cursor: str | None = None
 ) -> Json:
     cursors = Cursors(runtime.catalog, grant, "promotions")
-    state, before = cursors.read(cursor) if cursor is not None else (state, 2**63 - 1)
+    state, before = cursors.read(cursor) if cursor is not None else (state, LARGEST_INTEGER)
     with runtime.catalog.reading() as db:
         rows = db.rows(_PAGE, state=state, before=before, limit=limit + 1, **_viewer(grant))
         return {

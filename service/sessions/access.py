@@ -5,7 +5,7 @@ from datetime import datetime
 
 from service.catalog import Db, Row
 from service.errors import ForbiddenScope, NotFound
-from service.grants import Grant, Role
+from service.grants import EVERY_PROJECT, Grant, Role
 from service.grants.grant import VISIBLE
 from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import Work, enqueue
@@ -87,4 +87,4 @@ def refuse_if_erased(db: Db, session_id: int) -> None:
 
 def _asked_for(grant: Grant, projects: Sequence[str] | None) -> dict[str, object]:
     grant.require_projects(projects or (), "projects")
-    return {**grant.params, "projects": None if not projects or "*" in projects else list(projects)}
+    return {**grant.params, "projects": None if not projects or EVERY_PROJECT in projects else list(projects)}

@@ -62,9 +62,9 @@ def read_records(
     *,
     citation: Json | None = None,
     projects: Sequence[str] | None = None,
-    before: int = 0,
-    after: int = 0,
-    limit: int = 50,
+    before: int,
+    after: int,
+    limit: int,
     cursor: str | None = None,
 ) -> Json:
     cursors = Cursors(runtime.catalog, grant, "records")

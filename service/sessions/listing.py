@@ -53,7 +53,7 @@ ORDER BY invalidated_at IS NULL DESC, as_of DESC, id DESC LIMIT 21
 
 
 def list_sessions(
-    runtime: Runtime, grant: Grant, *, projects: Sequence[str] | None = None, limit: int = 20, cursor: str | None = None
+    runtime: Runtime, grant: Grant, *, projects: Sequence[str] | None = None, limit: int, cursor: str | None = None
 ) -> Json:
     """The most recently started come first. A cursor remembers its listing's projects."""
     cursors = Cursors(runtime.catalog, grant, "sessions")

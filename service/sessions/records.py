@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from service.content import Json
+from service.content import Json, utc_time
 from service.search.voices import Voice
 
 LONGEST_LABEL = 500
@@ -37,8 +37,7 @@ def said_at(record: Json) -> datetime | None:
     value = record.get("timestamp")
     try:
         if isinstance(value, str):
-            moment = datetime.fromisoformat(value.strip().upper())
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return utc_time(value)
         if isinstance(value, int | float) and not isinstance(value, bool):
             return datetime.fromtimestamp(value / 1000 if value > MILLISECONDS_FROM else value, UTC)
     except (ValueError, OverflowError, OSError):

@@ -6,12 +6,11 @@ import signal
 
 import click
 
-from backstory.cli.server.environment import server_settings
+from backstory.cli.server.environment import one_line_errors, server_settings
 from service.errors import Refusal
 from service.index.embedder import EmbedderError
 from service.index.passes import run_configured_pass
 from service.runtime import Runtime
-from service.settings import SettingsError
 
 
 @click.command()
@@ -23,9 +22,7 @@ def embed() -> None:
     # Nothing needs tidying: Postgres rolls back and frees the lock. A container's first process has no default action.
     signal.signal(signal.SIGTERM, lambda number, frame: os._exit(128 + number))
     runtime = Runtime(server_settings(required=("catalog",)))
-    try:
+    with one_line_errors(EmbedderError, Refusal):
         runtime.catalog.prepare()
         for report in run_configured_pass(runtime):
             click.echo(json.dumps(report))
-    except (EmbedderError, Refusal, SettingsError) as fault:
-        raise click.ClickException(str(fault)) from None

@@ -5,10 +5,8 @@ import os
 from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from backstory.cli.daily.terminal import table
 from backstory.cli.server.environment import one_line_errors
 from backstory.home import home_folder, read_stack_file
 from service.grants import Grant, Role
@@ -53,13 +51,8 @@ def list_tokens(as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps({"tokens": grants}, indent=2))
         return
-    table = Table(box=None, pad_edge=False)
-    table.add_column("Id", no_wrap=True, min_width=ID_LENGTH)
-    for heading in ("Principal", "Corpus", "Projects", "Roles"):
-        table.add_column(heading, overflow="fold")
-    for grant in grants:
-        table.add_row(*(Text(", ".join(cell) if isinstance(cell, list) else cell) for cell in grant.values()))
-    Console().print(table if grants else "No tokens.")
+    rows = [[", ".join(cell) if isinstance(cell, list) else cell for cell in grant.values()] for grant in grants]
+    click.echo("\n".join(table(("Id", "Principal", "Corpus", "Projects", "Roles"), rows)) or "No tokens.")
 
 
 @token.command()

@@ -6,12 +6,12 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 from service.api.context import runtime
-from service.content import sanitise, storable
+from service.catalog import LARGEST_INTEGER
+from service.content import sanitise, storable, utc_time
 from service.grants import EVERY_PROJECT
 from service.validation import Identifier
 
 SCHEMA_VERSION = "2.0"
-LARGEST_INTEGER = 2**63 - 1
 MAX_QUERY_CHARS = 2000
 
 
@@ -104,8 +104,7 @@ class Moment(fields.DateTime):
         try:
             if len(value) <= len("2026-03-01"):
                 return datetime.combine(date.fromisoformat(value), self.time_of_day, UTC)
-            moment = datetime.fromisoformat(value.upper())
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return utc_time(value)
         except (AttributeError, OverflowError, TypeError, ValueError):
             raise ValidationError("Must be an ISO 8601 date or time, such as 2026-03-01T20:00:00Z.") from None
 

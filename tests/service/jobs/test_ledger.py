@@ -33,8 +33,7 @@ def ledger(deployment):
 
         def expire_leases(self):
             deployment.sql("UPDATE jobs SET lease_until = now() - interval '1 s'")
-            with self.runtime.catalog.writing() as db:
-                sweep(db, Queue.INGEST)
+            sweep(self.runtime, Queue.INGEST)
 
     return Ledger()
 
