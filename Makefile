@@ -4,13 +4,19 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: up test chaos lint install command
+.PHONY: up test bench chaos lint install command
 
 up: $(INSTALLED) command
 	@exec $(BIN)/backstory up $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest $(ARGS)
+
+# The labelled sets are not in this repository. Without DATA, their folder, recall is left out.
+bench: $(INSTALLED)
+	$(if $(DATA),$(BIN)/python -m benchmarks.recall $(DATA))
+	$(BIN)/python -m benchmarks.ingestion
+	$(BIN)/python -m benchmarks.search_scale
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -16,4 +16,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # `python -m` puts the working folder on the path, and the user's own `service` or `tasks` may be there.
+    if not sys.flags.safe_path:
+        del sys.path[0]
     main()

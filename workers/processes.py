@@ -103,3 +103,9 @@ def _become(user: pwd.struct_passwd) -> None:
     os.setgroups([])
     os.setgid(user.pw_gid)
     os.setuid(user.pw_uid)
+
+
+def release_free_memory() -> None:
+    """Hand freed pages back before forking. Each child would otherwise copy them as it reused them."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
+        trim(0)

@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
 from urllib.parse import urlsplit
 
 from service.grants import EVERY_PROJECT
@@ -25,6 +27,12 @@ class Embedders:
         self._settings = settings
         self._loading: ProcessLocal[dict[str, tuple[float, Future[LocalModel]]]] = ProcessLocal(dict)
         self._lock = threading.Lock()
+        self._model = cache(LocalModel)
+
+    def load_before_forking(self) -> None:
+        """So that the children share one copy. Until it has run, a model has no threads for a fork to lose."""
+        with suppress(NoEmbedder):  # each child then tries for itself, and says why it can't
+            self._model(self._settings.local_model)
 
     def warm(self) -> None:
         """Start loading the local model, so that the first search doesn't wait for it."""
@@ -71,7 +79,7 @@ class Embedders:
 
         def load(model: Future[LocalModel]) -> None:
             try:
-                model.set_result(LocalModel(name))
+                model.set_result(self._model(name))
             except Exception as error:
                 failure = error if isinstance(error, NoEmbedder) else NoEmbedder(f"{name} can't be loaded: {error}")
                 log.warning("%s Search is by keyword alone until it can.", failure)

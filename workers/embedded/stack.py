@@ -13,7 +13,7 @@ import psycopg
 
 from service.settings import Settings
 from workers.embedded.servers import Servers, socket_folder
-from workers.processes import call_in_child
+from workers.processes import call_in_child, release_free_memory
 from workers.supervisor import Child, StartError, Supervisor
 
 GRACE_SECS = 8  # a job that is cut short runs again after the next start
@@ -46,8 +46,9 @@ def run_stack(
         runtime = Runtime(settings)
         celery = roles.new_celery(runtime)
         roles.preload_stack()
-        if not settings.provider:
-            _fetch_model(settings.local_model, report)
+        if not settings.provider and _fetch_model(settings.local_model, report):
+            runtime.embedders.load_before_forking()
+            release_free_memory()
         servers.wait(supervisor)
         _create_extension(settings.catalog)
         runtime.catalog.prepare()
@@ -88,7 +89,7 @@ def _create_extension(catalog: str) -> None:
         connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
 
 
-def _fetch_model(name: str, report: Callable[[str], object]) -> None:
+def _fetch_model(name: str, report: Callable[[str], object]) -> bool:
     from service.index.embedder import EmbedderError
     from service.index.local_model import fetch
 
@@ -101,5 +102,6 @@ def _fetch_model(name: str, report: Callable[[str], object]) -> None:
             report(f"Warning: {error}")
             sys.exit(1)
 
-    if not call_in_child(download):
+    if not (fetched := call_in_child(download)):
         report(f"Search goes by keywords alone until the model {name} can be loaded.")
+    return fetched
