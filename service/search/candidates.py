@@ -1,5 +1,6 @@
 """Chooses which passages to score: all of a small scope, or else the best by each arm and their neighbours."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -24,18 +25,22 @@ FEWEST_BY_KEYWORDS, FILL_UP_WITH = 10, 200
 # Passages of the kind that a query asks for outrank better matches, so the index is asked for more of them.
 FAVOURED = {Cue.ABOUT_ME: keywords.BY_USER, Cue.TIME: keywords.TELLS_TIME}
 FAVOURED_ONE_IN = 5
+LATEST_PERIODS, LONGEST_PERIOD = 2, timedelta(days=14)  # of those that a query names, to be read through
 
 
 class Effort(NamedTuple):
     keyword_rows: int  # asked of the index
-    keyword_seeds: int  # the best of those
+    keyword_entries: int  # that it may read
+    keyword_seeds: int  # the best of the rows
     vector_seeds: int
     with_neighbours: int  # of each arm's seeds
 
 
-FOR_SESSIONS = Effort(keyword_rows=1500, keyword_seeds=100, vector_seeds=200, with_neighbours=50)
+FOR_SESSIONS = Effort(
+    keyword_rows=1500, keyword_entries=15_000, keyword_seeds=100, vector_seeds=200, with_neighbours=50
+)
 # A memory ranks on its own match, so the best are near the top of an arm.
-FOR_MEMORIES = Effort(keyword_rows=500, keyword_seeds=50, vector_seeds=50, with_neighbours=0)
+FOR_MEMORIES = Effort(keyword_rows=500, keyword_entries=6000, keyword_seeds=50, vector_seeds=50, with_neighbours=0)
 
 
 class Candidates:
@@ -73,6 +78,10 @@ def all_if_few(db: Db, selection: Selection) -> Candidates | None:
 def keyword_seeds(db: Db, selection: Selection) -> list[int]:
     """The places of the passages that rank best without vectors, best first."""
     pool = _by_keywords(db, selection)
+    # A weak match from a date that the query names outranks better ones, and the index wouldn't have offered it.
+    for period in sorted(selection.query.periods)[-LATEST_PERIODS:]:
+        if period.end - period.start <= LONGEST_PERIOD:
+            pool = pool.joined_with(selection.said_in(db, period, _effort(selection).keyword_rows))
     order = Candidates(selection.scope, selection.query, pool).rank(db, None).best_first()
     _, first_of_each_text = np.unique(pool["fingerprint"][order], return_index=True)
     return list(pool["place"][order[np.sort(first_of_each_text)[: _effort(selection).keyword_seeds]]].tolist())
@@ -94,11 +103,7 @@ def _effort(selection: Selection) -> Effort:
 
 def _by_keywords(db: Db, selection: Selection) -> Pool:
     scope, rows = selection.scope, _effort(selection).keyword_rows
-    planned = plan_keywords(scope, rows)
-    if planned and (favoured := [mark for cue, mark in FAVOURED.items() if cue in selection.query.cues]):
-        wider = keywords.all_of([keywords.any_of(favoured), plan_keywords(scope, FAVOURED_ONE_IN * rows)])
-        planned = keywords.any_of([wider, plan_keywords(scope, rows // 2)])
-    pool = selection.holding(db, planned, 2 * rows) if planned else Pool()
+    pool = selection.holding(db, _wanted(selection), 2 * rows) if scope.frequencies.any() else Pool()
     if len(pool) >= FEWEST_BY_KEYWORDS:
         return pool
     # The terms meet less often than chance would have them, or the filters took most. Any term will have to do.
@@ -107,3 +112,12 @@ def _by_keywords(db: Db, selection: Selection) -> Pool:
     if scope.frequencies.sum() > rows:
         return pool.joined_with(selection.holding(db, keywords.any_of(term.id for term in scope.terms), FILL_UP_WITH))
     return pool
+
+
+def _wanted(selection: Selection) -> str:
+    rows, entries, *_ = _effort(selection)
+    favoured = [mark for cue, mark in FAVOURED.items() if cue in selection.query.cues]
+    if selection.is_of_memories or not favoured:
+        return plan_keywords(selection.scope, rows, entries)
+    wider = [keywords.any_of(favoured), plan_keywords(selection.scope, FAVOURED_ONE_IN * rows, entries)]
+    return keywords.any_of([keywords.all_of(wider), plan_keywords(selection.scope, rows // 2, entries)])

@@ -9,21 +9,20 @@ from service.search.scope import Scope
 
 MOST_TERMS = 12
 MOST_CLAUSES = 32
-# The index reads every entry of each term that it is asked about, so the commonest are left out.
-MOST_ENTRIES = 15_000
 
 
-def plan_keywords(scope: Scope, rows: int) -> str | None:
-    """Return a `tsquery` of conjunctions that is expected to match about so many rows, if any term occurs.
+def plan_keywords(scope: Scope, rows: int, entries: int) -> str:
+    """Return a `tsquery` of conjunctions that is expected to match about so many rows. Some term must occur.
 
     It starts from the rarest terms alone, and keeps replacing the clause that matches most by its pairings with each
     commoner term. What that leaves out holds only common terms, and so would score least.
+
+    The index reads an entry for each passage that holds each term, so the commonest terms may be unaffordable.
     """
     rarest = [index for index in np.argsort(scope.frequencies).tolist() if scope.frequencies[index]][:MOST_TERMS]
-    if not rarest:
-        return None
-    affordable = max(int((scope.frequencies[rarest].cumsum() <= MOST_ENTRIES).sum()), 2)
-    shares = (scope.frequencies[rarest[:affordable]] / scope.passages).tolist()
+    frequencies = scope.frequencies[rarest]
+    affordable = max(int((frequencies.cumsum() <= entries).sum()), 1 if frequencies[0] <= rows else 2)
+    shares = (frequencies[:affordable] / scope.passages).tolist()
     # Each is minus the share of the scope that it should match, and its terms by their rank in rarity.
     clauses: list[tuple[float, tuple[int, ...]]] = [(-share, (rank,)) for rank, share in enumerate(shares)]
     heapq.heapify(clauses)

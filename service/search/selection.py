@@ -14,6 +14,7 @@ from service.index.embedder import Vectors
 from service.index.vectors import HalfVector
 from service.search import keywords
 from service.search.analysis import analyse
+from service.search.periods import Period
 from service.search.pool import Pool, load_pool
 from service.search.query import Query
 from service.search.scope import Filters, Scope
@@ -94,6 +95,10 @@ class Selection:
         elif self.scope.passages <= SCAN_UP_TO:
             return self._load(db, self._narrowest, limit, also=_MATCHES, wanted=keywords.all_of(parts))
         return self._load(db, _MATCHES, limit, wanted=keywords.all_of(parts))
+
+    def said_in(self, db: Db, period: Period, limit: int) -> Pool:
+        within = f"said_at >= {unseen('start', 'timestamptz')} AND said_at < {unseen('end', 'timestamptz')}"
+        return self._load(db, f"{ON_SHELVES} AND {within}", limit, **period._asdict())
 
     def at(self, db: Db, places: Iterable[int]) -> Pool:
         return self._load(db, f"place = ANY({unseen('places', 'int8[]')})", None, places=array(places))

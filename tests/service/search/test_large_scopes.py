@@ -11,6 +11,7 @@ from tests.support.answers import previews
 PROJECTS = [f"p{number}" for number in range(SHELVES_AS_KEYWORDS + 1)]
 FILLER = [f"the {thing} is {state}" for thing in ("build", "queue", "cache") for state in ("slow", "green", "stuck")]
 BROKEN = "The automobile would not start."
+DATED = "We finally moved the build to other machines."
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +21,7 @@ def ana(stack):
     for number in range(2):
         ana.ingest(f"filler{number}", filler * (SCORE_ALL_FILTERED_UP_TO // 2 // len(FILLER) + 1), "p0")
     ana.ingest("needles", [BROKEN, "E_DISK_77 means the stuck is the queue", "a <=> b"], "p0")
+    ana.ingest("dated", [{"kind": "assistant_text", "text": DATED, "timestamp": "2024-05-03T10:00Z"}], "p0")
     for project in PROJECTS[1:]:
         ana.ingest(project, [f"heron nests in {project}"], project)
     ana.settle(120)
@@ -36,6 +38,7 @@ def test_each_arm_and_filter_finds_its_passage(ana, projects):
     assert first("E_DISK_77") == first('"stuck is the queue"') == first('"is the"') == needle
     assert first("queue", since="2025-06-01") == first("queue", session_uid="needles") == needle
     assert needle[0] in previews(ana.search("what did I say about the queue", projects=projects))
+    assert DATED in previews(ana.search("slow stuck build on 3 May 2024", projects=projects))
     assert first('"<=>"') == ["a <=> b"]
     assert first("slow cache", until="2025-06-01") == ["the cache is slow"]
     assert first("zxqv plorth") == first("queue", kinds=["tool"]) == first('"never said"') == []
