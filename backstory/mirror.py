@@ -29,6 +29,10 @@ def scope_folder(scope: str, principal: str) -> str:
     return folder_name(f"user-{principal}" if scope == "user" else scope.replace(":", "-", 1))
 
 
+def file_of(folder: Path, uid: str) -> Path:
+    return folder / f"{uid}.md"
+
+
 def mirrored_uids(folder: Path) -> set[str]:
     return {match[1] for path in folder.glob("*.md") if (match := _OUR_FILE.fullmatch(path.name))}
 
@@ -37,7 +41,7 @@ def write_memory(folder: Path, memory: Mapping[str, Any]) -> None:
     """A reader sees the old file or the new one, never part of one."""
     # JSON values are valid YAML, and keep any text on one line.
     fields = (f"{name}: {json.dumps(memory[name], ensure_ascii=False, default=_iso)}" for name in FRONT_MATTER)
-    path, text = folder / f"{memory['uid']}.md", "\n".join(["---", *fields, "---", "", memory["content"], ""]).encode()
+    path, text = file_of(folder, memory["uid"]), "\n".join(["---", *fields, "---", "", memory["content"], ""]).encode()
     if path.exists() and path.read_bytes() == text:
         return
     with tempfile.NamedTemporaryFile(dir=folder, prefix=_UNFINISHED, delete=False) as file:
@@ -48,7 +52,7 @@ def write_memory(folder: Path, memory: Mapping[str, Any]) -> None:
 
 def remove_memories(folder: Path, uids: Iterable[str]) -> int:
     """Return how many had a file. What a killed writer left goes too, since it may hold one of them."""
-    files = [path for uid in uids if (path := folder / f"{uid}.md").exists()]
+    files = [path for uid in uids if (path := file_of(folder, uid)).exists()]
     for path in [*files, *folder.glob(f"{_UNFINISHED}*")]:
         path.unlink(missing_ok=True)
     return len(files)

@@ -11,7 +11,7 @@ from service.jobs.ledger import Work, cancel_jobs_of_session
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.maintenance.records import forget_records
-from service.memories.deletion import delete_memories, groundless
+from service.memories.deletion import delete_memories, disown_memories, groundless
 from service.memories.scopes import lock_every_scope
 from service.search.passages import remove_passages
 from service.sessions.access import ERASED, lock_session, may_write, visible_session
@@ -53,10 +53,12 @@ def erase_session(run: Run) -> Json:
     lock_every_scope(db, run.corpus)
     receipt["working_memories"] += db.execute("DELETE FROM working_memories WHERE session_id = %(id)s", id=session_id)
     db.execute("DELETE FROM statements WHERE session_id = %(id)s", id=session_id)
-    supported = db.column("DELETE FROM supports WHERE session_id = %(id)s RETURNING memory_id", id=session_id)
+    supports = db.rows("DELETE FROM supports WHERE session_id = %(id)s RETURNING memory_id, founding", id=session_id)
+    supported = [support["memory_id"] for support in supports]
     # Of those that stay, too: undoing a merge could otherwise take away the only support that one has left.
     receipt["run_records"] += forget_records(db, supported)
     receipt.update(delete_memories(db, run.corpus, groundless(db, supported)))
+    disown_memories(db, [support["memory_id"] for support in supports if support["founding"]])
     # The archive comes after a commit, so that a folder that can't be written keeps nothing in the catalog.
     run.checkpoint(dict(receipt))
     return {**receipt, "archive_objects": erase_objects(run, session_id)}

@@ -59,7 +59,7 @@ class Memories(Connection):
     def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> JobRequest[Remembered]:
         """Supersede a memory with a new one, which keeps its scope, importance and pin."""
         old = self.memory(uid)
-        kept = {"scope": old["scope"], "importance": old["importance"], "pinned": old["pinned"]}
+        kept = {"scope": old["scope"], "importance": old["importance"]}
         return JobRequest("POST", "/v2/memories", {**kept, **given(details), "content": content, "supersedes": uid})
 
     def memories(

@@ -69,7 +69,8 @@ def generations() -> Json:
 def activate(name: str, waive: bool) -> Json:
     """Switch search to a generation whose coverage is complete."""
     admin.activate(runtime(), grant().corpus, name, waive=waive)
-    return generations()
+    with runtime().catalog.reading() as db:
+        return _listed(db)
 
 
 @routes.endpoint_for("POST", "/generations/<id:name>/pause", role=Role.ADMIN, answer=GenerationList)

@@ -28,8 +28,9 @@ from service.turns import standing_aside
 from service.validation import Identifier
 
 LONGEST_WAIT_SECONDS = 30
-# Past this many a request gets its 202 at once, so that polling can't take the processor from the rest.
-_waiting = threading.BoundedSemaphore(8)
+# Past this many in a process, a request gets its 202 at once, so that waiting leaves connections for the rest.
+MOST_WAITING = 500
+_waiting: set[int] = set()  # the threads that are
 
 # A job's stored result names what it made. What the caller sees of that is read afresh, through the caller's grant.
 PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
@@ -43,7 +44,13 @@ PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
 
 
 def job_endpoint(
-    blueprint: Blueprint, method: str, path: str, *, role: Role | None, body: type[Schema] = NoFields
+    blueprint: Blueprint,
+    method: str,
+    path: str,
+    *,
+    role: Role | None,
+    or_admin: bool = False,
+    body: type[Schema] = NoFields,
 ) -> Callable[[View], View]:
     """The view checks the request inside the transaction that it is given, and returns the Work to enqueue."""
 
@@ -64,7 +71,14 @@ def job_endpoint(
             return response
 
         blueprint.endpoint_for(
-            method, path, role=role, body=body, answer=JobSchema, statuses=(200, 202), headers=JobHeaders
+            method,
+            path,
+            role=role,
+            or_admin=or_admin,
+            body=body,
+            answer=JobSchema,
+            statuses=(200, 202),
+            headers=JobHeaders,
         )(submit)
         return accept
 
@@ -84,7 +98,8 @@ def preferred_wait() -> float | None:
 
 
 def await_job(job_id: str, seconds: float) -> Json:
-    may_wait = seconds > 0 and _waiting.acquire(blocking=False)
+    may_wait = len(_waiting) < MOST_WAITING
+    _waiting.add(threading.get_ident())
     started = time.monotonic()
     try:
         while True:
@@ -93,12 +108,11 @@ def await_job(job_id: str, seconds: float) -> Json:
                 job = ledger.find_job(db, grant(), job_id)
                 if job["finished_at"] or not may_wait or waited >= seconds:
                     return {**job, "result": _result(db, job)}
-            # Polling holds no connection between looks, and adds a tenth to the wait at most.
+            # Polling holds no connection between looks, and the more that wait, the less often each looks.
             with standing_aside():
-                time.sleep(min(0.004 + waited / 10, 0.25))
+                time.sleep(min(0.004 + waited / 10, 0.25) + 0.003 * (len(_waiting) - 1))
     finally:
-        if may_wait:
-            _waiting.release()
+        _waiting.discard(threading.get_ident())
 
 
 def _result(db: Db, job: Row) -> Json | None:

@@ -29,7 +29,9 @@ def list_maintenance_runs(**options: Any) -> Json:
     return reading.list_runs(runtime(), grant(), **options)
 
 
-@routes.endpoint_for("GET", "/maintenance/<run_id>", role=Role.READ, query=ChangesQuery, answer=RunWithChanges)
+@routes.endpoint_for(
+    "GET", "/maintenance/<run_id>", role=Role.READ, or_admin=True, query=ChangesQuery, answer=RunWithChanges
+)
 def get_maintenance_run(run_id: str, **options: Any) -> Json:
     """Get a run, with a page of its changes."""
     with runtime().catalog.reading() as db:

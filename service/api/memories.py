@@ -24,7 +24,7 @@ def flush(db: Db, **fields: Any) -> Work:
     return accept_flush(db, grant(), **fields)
 
 
-@job_endpoint(routes, "DELETE", "/sessions/<id:session_uid>", role=Role.WRITE)
+@job_endpoint(routes, "DELETE", "/sessions/<id:session_uid>", role=Role.WRITE, or_admin=True)
 def erase_session(db: Db, session_uid: str) -> Work:
     """Erase a session, and all that came only from it."""
     return erasure.accept_erasure(db, grant(), session_uid)
@@ -63,7 +63,7 @@ def update_memory(db: Db, uid: str, **changes: Any) -> Work:
     return editing.accept_update(db, grant(), uid, changes)
 
 
-@job_endpoint(routes, "DELETE", "/memories/<uid>", role=Role.WRITE)
+@job_endpoint(routes, "DELETE", "/memories/<uid>", role=Role.WRITE, or_admin=True)
 def delete_memory(db: Db, uid: str) -> Work:
     """Delete a memory, with its copies and abstractions."""
     return deletion.accept_deletion(db, grant(), uid)

@@ -28,6 +28,7 @@ class Blueprint(flask_smorest.Blueprint):
         path: str,
         *,
         role: Role | None,
+        or_admin: bool = False,
         answer: type[Schema],
         body: type[Schema] = NoFields,
         query: type[Schema] = NoFields,
@@ -42,7 +43,7 @@ class Blueprint(flask_smorest.Blueprint):
             def guarded(**path_fields: str) -> Any:
                 g.grant = caller = authenticate()
                 g.body = read_body(may_be_empty=self.name != VERSION_TWO) if method != "GET" else {}
-                if role:
+                if role and not (or_admin and Role.ADMIN in caller.roles):
                     caller.require(role)
                 if storable(path_fields) != path_fields:
                     raise NotFound("Nothing has such an id.")
@@ -65,6 +66,7 @@ class Blueprint(flask_smorest.Blueprint):
                     "default": _json(RefusalSchema, "A refusal."),
                 },
                 **({"x-role": role.value} if role else {}),
+                **({"x-or-role": Role.ADMIN.value} if or_admin else {}),
                 **({} if body is NoFields else {"requestBody": {"required": True, **_json(body, "The request.")}}),
             )(guarded)
             self.route(path, methods=[method])(guarded)

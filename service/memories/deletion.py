@@ -11,8 +11,10 @@ from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.maintenance.records import forget_records
 from service.memories import mirror
-from service.memories.reading import find_memories, require_memory
-from service.memories.scopes import ORG, lock_every_scope, require_change_allowed
+from service.memories.entities import entities_of
+from service.memories.reading import find_memories, standing_for
+from service.memories.scopes import ORG, lock_every_scope, require_change_allowed, scope_sql
+from service.memories.store import TOUCHED
 from service.search.passages import remove_passages
 
 RECEIPT = ("memories", "promoted_copies", "abstractions", "promotions", "passages", "vectors", "mirror_files")
@@ -23,6 +25,17 @@ SELECT id FROM memories memory WHERE id = ANY(%(ids)b::int8[]) AND level = 0 AND
     AND (SELECT 1 FROM supports WHERE memory_id = memory.id LIMIT 1) IS NULL
     AND (SELECT 1 FROM promotion_items WHERE copy_id = memory.id
          AND memory_id <> ALL(%(going)b::int8[]) LIMIT 1) IS NULL
+"""
+
+_STATED_BY = """
+SELECT author FROM memories WHERE id = %(id)s UNION SELECT author FROM memories WHERE merged_into = %(id)s
+UNION SELECT stated_by FROM supports WHERE memory_id = %(id)s
+"""
+
+_DISOWN = f"""
+UPDATE memories SET source = NULL, entities = %(entities)s, {TOUCHED},
+    author = coalesce((SELECT min(stated_by) FROM supports WHERE memory_id = memories.id), author)
+WHERE id = %(id)s RETURNING *, (SELECT {scope_sql()} FROM shelves shelf WHERE id = shelf_id) AS scope
 """
 
 _COPIES = "SELECT copy_id FROM promotion_items WHERE memory_id = ANY(%(ids)b::int8[]) AND copy_id IS NOT NULL"
@@ -43,17 +56,25 @@ _FORGET_REASONS = "UPDATE promotions SET reason = NULL WHERE id = ANY(%(ids)b::i
 
 
 def accept_deletion(db: Db, grant: Grant, uid: str) -> Work:
-    memory = require_memory(db, grant, uid)
-    require_change_allowed(grant, memory["scope"])
-    if memory["scope"] != ORG and memory["author"] != grant.principal:
-        grant.require(Role.ADMIN, "delete someone else's memory")
-    return Work(Kind.DELETE_MEMORY, {"uid": uid})
+    """Deleting a restatement that was merged away deletes the statement."""
+    memory = standing_for(db, grant, uid)
+    if memory["scope"] == ORG:
+        require_change_allowed(grant, ORG)
+    elif set(db.column(_STATED_BY, id=memory["id"])) != {grant.principal}:
+        grant.require(Role.ADMIN, "delete a memory that someone else has stated")
+    return Work(Kind.DELETE_MEMORY, {"uid": memory["uid"]})
 
 
 def delete_memory(run: Run) -> Json:
     lock_every_scope(run.db, run.corpus)
     found = find_memories(run.db, run.grant, [run.payload["uid"]])
     return dict(delete_memories(run.db, run.corpus, [memory["id"] for memory in found.values()]))
+
+
+def disown_memories(db: Db, ids: Collection[int]) -> None:
+    """These outlive the session that first stated them, but what only it said about them goes."""
+    for memory in db.rows("SELECT id, content FROM memories WHERE id = ANY(%(ids)b::int8[])", ids=list(ids)):
+        mirror.rewrite_files(db, db.one(_DISOWN, id=memory["id"], entities=entities_of(memory["content"])))
 
 
 def groundless(db: Db, ids: Collection[int], going: Collection[int] = ()) -> set[int]:

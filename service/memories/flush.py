@@ -127,7 +127,13 @@ def _store_episodes(run: Run, episodes: Sequence[Episode]) -> Json:
     fresh = {digest: episode for digest, episode in unstated.items() if digest not in known}
     added = store.add_memories(db, run.corpus, shelf_id, list(fresh.values()), author=run.grant.principal, at=at)
     supported = known | dict(zip(fresh, added, strict=True))
-    store.add_support(db, [memory.id for memory in supported.values()], session_id, run.grant.principal)
+    store.add_support(
+        db,
+        [memory.id for memory in supported.values()],
+        session_id,
+        run.grant.principal,
+        [memory.id for memory in added],
+    )
     db.execute(_STATE, hashes=list(supported), uids=[memory.uid for memory in supported.values()], **where)
     uids = stated | {digest: memory.uid for digest, memory in supported.items()}
     repeats = [e for e in episodes if fresh.get(e.content_hash) is not e]

@@ -91,6 +91,15 @@ def remove_files(db: Db, memories: Sequence[Row]) -> int:
     )
 
 
+def rewrite_files(db: Db, memory: Row) -> None:
+    """Bring a memory's files up to date at once, wherever it has any."""
+    for folder in map(
+        Path, db.column("SELECT unnest(folders) FROM mirrors WHERE shelf_id = %(id)s", id=memory["shelf_id"])
+    ):
+        if files.file_of(folder, memory["uid"]).exists():
+            files.write_memory(folder, memory)
+
+
 def _request(db: Db, corpus: str, shelf_id: int, export_dir: str, throttle: float, delay: float = 0) -> None:
     payload = {"shelf_id": shelf_id, "export_dir": export_dir, "throttle": throttle}
     enqueue(

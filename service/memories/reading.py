@@ -27,7 +27,8 @@ SUPPORT = """(
 )"""
 
 _FIND = f"""
-SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope
+SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope,
+       (SELECT uid FROM memories WHERE id = memory.merged_into) AS merged_into
 FROM memories memory JOIN shelves shelf ON shelf.id = memory.shelf_id
 WHERE memory.uid = ANY(%(uids)s::text[]) AND {VISIBLE}
 """
@@ -76,6 +77,12 @@ def require_memory(db: Db, grant: Grant, uid: str, field: str = "uid") -> Row:
     if memory := find_memories(db, grant, [uid]).get(uid):
         return memory
     raise NotFound(f"{field}: no such memory.")
+
+
+def standing_for(db: Db, grant: Grant, uid: str, field: str = "uid") -> Row:
+    """The memory itself or, if it was merged away, the one that now makes its statement."""
+    memory = require_memory(db, grant, uid, field)
+    return standing_for(db, grant, memory["merged_into"], field) if memory["merged_into"] else memory
 
 
 def get_memory(db: Db, grant: Grant, uid: str) -> Json:

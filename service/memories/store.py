@@ -9,8 +9,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from service.catalog import Db
-from service.maintenance.wording import Keys, keys_of
 from service.memories.entities import entities_of
+from service.memories.sameness import Keys, keys_of
 from service.search.passages import Passage, add_passages
 from service.search.voices import Voice
 
@@ -100,6 +100,7 @@ SELECT wanted AS content_hash, found.* FROM unnest(%(hashes)s::text[]) wanted, L
 # A new memory is reinforced when it is consolidated, by all of its support at once.
 _RESTATE = f"""
 UPDATE memories SET importance = greatest(importance, %(importance)s), pinned = pinned OR %(pinned)s,
+    decay = least(decay, %(decay)s),
     (confidence, effective_confidence) = (
         SELECT sure, sure FROM least(1, greatest(confidence, %(confidence)s) + {REINFORCE_BY} * (
             status = 'active' AND %(session_id)s::int8 IS NOT NULL
@@ -118,7 +119,10 @@ WHERE id = ANY(%(ids)b::int8[])
 
 _SET_VOICE = "UPDATE passages SET voice = %(voice)s WHERE memory_id = ANY(%(ids)b::int8[]) AND voice <> %(voice)s"
 
-_SUPPORT = "INSERT INTO supports SELECT unnest(%(ids)b::int8[]), %(session_id)s, %(by)s ON CONFLICT DO NOTHING"
+_SUPPORT = """
+INSERT INTO supports SELECT id, %(session_id)s, %(by)s, id = ANY(%(founded)b::int8[]) FROM unnest(%(ids)b::int8[]) id
+ON CONFLICT DO NOTHING
+"""
 
 _LINK = """
 INSERT INTO edges SELECT memory_id, %(type)s, target_id FROM unnest(%(ids)b::int8[], %(targets)b::int8[])
@@ -161,7 +165,7 @@ def find_live(db: Db, shelf_id: int, episodes: Iterable[Episode]) -> dict[str, R
 
 def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, session_id: int | None) -> None:
     """Said again, a memory takes the stronger of the two statements, and more if the session is new to it."""
-    strengths = {name: getattr(episode, name) for name in ("importance", "confidence", "pinned")}
+    strengths = {name: getattr(episode, name) for name in ("importance", "confidence", "decay", "pinned")}
     db.execute(_RESTATE, id=memory_id, at=at, session_id=session_id, **strengths)
 
 
@@ -170,8 +174,9 @@ def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = 
     db.execute(_SET_VOICE, ids=ids, voice=status.voice.value)
 
 
-def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str) -> None:
-    db.execute(_SUPPORT, ids=ids, session_id=session_id, by=stated_by)
+def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str, founded: Sequence[int] = ()) -> None:
+    """`founded` are those of them that this session was the first to state."""
+    db.execute(_SUPPORT, ids=ids, session_id=session_id, by=stated_by, founded=list(founded))
 
 
 def link(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:

@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 
 from service.catalog import Db
+from service.content import canonical_json
 
 _ENTRIES = """
 SELECT id, state, derived, as_of, accepted_at, invalidated_at IS NULL AS current FROM working_memories
@@ -28,7 +29,7 @@ def save_working_memory(
     if derived and current and not current["derived"]:
         return
     for entry in entries:
-        if entry["derived"] == derived and json.loads(entry["state"]) == json.loads(state):
+        if entry["derived"] == derived and _canonical(entry["state"]) == _canonical(state):
             # Still true as of now, so a flush from in between must not replace it.
             db.execute(_CONFIRM, id=entry["id"], as_of=as_of)
             return
@@ -41,3 +42,8 @@ def save_working_memory(
         db.execute("UPDATE working_memories SET invalidated_at = now() WHERE id = %(id)s", id=current["id"])
     entry = {"session_id": session_id, "scope_id": scope_id, "as_of": as_of, "accepted_at": accepted_at}
     db.execute(_ADD, state=state, derived=derived, late=late, **entry)
+
+
+def _canonical(state: str) -> str:
+    """Compared as text, since to Python 0 equals false."""
+    return canonical_json(json.loads(state))

@@ -1,7 +1,5 @@
 """Approving, declining and revoking. A memory's text never changes, so what is copied is what was shown."""
 
-from dataclasses import fields
-
 from service.catalog import Db, Row
 from service.content import Json
 from service.errors import RevisionConflict
@@ -78,7 +76,11 @@ def apply(run: Run, promotion: Row, *, decided_by: str | None, reason: str | Non
         # Being merged into its own restatement doesn't make a statement untrue.
         if not Status(source["status"]).is_live and source["merged_into"] is None:
             raise RevisionConflict(f"{source['uid']} has become {source['status']} since it was proposed.")
-    episodes = [Episode(**{field.name: source[field.name] for field in fields(Episode)}) for source in sources]
+    # Of the proposer's words, only those that the approver was shown. A pin is the wider scope's own to give.
+    episodes = [
+        Episode(each["content"], f"promotion {promotion['uid']}", each["importance"], each["confidence"], each["decay"])
+        for each in sources
+    ]
     copies = store.find_live(db, target, episodes)
     fresh = {episode.content_hash: episode for episode in episodes if episode.content_hash not in copies}
     # Active from the start: someone has vouched for them, so consolidation has nothing to judge.

@@ -99,12 +99,11 @@ def crowd(call):
 def test_requests_that_wait_for_a_job_hold_nobody_up(server, wait_until):
     ana, memory = server.api(), {"scope": "user", "content": "Prefers tabs."}
     with crowd(lambda: ana.http.post("/v2/memories", json=memory, headers={"Prefer": "wait=30"})) as waiting:
-        wait_until(lambda: sum(each.done() for each in waiting) >= CROWD / 2, 10)
-        assert_served(server)
-        assert not all(each.done() for each in waiting)
         wait_until(lambda: server.sql("SELECT count(*) FROM jobs WHERE kind = 'flush.remember'") == [(CROWD,)])
+        assert_served(server)
+        assert not any(each.done() for each in waiting)
         server.sql("UPDATE jobs SET state = 'failed', finished_at = now()")
-    assert {each.result().status_code for each in waiting} == {200, 202}
+    assert {each.result().status_code for each in waiting} == {200}
 
 
 def test_searches_give_up_on_a_silent_provider(server, provider, monkeypatch):

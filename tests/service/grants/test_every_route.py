@@ -138,8 +138,10 @@ def test_each_route_refuses_a_token_that_lacks_its_role(api):
     roles = {each["operationId"]: each["x-role"] for each in operations if "x-role" in each}
     assert set(GUARDED) - roles.keys() == {"whoami", "status", "get_job", "list_jobs", "unknown_tool"}
     lacking = {role: api(roles=set(ALL_ROLES) - {role}) for role in ALL_ROLES}
+    open_to_admin = {each["operationId"] for each in operations if "x-or-role" in each}
     for view, role in roles.items():
-        assert (view, refusal(call(lacking[role], view, things))) == (view, "forbidden_scope")
+        caller = api(roles=set(ALL_ROLES) - {role, "admin"}) if view in open_to_admin else lacking[role]
+        assert (view, refusal(call(caller, view, things))) == (view, "forbidden_scope")
     for role, group in (("read", tools.READING), ("write", tools.WRITING)):
         for tool in group:
             assert "forbidden_scope" in call_tool(lacking[role], tool, things).text

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.maintenance.wording import keys_of
+from service.memories.sameness import keys_of
 
 LOOK_ALIKES = [
     ("pool size is 20", "pool size is 200"),
@@ -38,6 +38,8 @@ def test_rewordings_are_one_statement(one, other):
         ("x > 5", "x < 5"),
         ("offset is -5", "offset is 5"),
         ("use C++", "use C"),
+        ("rename User to user", "rename user to User"),
+        ("server a runs nginx", "the server runs nginx"),
         ("use plan A", "use plan"),
         ("copy a to b", "copy to b"),
         ("a few tests fail", "few tests fail"),

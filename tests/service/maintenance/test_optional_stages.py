@@ -21,7 +21,7 @@ def test_groups_at_the_threshold_are_abstracted_once(keeper):
 def test_a_changed_group_replaces_its_abstractions_and_undo_brings_them_back(keeper):
     keeper.flush("s1", *about("Redis"))
     keeper.run(abstractor="extractive")
-    keeper.flush("s2", *about("Redis", 7))
+    keeper.flush("s2", *about("Redis", 7)[5:])
     before = keeper.snapshot()
     run = keeper.run(abstractor="extractive", abstraction_target=1)
     assert run["counts"]["abstraction"] == {"abstract": 1, "replace": 1}
@@ -35,7 +35,6 @@ def test_an_abstraction_does_not_outlive_a_corrected_source(keeper):
     first, *_ = keeper.flush("s1", *about("Redis"))
     keeper.run(abstractor="extractive")
     keeper.api.job("POST", "/v2/memories", scope="project:api", content="locks moved to etcd", supersedes=first)
-    assert keeper.run()["counts"]["abstraction"] == {"retire": 1}
     assert not keeper.abstractions()
 
 

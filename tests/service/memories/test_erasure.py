@@ -9,7 +9,13 @@ def promote(caller, uid, from_scope, to_scope):
 def test_erasure_takes_what_came_only_from_the_session(stack, api):
     ana, uid = api(), "/a//b c/"
     ana.ingest(uid, [{"kind": "user_text", "text": "canary-plover-17 lives here", "title": "canary-plover-17"}])
-    only, shared = flush(ana, uid, "canary-plover-17", "Shared.", working_memory={"at": "canary-plover-17"})["stored"]
+    only, shared = flush(
+        ana,
+        uid,
+        "canary-plover-17",
+        {"content": "Shared.", "source": "canary-plover-17", "entities": ["canary-plover-17"]},
+        working_memory={"at": "canary-plover-17"},
+    )["stored"]
     flush(ana, "other", "Shared.")
     promote(ana, promote(ana, only, "project:api", "user"), "user", "org")
     promote(ana, shared, "project:api", "org")

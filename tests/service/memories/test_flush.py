@@ -60,6 +60,9 @@ def test_a_late_flush_never_overwrites_a_newer_one(api):
     flush(ana, "s1", working_memory={"step": 4}, timestamp="2999-01-01T00:00:00Z")
     flush(ana, "s1", working_memory={"step": 5})
     assert session(ana)["working_memory"] == {"step": 5}
+    for done in (0, False):
+        flush(ana, "s1", working_memory={"done": done})
+    assert session(ana)["working_memory"]["done"] is False
 
 
 def call(number, tool, result, is_error=False, **tool_input):

@@ -61,6 +61,38 @@ def test_a_memory_has_one_correction_even_after_a_merge(api):
     assert (job["error"]["class"], contents(ana)) == ("revision_conflict", ["The port is 2."])
 
 
+def test_a_merged_uid_acts_on_the_statement_and_others_words_need_an_admin(api):
+    ana, bo = api(roles=WRITER), api("bo", roles=WRITER)
+    survivor, merged = remember(ana, "The queue is kafka"), remember(bo, "queue is kafka.")
+    api(roles=["admin"]).job("POST", "/v2/maintenance", scope="project:api")
+    assert bo.job("PATCH", f"/v2/memories/{merged}", pinned=True)["uid"] == survivor
+    assert refusal(ana.http.delete(f"/v2/memories/{survivor}")) == "forbidden_scope"
+    assert api(roles=["admin"]).job("DELETE", f"/v2/memories/{merged}")["memories"] == 2
+    assert contents(ana, status="all") == []
+
+
+def test_a_correction_keeps_the_pin_and_takes_the_old_fact_out_of_recall_and_the_brief(api):
+    ana = api()
+    old = remember(ana, "The vault is at host nine.", pinned=True, source="unseen")
+    proposal = ana.job("POST", "/v2/promotions", from_scope="project:api", to_scope="org", items=[{"uid": old}])
+    (copy,) = ana.job("POST", f"/v2/promotions/{proposal['promotion_id']}/approve")["copies"]
+    copied = ana.get(f"/v2/memories/{copy}")
+    assert (copied.json()["pinned"], "unseen" in copied.text) == (False, False)
+    for number in range(5):
+        remember(ana, f"Rotate key {number} in the store.", entities=["keys"], importance=1)
+    remember(ana, "Rotate keys at host nine.", entities=["keys"], importance=10)
+    ana.job("POST", "/v2/maintenance", scope="project:api", abstractor="extractive")
+    (source,) = [
+        each for each in ana.get("/v2/memories").json()["memories"] if each["content"] == "Rotate keys at host nine."
+    ]
+    assert sum("Rotate keys at host nine" in text for text in contents(ana)) > 1
+    ana.job("PATCH", f"/v2/memories/{source['uid']}", status="stale")
+    remember(ana, "vault is at host nine")
+    new = remember(ana, "The vault is at host ten.", supersedes=old)
+    assert ana.get(f"/v2/memories/{new}").json()["pinned"]
+    assert "nine" not in " ".join(contents(ana, scope="project:api")) + ana.post("/v2/brief", project_id="api").text
+
+
 def test_an_update_cannot_move_a_memory_and_a_deletion_needs_its_exact_name(api):
     ana = api()
     uid = remember(ana, "Keep me.")

@@ -126,7 +126,7 @@ CREATE TABLE memories (
     author text NOT NULL,
     content text NOT NULL,  -- never changes: a correction is a new memory
     content_hash text NOT NULL,
-    statement_key bigint NOT NULL,  -- these three are explained in service/maintenance/wording.py
+    statement_key bigint NOT NULL,  -- these three are explained in service/memories/sameness.py
     shape_key bigint NOT NULL,
     stance_key bigint NOT NULL,
     source text,
@@ -175,6 +175,7 @@ CREATE TABLE supports (
     memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
     session_id bigint NOT NULL REFERENCES sessions,
     stated_by text NOT NULL,  -- the session's owner, unless an admin spoke for it
+    founding boolean NOT NULL DEFAULT false,  -- the memory's author, source and entities are this session's
     PRIMARY KEY (memory_id, session_id)
 );
 CREATE INDEX ON supports (session_id);

@@ -6,16 +6,19 @@ not do: it drops "not", and takes "used" for "uses".
 
 import hashlib
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import Stemmer
 
+from service.normal_forms import normalise
+
 _ARTICLES = {"a", "an", "the"}
 # Before these, "a" is a name ("copy a to b") or changes the sense ("a few tests fail").
 _AFTER_NO_ARTICLE = {"to", "from", "into", "and", "or", "is", "in", "on", "with", "before", "after", "few", "little"}
+_ENDS_LIKE_A_VERB = re.compile(r"[^sui]s\Z")  # "server a runs nginx"
 _NEGATIONS = {"not", "no", "never"}
 # What comes and goes when a sentence is negated.
 _AUXILIARIES = {"do", "does", "did", "is", "are", "always", "longer"}
@@ -57,14 +60,20 @@ def keys_of(content: str) -> Keys:
 
 def _words(content: str) -> Iterator[str]:
     """Plain words in lower case. Anything else, such as an identifier, a flag or a unit, as it was written."""
-    text = _FULL_STOP.sub("", unicodedata.normalize("NFC", content).replace("\u2019", "'").strip())
-    previous = ""
-    for token in _TOKEN.findall(text):
+    text = _FULL_STOP.sub("", normalise("NFC", content).replace("\u2019", "'").strip())
+    tokens, previous = _TOKEN.findall(text), ""
+    # In "rename User to user", the capital is the point.
+    spellings = Counter(spelling.lower() for spelling in {token.rstrip(",:") for token in tokens[1:]})
+    for token in tokens:
         plain = _PLAIN_WORD.fullmatch(token)
         word = plain[1] if plain else token
         if not plain or word.lower() in _NEGATIONS:
             yield token.lower() if plain else token  # "no, retry" is not "no retry"
-        elif word[1:] != word[1:].lower() or previous.isdigit() or (len(word) == 1 and previous):
+        elif (
+            word[1:] != word[1:].lower()
+            or previous.isdigit()
+            or (previous and (len(word) == 1 or spellings[word.lower()] > 1))
+        ):
             yield word
         else:
             word = word.lower()
@@ -76,7 +85,10 @@ def _without_articles(words: list[str]) -> list[str]:
     return [
         word
         for word, following in zip(words, [*words[1:], ""], strict=False)
-        if word not in _ARTICLES or not following[:1].isalnum() or following in _AFTER_NO_ARTICLE
+        if word not in _ARTICLES
+        or not following[:1].isalnum()
+        or following in _AFTER_NO_ARTICLE
+        or (word == "a" and _ENDS_LIKE_A_VERB.search(following))
     ]
 
 

@@ -1,0 +1,13 @@
+"""Unicode normalisation in linear time."""
+
+import re
+import unicodedata
+from typing import Literal
+
+# A superset of the characters that decompose to combining marks. No writing stacks 30 of them.
+_PILE = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})")
+
+
+def normalise(form: Literal["NFC", "NFKD"], text: str) -> str:
+    """Python sorts a run of marks in quadratic time, and lets no other thread run meanwhile."""
+    return text if text.isascii() else "".join(unicodedata.normalize(form, part) for part in _PILE.split(text))

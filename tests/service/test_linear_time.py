@@ -1,0 +1,47 @@
+"""Whatever reads a user's text takes any text, in a time that grows no faster than the text does."""
+
+import time
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from service.memories.entities import entities_of
+from service.memories.sameness import keys_of
+from service.normal_forms import normalise
+from service.search.analysis import analyse, fold
+from service.search.query import Query
+
+READERS = [analyse, fold, Query.parse, entities_of, keys_of]
+# Repeated, each is hard for some pattern. The last two are marks that normalisation has to sort.
+UNITS = ["a", "aB", "A", "a_", "_", "a/", "a.", "-", '"', "` ", "1,", "\n ", "连", "\u0301\u0323", "\u0f73"]
+GROWTH = 16
+
+
+def seconds(read, text):
+    def once():
+        started = time.process_time()
+        read(text)
+        return time.process_time() - started
+
+    return min(once(), once())
+
+
+@pytest.mark.parametrize("read", READERS)
+def test_repetitive_text_takes_linear_time(read):
+    for unit in UNITS:
+        short, long = (seconds(read, f"a{unit * count}!") for count in (500, 500 * GROWTH))
+        assert long < 4 * GROWTH * short + 0.01, ascii(unit)
+
+
+@given(st.lists(st.sampled_from(UNITS) | st.text(max_size=5), max_size=40).map("".join))
+def test_any_text_is_read(text):
+    assert all(entity in text for entity in entities_of(text))
+    assert all(word and word[0].word for word in analyse(text))
+    assert keys_of(text) == keys_of(f" {text} ")
+
+
+@given(st.text(max_size=29), st.sampled_from(["NFC", "NFKD"]))
+def test_ordinary_text_is_normalised_as_unicode_says(text, form):
+    assert normalise(form, text) == unicodedata.normalize(form, text)
