@@ -1,12 +1,13 @@
 """Turns text into terms. Postgres's own parser can't split paths, identifiers or unspaced scripts."""
 
 import re
-import unicodedata
 import zlib
 from functools import lru_cache
 from typing import NamedTuple
 
 import Stemmer
+
+from service.normal_forms import normalise
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: where spaces don't mark off words, characters and pairs stand in.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
@@ -76,7 +77,7 @@ def fold(text: str) -> str:
 def _without_accents(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    return normalise("NFC", _ACCENTS.sub("", normalise("NFKD", text)))
 
 
 @lru_cache(maxsize=20_000)

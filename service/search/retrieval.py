@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from service.catalog import Db, Row
@@ -15,6 +16,7 @@ from service.search.query import Query
 from service.search.query_vector import embed_query
 from service.search.scope import Filters, measure_scope
 from service.search.selection import Selection
+from service.turns import standing_aside
 
 HELPERS = 64  # two for each of a server's threads, with room to spare, so that none waits behind a slow provider
 
@@ -60,7 +62,8 @@ def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tu
         if not (whole := candidates.all_if_few(db, selection)):
             by_vector = _helpers.get().submit(vector_arm)
             by_keywords = candidates.keyword_seeds(db, selection)
-    vector, vector_state = embedding.result()
+    with standing_aside() if generation and generation.url else nullcontext():
+        vector, vector_state = embedding.result()
     arms = () if whole else (by_keywords, by_vector.result())
     with runtime.catalog.reading() as db:
         chosen = whole or candidates.around(db, selection, *arms)

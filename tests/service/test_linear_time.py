@@ -13,8 +13,7 @@ from service.normal_forms import normalise
 from service.search.analysis import analyse, fold
 from service.search.query import Query
 
-UNSPLIT = pytest.mark.xfail(strict=True, reason="The analyser normalises a run of combining marks whole.")
-READERS = [*(pytest.param(read, marks=UNSPLIT) for read in (analyse, fold, Query.parse)), entities_of, keys_of]
+READERS = [analyse, fold, Query.parse, entities_of, keys_of]
 # Repeated, each is hard for some pattern. The last two are marks that normalisation has to sort.
 UNITS = ["a", "aB", "A", "a_", "_", "a/", "a.", "-", '"', "` ", "1,", "\n ", "连", "\u0301\u0323", "\u0f73"]
 GROWTH = 16

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from service.turns import TURNS
 from tests.chaos.processes import frozen
 from tests.support.answers import refusal
 from tests.support.deployment import Deployment
@@ -113,6 +114,27 @@ def test_searches_give_up_on_a_silent_provider(server, provider, monkeypatch):
         assert server.api("bo").get("/healthz").status_code == 200
     test_over.set()
     assert {each.result()["vector"]["reason"] for each in searches} == {"provider_unavailable"}
+
+
+def test_searches_that_wait_for_the_provider_hold_nobody_up(server, provider, monkeypatch, wait_until):
+    ana, together = server.api(), TURNS + 4
+    arrived = threading.Semaphore(0)
+
+    def all_are_at_the_provider_at_once():
+        def answer_with_the_rest(request):
+            arrived.release()
+            everybody.wait()
+            return provider.embed(request)
+
+        everybody, searches = threading.Barrier(together, timeout=2), []
+        monkeypatch.setattr(provider, "respond", answer_with_the_rest)
+        with ThreadPoolExecutor(together) as threads:
+            for _ in range(together):
+                searches.append(threads.submit(ana.search, "heron"))
+                arrived.acquire(timeout=2)  # one by one, since the provider's listening queue is short
+        return {each.result()["mode"] for each in searches} == {"hybrid"}
+
+    wait_until(all_are_at_the_provider_at_once)  # a busy machine may miss the time that a search gives the provider
 
 
 def test_activations_that_wait_for_vectors_hold_nobody_up(server):
