@@ -9,8 +9,9 @@ INSTALLED := .venv/installed
 up: $(INSTALLED) command
 	@exec $(BIN)/backstory up $(ARGS)
 
+# Much of the suite waits for leases and restarts, so it runs on more processes than a small machine has cores.
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 # The labelled sets are not in this repository. Without DATA, their folder, recall is left out.
 bench: $(INSTALLED)

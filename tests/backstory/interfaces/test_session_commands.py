@@ -24,7 +24,9 @@ def history(ana):
 
 def test_a_hit_from_any_project_opens_with_the_command_that_search_prints(run, history):
     found = run("search", "why", "did", "the", "main", "thread", "stutter")
-    assert re.match(r"1\. 2026-03-0\d \d\d:\d\d  assistant  web\n    We moved capture", found.stdout)
+    assert re.match(
+        r"1\. 2026-03-0\d \d\d:\d\d  assistant  web  Small talk, number 0\.\n    We moved capture", found.stdout
+    )
     assert "\x1b" not in found.output
 
     shown = run(*found.stderr.partition("Open a hit: backstory ")[2].split(), "-C", 1).stdout
@@ -78,7 +80,7 @@ def test_sessions_are_listed_and_read(run, ana, history):
     flush(ana, "s 1", project_id="web", working_memory={"goal": "smooth audio"})
     shown = run("show", "s 1").stdout
     assert "goal: smooth audio" in shown
-    assert shown.count("Small talk") == 8
+    assert shown.count("Small talk") == 1 + 8  # the title too
     assert [record["sequence"] for record in run("show", "s%201@g1:8-", "--json")["records"]] == [8, 9]
     assert "no record at" in run("show", "s2@g1:3", exits=1).stderr
     assert "backstory sessions" in run("show", "s3", exits=1).stderr
