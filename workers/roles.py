@@ -17,6 +17,7 @@ from service.jobs.queues import Queue
 from service.runtime import Runtime
 from service.settings import Settings
 from workers.app import create_celery
+from workers.processes import share_heaps
 from workers.supervisor import Child, Supervisor
 
 # Each queue has a pool of its own, so that none waits behind another.
@@ -57,6 +58,7 @@ def preload(*modules: str) -> None:
     for module in modules:
         resolve_name(module)
     gc.freeze()
+    share_heaps()
 
 
 def prepare_if_reachable(runtime: Runtime) -> None:

@@ -47,7 +47,10 @@ class Text:
 class Drainer:
     """Its caller holds the generation's lock. Texts that were struck before `struck_before` get another try."""
 
-    def __init__(self, runtime: Runtime, generation: Generation, *, struck_before: datetime | None) -> None:
+    def __init__(
+        self, runtime: Runtime, generation: Generation, *, struck_before: datetime | None, batch_size: int | None = None
+    ) -> None:
+        self._batch_size = batch_size or runtime.settings.embed_batch_size
         self._runtime = runtime
         self._generation = generation
         self._struck_before = struck_before
@@ -73,8 +76,9 @@ class Drainer:
     def _next_entries(self) -> list[Row]:
         with self._runtime.catalog.reading() as db:
             self._generation = generation_by_id(db, self._generation.id) or self._generation
-            limit = self._runtime.settings.embed_batch_size
-            entries = backlog.next_entries(db, self._generation.id, limit=limit, struck_before=self._struck_before)
+            entries = backlog.next_entries(
+                db, self._generation.id, limit=self._batch_size, struck_before=self._struck_before
+            )
         # Suspects get batches of their own, so that they can't fail a fresh one.
         return [entry for entry in entries if entry["suspect"] == entries[0]["suspect"]]
 

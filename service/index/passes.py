@@ -17,6 +17,7 @@ from service.jobs.runner import Run
 from service.runtime import Runtime
 
 REPORTS_KEPT = 1000
+LOCAL_BATCH_SIZE = 256  # the model's threads are idle between batches, and no provider limits their size
 
 _SESSION_PAGE = """
 SELECT uid, (SELECT projects FROM shelves WHERE id = shelf_id) AS projects
@@ -101,7 +102,8 @@ def backlog_job(run: Run) -> Json:
             backlog.request_embedding(run.db, run.corpus, generation.id, delay=1)
             return {"state": "deferred"}
         try:
-            report = Drainer(run.runtime, generation, struck_before=None).drain()
+            batch_size = None if generation.url else LOCAL_BATCH_SIZE
+            report = Drainer(run.runtime, generation, struck_before=None, batch_size=batch_size).drain()
         except EmbedderError as fault:
             raise RevisionConflict(str(fault)) from None
     if report.state == "bounded":

@@ -15,7 +15,7 @@ from service.memories.deletion import delete_memories
 from service.memories.scopes import lock_every_scope, lock_scope
 from service.memories.store import Edge, Status
 
-STEPS_AT_ONCE = 1000
+STEPS_AT_ONCE = 200  # a flush of the scope waits for one such commit
 AUTHOR = "maintenance"
 
 _PASS_SUPPORT = """
