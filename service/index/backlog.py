@@ -10,6 +10,7 @@ from service.jobs.queues import Kind
 
 # Struck this often, a text counts as refused: search no longer waits for it, and it is tried once an hour.
 STRIKES_TO_REFUSE = 3
+MOST_PASSED_OVER = 10_000  # entries of sessions that are being moved or erased
 DUE_AGAIN = f"(strikes < {STRIKES_TO_REFUSE} OR struck_at < now() - interval '1 hour')"
 
 # Whether the row `generation` may embed what lies on the row `shelf`.
@@ -46,19 +47,19 @@ WHERE generation.id = %(id)s AND NOT {COVERS}
 
 # Newest first, so that a live session doesn't wait behind an import; what has failed goes last.
 # The session's own shelf is checked, not the entry's: it may just have gained a project, or been erased.
+# Each lookup stands behind a LIMIT, so that the plan doesn't depend on what the tables held when it was made.
 _NEXT = f"""
 SELECT entry.passage_id, entry.suspect, passage.chunk_id, passage.voice, passage.text
-FROM embedding_queue entry, LATERAL (
-    SELECT passage.chunk_id, passage.voice, passage.text
-    FROM passages passage
-    LEFT JOIN sessions session ON session.id = passage.session_id
-    JOIN shelves shelf ON shelf.id = coalesce(session.shelf_id, passage.shelf_id)
-    JOIN generations generation ON generation.id = entry.generation_id
-    WHERE passage.id = entry.passage_id AND session.erased_at IS NULL AND {COVERS} LIMIT 1
-) passage
-WHERE entry.generation_id = %(id)s AND NOT entry.waived AND (
-    entry.strikes = 0
-    OR entry.struck_at < %(struck_before)s AND {DUE_AGAIN}
+FROM (
+    SELECT * FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived
+        AND (strikes = 0 OR struck_at < %(struck_before)s AND {DUE_AGAIN})
+    ORDER BY strikes, suspect, passage_id DESC LIMIT %(limit)s + {MOST_PASSED_OVER}
+) entry,
+LATERAL (SELECT * FROM passages WHERE id = entry.passage_id LIMIT 1) passage
+LEFT JOIN LATERAL (SELECT shelf_id, erased_at FROM sessions WHERE id = passage.session_id LIMIT 1) session ON true
+WHERE session.erased_at IS NULL AND (
+    SELECT {COVERS} FROM shelves shelf, generations generation
+    WHERE shelf.id = coalesce(session.shelf_id, passage.shelf_id) AND generation.id = entry.generation_id
 )
 ORDER BY entry.strikes, entry.suspect, entry.passage_id DESC LIMIT %(limit)s
 """

@@ -27,7 +27,8 @@ ORDER BY id DESC LIMIT {CHANGES_AT_ONCE}
 
 _HAS_LIVE_TWIN = f"""
 SELECT id FROM memories memory WHERE id = ANY(%(ids)b::int8[]) AND NOT {LIVE} AND level = 0 AND (
-    SELECT 1 FROM memories WHERE shelf_id = memory.shelf_id AND content_hash = memory.content_hash AND {LIVE} LIMIT 1
+    SELECT 1 FROM memories WHERE content_hash = memory.content_hash AND shelf_id + 0 = memory.shelf_id
+        AND {LIVE} LIMIT 1
 ) IS NOT NULL
 """
 

@@ -29,8 +29,8 @@ SUPPORT = """(
 _FIND = f"""
 SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope,
        (SELECT uid FROM memories WHERE id = memory.merged_into) AS merged_into
-FROM memories memory JOIN shelves shelf ON shelf.id = memory.shelf_id
-WHERE memory.uid = ANY(%(uids)s::text[]) AND {VISIBLE}
+FROM (SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) OFFSET 0) memory
+JOIN shelves shelf ON shelf.id = memory.shelf_id WHERE {VISIBLE}
 """
 
 _DESCRIBE = f"""

@@ -91,10 +91,11 @@ _COLUMNS = {
 
 _NEW_IDS = "SELECT nextval(pg_get_serial_sequence('memories', 'id')) FROM generate_series(1, %(count)s)"
 
+# The scope is tested outside, or a plan made while it was small would read through all of it for each hash.
 _FIND_LIVE = f"""
 SELECT wanted AS content_hash, found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
-    SELECT id, uid, status FROM memories WHERE shelf_id = %(shelf_id)s AND content_hash = wanted OFFSET 0
-) found WHERE {LIVE}
+    SELECT id, uid, status, shelf_id FROM memories WHERE content_hash = wanted OFFSET 0
+) found WHERE shelf_id = %(shelf_id)s AND {LIVE}
 """
 
 # A new memory is reinforced when it is consolidated, by all of its support at once.

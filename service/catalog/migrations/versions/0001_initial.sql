@@ -148,7 +148,7 @@ CREATE TABLE memories (
     version integer NOT NULL DEFAULT 1
 ) WITH (fillfactor = 80);
 CREATE INDEX ON memories (shelf_id, id);
-CREATE INDEX ON memories (shelf_id, content_hash);
+CREATE INDEX ON memories (content_hash);
 CREATE INDEX ON memories (shelf_id, id) WHERE status = 'new';
 CREATE INDEX ON memories (shelf_id, pinned, (importance * effective_confidence), id) WHERE status IN ('new', 'active');
 CREATE INDEX ON memories (merged_into) WHERE merged_into IS NOT NULL;
