@@ -17,7 +17,7 @@ test: $(INSTALLED)
 bench: $(INSTALLED)
 	$(if $(DATA),$(BIN)/python -m benchmarks.recall $(DATA))
 	$(BIN)/python -m benchmarks.ingestion
-	$(BIN)/python -m benchmarks.search_scale
+	$(BIN)/python -m benchmarks.search_scale --plot docs/latency.svg
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos $(ARGS)
