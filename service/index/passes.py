@@ -1,5 +1,6 @@
 """Embedding passes: the same code behind `backstory embed`, beat and `POST /v2/index/passes`."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import asdict
@@ -68,16 +69,16 @@ def pass_job(run: Run) -> Json:
     adopt_settings(run.db, run.runtime.settings, run.corpus)
     generations = [each for each in list_generations(run.db, run.corpus) if run.runtime.embedders.can_serve(each)]
     run.checkpoint({})
-    reports: list[Json] = []
+    reports: deque[Json] = deque(maxlen=REPORTS_KEPT)
     faults, unfinished = [], []
     for generation in generations:
         try:
-            for report in run_pass(run.runtime, generation):
-                reports = [*reports[1 - REPORTS_KEPT :], report]
+            reports.extend(run_pass(run.runtime, generation))
         except EmbedderError as fault:
             faults.append(f"{generation.name}: {fault}")
         else:
-            unfinished += [generation] if reports[-1]["state"] == "bounded" else []
+            if reports[-1]["state"] == "bounded":
+                unfinished.append(generation)
     for generation in unfinished:
         backlog.request_embedding(run.db, run.corpus, generation.id)
     for generation in generations:
@@ -86,7 +87,7 @@ def pass_job(run: Run) -> Json:
         run.checkpoint({})
         raise RevisionConflict(" ".join(faults))
     # Beat's passes have no reader, and their reports would fill the ledger.
-    return {"reports": reports if run.job["granted"] else []}
+    return {"reports": list(reports) if run.job["granted"] else []}
 
 
 def backlog_job(run: Run) -> Json:
