@@ -5,6 +5,8 @@ import time
 from service.catalog import Catalog
 from service.index.embedders import Embedders
 from service.jobs.doorbell import Doorbell
+from service.process_local import ProcessLocal
+from service.search.sketch.cache import SketchCache
 from service.settings import Settings
 
 
@@ -13,4 +15,5 @@ class Runtime:
         self.settings = settings
         self.catalog = Catalog(settings.catalog, Doorbell(settings.broker))
         self.embedders = Embedders(settings)
+        self.sketches = ProcessLocal(lambda: SketchCache(self.catalog, settings.search_memory_mb * 10**6))
         self.started = time.monotonic()

@@ -46,6 +46,7 @@ class Settings:
     host: str = "0.0.0.0"
     port: int = 8790
     api_workers: int | None = None
+    search_memory_mb: int = 1000
     flower_port: int = 5555
     flower_password: str | None = field(default=None, repr=False)
     redact: bool = True
@@ -138,6 +139,7 @@ class SettingsSchema(Schema):
     host = fields.String()
     port = _positive(65535)
     api_workers = _positive(64)
+    search_memory_mb = _positive()
     flower_port = _positive(65535)
     flower_password = _matching(r"[!-~]{8,}\Z", "must be 8 or more printable ASCII characters, without spaces")
     redact = fields.Boolean()

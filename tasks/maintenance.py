@@ -2,11 +2,12 @@
 
 from service import erasure
 from service.archive import sealing
-from service.index import graph
+from service.index import admin
 from service.jobs import sweep
 from service.jobs.queues import Kind, Queue
 from service.maintenance import runs, schedule, undoing
 from service.memories import mirror
+from service.search.sketch.shelf_sketch import prune_changes
 from tasks.base import chore, job, swept
 
 swept(Queue.MAINTENANCE)
@@ -15,11 +16,11 @@ job(Kind.SEAL_SESSIONS, sealing.seal_sessions)
 job(Kind.MAINTAIN, runs.maintain)
 job(Kind.UNDO_MAINTENANCE, undoing.undo)
 job(Kind.WRITE_MIRROR, mirror.write_mirror)
-job(Kind.BUILD_GRAPH, graph.build_graph)
-job(Kind.DROP_VECTORS, graph.drop_vectors)
+job(Kind.DROP_VECTORS, admin.drop_vectors)
 chore("maintenance.schedule_mirrors", mirror.schedule_mirrors, every=5)
 chore("maintenance.schedule_sealing", sealing.schedule_sealing, every=5)
 chore("maintenance.schedule_consolidation", schedule.schedule_consolidation, every=10)
 chore("maintenance.schedule_reviews", schedule.schedule_reviews, every=600)
 chore("maintenance.prune_runs", schedule.prune_runs, every=600)
 chore("maintenance.prune_jobs", sweep.prune_finished_jobs, every=300)
+chore("maintenance.prune_changes", lambda runtime: prune_changes(runtime.catalog), every=600)

@@ -68,6 +68,7 @@ class Gateway(BaseApplication):  # type: ignore[misc]
     def _after_fork(self, arbiter: Any, worker: Any) -> None:
         die_with(arbiter.pid)  # an orphan would keep the port
         self._runtime.embedders.warm()  # in the background
+        self._runtime.sketches.get().keep_warm()
 
 
 def serve(runtime: Runtime, scratch: Path | None = None) -> None:

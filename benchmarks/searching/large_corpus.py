@@ -8,13 +8,12 @@ from tokenizers import Tokenizer
 
 from benchmarks.searching.synthetic import SPAN, START, Language
 from service.grants.shelves import ensure_shelf
-from service.index import backlog, graph, vectors
-from service.index.generations import ensure_generation, generation_by_id
+from service.index import backlog, vectors
+from service.index.generations import ensure_generation
 from service.index.local_model import TOKENIZER, LocalModel, fetch
 from service.memories.store import Episode, Status, add_memories
 from service.runtime import Runtime
 from tests.support.caller import Caller
-from tests.support.waiting import wait_until
 
 WORDS = 8000
 AT_ONCE = 2000
@@ -65,8 +64,7 @@ def _pause_embedding(runtime: Runtime, corpus: str) -> int:
 
 
 def _store_vectors(runtime: Runtime, language: Language, generation_id: int) -> None:
-    """Stand in for the embedding worker, and then wait for the graph that it would ask for."""
-    stored = 0
+    """Stand in for the embedding worker."""
     with runtime.catalog.writing() as db:
         while entries := backlog.next_entries(db, generation_id, limit=AT_ONCE, struck_before=None):
             made = language.vectors([entry["text"] for entry in entries], seed=entries[0]["passage_id"])
@@ -76,14 +74,5 @@ def _store_vectors(runtime: Runtime, language: Language, generation_id: int) -> 
             }
             vectors.store_vectors(db, generation_id, embedded)
             db.commit()
-            stored += len(entries)
         resume = "UPDATE generations SET paused = false, dimension = %(dimension)s WHERE id = %(id)s"
         db.execute(resume, id=generation_id, dimension=made.shape[1])
-        graph.request_graph_if_due(db, generation_by_id(db, generation_id))
-
-    def graph_is_built() -> bool:
-        with runtime.catalog.reading() as db:
-            return generation_by_id(db, generation_id).has_graph
-
-    if stored >= graph.GRAPH_FROM_VECTORS:
-        wait_until(graph_is_built, PATIENCE_SECONDS, interval=1)

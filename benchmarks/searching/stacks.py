@@ -8,12 +8,12 @@ from service.grants import Grant
 from service.index.draining import MODEL_LOAD_SECONDS
 from service.index.generations import active_generation
 from service.runtime import Runtime
-from service.search.candidates import Candidates
+from service.search.candidates import rank_pool
+from service.search.pool import load_pool
 from service.search.query import Query
 from service.search.query_vector import embed_query
 from service.search.ranking import Ranking
-from service.search.scope import Filters, measure_scope
-from service.search.selection import Selection
+from service.search.scope import Scope
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 
@@ -37,5 +37,8 @@ def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors
         query, generation = Query.parse(text), active_generation(db, CORPUS)
         runtime.embedders.of(generation, wait=MODEL_LOAD_SECONDS)
         vector = embed_query(runtime, generation, [[project]], text)[0] if with_vectors else None
-        scope = measure_scope(db, session_shelves(db, GRANT, [project]), generation, query)
-        return Candidates(scope, query, Selection(scope, query, Filters()).first(db, None)).rank(db, vector)
+        shelves = session_shelves(db, GRANT, [project])
+        shelf_ids = [shelf["id"] for shelf in shelves]
+        sketches = [runtime.sketches.get().refresh(each, generation, spared=shelf_ids) for each in shelf_ids]
+        scope = Scope.of(shelves, sketches, generation, query)
+        return rank_pool(db, load_pool(db, shelf_ids, "shelf_id", shelf_ids), scope, query, vector)

@@ -33,10 +33,6 @@ SET jit = off;
 SET enable_seqscan = off;
 -- A frozen worker must not keep its locks from the one that takes its job over.
 SET idle_in_transaction_session_timeout = '5min';
--- Go on through the vector index until enough rows have passed the filters.
-SET hnsw.iterative_scan = relaxed_order;
-SET hnsw.ef_search = 100;
-SET hnsw.max_scan_tuples = 8000;
 """
 
 

@@ -8,10 +8,11 @@ from service.content import Json
 from service.errors import RevisionConflict
 from service.grants import Grant
 from service.grants.grant import VISIBLE
-from service.index import backlog
+from service.index import backlog, vectors
 from service.index.generations import Generation, generation_named
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
+from service.jobs.runner import Run
 from service.runtime import Runtime
 from service.turns import standing_aside
 
@@ -123,3 +124,10 @@ def drop(db: Db, generation: Generation) -> None:
         raise RevisionConflict(f"{generation.name} is active; activate another generation before dropping it.")
     db.execute("DELETE FROM embedding_queue WHERE generation_id = %(id)s", id=generation.id)
     enqueue(db, generation.corpus, Work(Kind.DROP_VECTORS, {"generation_id": generation.id}, awaited=False))
+
+
+def drop_vectors(run: Run) -> Json:
+    """Clear away what a dropped generation leaves."""
+    while vectors.drop_some_vectors(run.db, run.payload["generation_id"]):
+        run.checkpoint({})
+    return {}

@@ -25,7 +25,6 @@ class Generation:
     token_digest: str | None
     active: bool
     paused: bool
-    has_graph: bool
     error: str | None
 
     def covers(self, projects: Iterable[str]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from service.catalog import Db
 from service.content import Json
 from service.errors import RevisionConflict
-from service.index import backlog, graph
+from service.index import backlog
 from service.index.draining import Drainer, Report
 from service.index.embedder import EmbedderError
 from service.index.generations import Generation, adopt_settings, generation_by_id, list_generations, local_name
@@ -60,8 +60,6 @@ def run_configured_pass(runtime: Runtime) -> Iterator[Json]:
         with runtime.catalog.writing() as db:
             generation = adopt_settings(db, runtime.settings, corpus)
         yield from run_pass(runtime, generation)
-        with runtime.catalog.writing() as db:
-            graph.request_graph_if_due(db, generation)
 
 
 def pass_job(run: Run) -> Json:
@@ -81,8 +79,6 @@ def pass_job(run: Run) -> Json:
                 unfinished.append(generation)
     for generation in unfinished:
         backlog.request_embedding(run.db, run.corpus, generation.id)
-    for generation in generations:
-        graph.request_graph_if_due(run.db, generation)
     if faults:
         run.checkpoint({})
         raise RevisionConflict(" ".join(faults))
@@ -109,8 +105,6 @@ def backlog_job(run: Run) -> Json:
             raise RevisionConflict(str(fault)) from None
     if report.state == "bounded":
         backlog.request_embedding(run.db, run.corpus, generation.id)
-    elif report.state == "drained":
-        graph.request_graph_if_due(run.db, generation)
     return {"state": report.state, "embedded": len(report.embedded)}
 
 

@@ -12,6 +12,8 @@ from service.catalog import Db
 from service.index import backlog
 from service.index.embedder import Vectors
 
+DELETE_AT_ONCE = 5000
+
 _COLUMNS = {
     "passage_id": "int8",
     "generation_id": "int4",
@@ -25,6 +27,10 @@ SELECT wanted AS content_hash, halfvec_send(found.embedding) AS embedding
 FROM unnest(%(hashes)s::uuid[]) wanted, LATERAL (
     SELECT embedding FROM vectors WHERE content_hash = wanted AND generation_id + 0 = %(id)s LIMIT 1
 ) found
+"""
+
+_DELETE_SOME = """
+DELETE FROM vectors WHERE ctid = ANY(ARRAY(SELECT ctid FROM vectors WHERE generation_id = %(id)s LIMIT %(limit)s))
 """
 
 _PASSAGES = "passage_id = ANY(%(ids)s::bigint[])"
@@ -65,6 +71,10 @@ def store_vectors(db: Db, generation_id: int, embedded: Mapping[int, tuple[UUID,
     shelves = backlog.take_entries(db, generation_id, list(embedded))
     rows = ((passage_id, generation_id, shelf_id, *embedded[passage_id]) for passage_id, shelf_id in shelves.items())
     db.copy("vectors", _COLUMNS, rows)
+
+
+def drop_some_vectors(db: Db, generation_id: int) -> int:
+    return db.execute(_DELETE_SOME, id=generation_id, limit=DELETE_AT_ONCE)
 
 
 # In both of these the queue goes first. That waits for an embedder that is storing these very passages, and the next

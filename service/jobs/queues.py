@@ -24,7 +24,6 @@ class Kind(Enum):
     DECIDE_PROMOTION = "promotion.decide"
     EMBED_BACKLOG = "embedding.embed_backlog"
     EMBEDDING_PASS = "embedding.run_pass"
-    BUILD_GRAPH = "maintenance.build_vector_graph"
     DROP_VECTORS = "maintenance.drop_vectors"
     WRITE_MIRROR = "maintenance.write_mirror"
     ERASE_SESSION = "maintenance.erase_session"

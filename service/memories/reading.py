@@ -11,8 +11,8 @@ from service.grants.grant import VISIBLE
 from service.memories.scopes import find_scope, memory_shelves, scope_sql
 from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
+from service.search.filters import Filters
 from service.search.retrieval import Search, retrieve
-from service.search.scope import Filters
 
 LINKS_SHOWN = 200
 
@@ -133,7 +133,7 @@ def search_memories(
     def read_hits(db: Db, ids: list[int]) -> dict[int, Row]:
         passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=ids)}
         return {
-            passage_of[memory_id]: {"text": memory["content"], "memory": memory}
+            passage_of[memory_id]: memory
             for memory_id, memory in _describe(db, grant, list(passage_of)).items()
             if memory["status"] in status
         }
@@ -144,7 +144,7 @@ def search_memories(
         return Search(query, projects, memory_shelves(db, grant, project_id), Filters(voices=voices), limit, read_hits)
 
     hits, how = retrieve(runtime, grant, plan)
-    return {**how, "results": [{**hit["memory"], "explain": hit["explain"]} for hit in hits]}
+    return {**how, "results": hits}
 
 
 def _describe(db: Db, grant: Grant, ids: Sequence[int]) -> dict[int, Json]:

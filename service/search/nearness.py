@@ -1,27 +1,41 @@
 """How near in meaning each passage in a pool is to the query."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.index.embedder import Vectors
+from service.index.generations import Generation
 from service.index.vectors import HalfVector
 from service.search.pool import Pool
-from service.search.scope import Space
 from service.search.sql import array, unseen
 
-_OF_PASSAGES = f"""
+# In a handful of passages the mean is mostly the passages themselves, so it is shrunk towards zero.
+MEAN_PRIOR_VECTORS = 50
+
+_PACK = f"""
+SELECT string_agg(int8send(passage_id) || {{sent}}, '')
 FROM (SELECT * FROM vectors WHERE passage_id = ANY({unseen("ids", "int8[]")}) OFFSET 0) vectors
 WHERE generation_id = {unseen("generation_id", "int")}
 """
-_VECTORS = f"SELECT string_agg(int8send(passage_id) || halfvec_send(embedding), '') {_OF_PASSAGES}"
-_PRODUCTS = f"""
-SELECT string_agg(int8send(passage_id) || float8send(inner_product(embedding, %(query)s::halfvec))
-                                       || float8send(inner_product(embedding, %(mean)s::halfvec)), '') {_OF_PASSAGES}
-"""
+_PRODUCTS = " || ".join(f"float8send(inner_product(embedding, %({name})s::halfvec))" for name in ("query", "mean"))
+
+
+@dataclass(frozen=True)
+class Space:
+    """Some shelves' vectors."""
+
+    generation: Generation
+    mean: Vectors
+
+    @classmethod
+    def of(cls, generation: Generation | None, total: Vectors | None, count: int) -> Self | None:
+        if generation is None or total is None:
+            return None
+        return cls(generation, total / np.float32(count + MEAN_PRIOR_VECTORS))
 
 
 @dataclass(frozen=True)
@@ -51,21 +65,28 @@ class Nearness:
 def measure_nearness(db: Db, pool: Pool, space: Space, query: Vectors) -> Nearness:
     """In Postgres, which is quicker than fetching the vectors to use them once."""
     params = {"query": HalfVector.of(query), "mean": HalfVector.of(space.mean)}
-    products = _for_each_passage(db, pool, space, _PRODUCTS, np.dtype([("id", ">i8"), ("values", ">f8", 2)]), params)
-    return Nearness.of(space, query, products[:, 0], products[:, 1])
+    rows, found = read_from_vectors(db, pool, space, _PRODUCTS, [("values", ">f8", 2)], **params)
+    return Nearness.of(space, query, *_or_nan(pool, rows, found["values"]).T)
 
 
 def load_vectors(db: Db, pool: Pool, space: Space) -> Vectors:
-    sent = np.dtype([("id", ">i8"), ("header", "V4"), ("values", ">f2", len(space.mean))])
-    return _for_each_passage(db, pool, space, _VECTORS, sent, {})
+    layout = [("header", "V4"), ("values", ">f2", len(space.mean))]
+    rows, found = read_from_vectors(db, pool, space, "halfvec_send(embedding)", layout)
+    return _or_nan(pool, rows, found["values"])
 
 
-def _for_each_passage(
-    db: Db, pool: Pool, space: Space, statement: str, sent: np.dtype[np.void], params: dict[str, HalfVector]
-) -> Vectors:
-    packed = db.value(statement, ids=array(pool["id"].tolist()), generation_id=space.generation.id, **params)
-    found = np.frombuffer(packed or b"", sent)
+def read_from_vectors(
+    db: Db, pool: Pool, space: Space, sent: str, layout: list[Any], **params: object
+) -> tuple[NDArray[np.intp], NDArray[np.void]]:
+    """The pool's rows that have a vector, and the bytes that the SQL expression `sent` makes of each."""
+    ids = array(pool["id"].tolist())
+    packed = db.value(_PACK.format(sent=sent), ids=ids, generation_id=space.generation.id, **params)
+    found = np.frombuffer(packed or b"", [("id", ">i8"), *layout])
     _, rows, positions = np.intersect1d(pool["id"], found["id"], assume_unique=True, return_indices=True)
-    values = np.full((len(pool), *sent["values"].shape), np.nan, np.float32)
-    values[rows] = found["values"][positions]
-    return values
+    return rows, found.take(positions)
+
+
+def _or_nan(pool: Pool, rows: NDArray[np.intp], values: NDArray[np.floating]) -> Vectors:
+    table = np.full((len(pool), values.shape[1]), np.nan, np.float32)
+    table[rows] = values
+    return table

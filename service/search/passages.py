@@ -10,8 +10,7 @@ import numpy as np
 
 from service.catalog import Db, Row
 from service.index import backlog, vectors
-from service.search.analysis import analyse, content_terms
-from service.search.keywords import BY_USER, TELLS_TIME, keyword_vector, shelf_keyword
+from service.search.analysis import Word, analyse, content_terms
 from service.search.traits import Trait, traits_of
 from service.search.voices import Voice
 
@@ -39,7 +38,7 @@ _DERIVED_COLUMNS = {
     "chars": "int4",
     "traits": "int2",
     "terms": "bytea",
-    "keywords": "text",  # parsed by Postgres, which is why the COPY is not binary
+    "words": "bytea",
 }
 
 _NEW_IDS = "SELECT nextval('passage_ids') FROM generate_series(1, %(count)s)"
@@ -48,21 +47,7 @@ _COUNT_PASSAGES = """
 UPDATE shelves SET passages = passages + %(passages)s, terms = terms + %(terms)s WHERE id = %(shelf_id)s
 """
 
-_COUNT_TERMS = """
-INSERT INTO term_counts (term, shelf_id, passages)
-SELECT term, %(shelf_id)s, passages FROM unnest(%(terms)b::int[], %(counts)b::int[]) change (term, passages)
-ON CONFLICT (term, shelf_id) DO UPDATE SET passages = term_counts.passages + excluded.passages
-"""
-
-_FORGET_UNUSED_TERMS = """
-DELETE FROM term_counts WHERE term = ANY(%(terms)b::int[]) AND shelf_id = %(shelf_id)s AND passages = 0
-"""
-
-_MOVE = """
-UPDATE passages SET shelf_id = %(to_shelf)s, keywords = ts_delete(keywords, %(old)s::text) || %(new)s::tsvector
-WHERE id = ANY(%(ids)s::bigint[]) RETURNING terms
-"""
-
+_MOVE = "UPDATE passages SET shelf_id = %(to_shelf)s WHERE id = ANY(%(ids)s::bigint[]) RETURNING terms"
 _REMOVE = "DELETE FROM passages WHERE id = ANY(%(ids)s::bigint[]) RETURNING shelf_id, terms"
 
 
@@ -94,14 +79,14 @@ def add_passages(db: Db, corpus: str, shelf_id: int, passages: Sequence[Passage]
         [*(getattr(passage, name) for name in _COLUMNS), *(more[name] for name in _DERIVED_COLUMNS)]
         for passage, more in zip(passages, derived, strict=True)
     )
-    db.copy("passages", _COLUMNS | _DERIVED_COLUMNS, rows, binary=False)
+    db.copy("passages", _COLUMNS | _DERIVED_COLUMNS, rows)
     _count(db, shelf_id, derived, +1)
     backlog.enqueue_passages(db, corpus, shelf_id, ids)
 
 
 def move_passages(db: Db, corpus: str, ids: Sequence[int], from_shelf: int, to_shelf: int) -> None:
     backlog.lock_corpus(db, corpus, shared=True)
-    moved = db.rows(_MOVE, ids=ids, to_shelf=to_shelf, old=shelf_keyword(from_shelf), new=shelf_keyword(to_shelf))
+    moved = db.rows(_MOVE, ids=ids, to_shelf=to_shelf)
     for shelf_id, sign in sorted([(from_shelf, -1), (to_shelf, +1)]):
         _count(db, shelf_id, moved, sign)
     vectors.move_vectors(db, corpus, ids, to_shelf)
@@ -118,11 +103,15 @@ def remove_passages(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
     return Counter(passages=sum(map(len, by_shelf.values())), vectors=vectors.remove_vectors(db, ids))
 
 
+def pack_words(words: Iterable[Word]) -> bytes:
+    """A phrase's bytes occur in those of every passage that holds it."""
+    return np.array([word[0].id for word in words], TERM_ID).tobytes()
+
+
 def _derive(passage: Passage, shelf_id: int) -> Row:
     words = analyse(passage.text)
     speaker = content_terms(analyse(passage.speaker))
     traits = Trait(0) if passage.voice.is_tool else traits_of(passage.text)
-    marks = {shelf_keyword(shelf_id): True, BY_USER: passage.voice is Voice.USER, TELLS_TIME: Trait.TIME in traits}
     return {
         "shelf_id": shelf_id,
         "fingerprint": int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True),
@@ -130,17 +119,10 @@ def _derive(passage: Passage, shelf_id: int) -> Row:
         "chars": len(passage.text),
         "traits": int(traits),
         "terms": np.array([term.id for term in content_terms(words)], TERM_ID).tobytes(),
-        "keywords": keyword_vector(words, filter(marks.get, marks)),
+        "words": pack_words(words),
     }
 
 
-def _count(db: Db, shelf_id: int, passages: Iterable[Row], sign: int) -> None:
-    term_lists = [np.frombuffer(passage["terms"], TERM_ID).tolist() for passage in passages]
-    holding = Counter(term for terms in term_lists for term in set(terms))
-    # The shelf's row comes first: its lock keeps two writers from taking the terms' rows in opposite orders.
-    db.execute(
-        _COUNT_PASSAGES, shelf_id=shelf_id, passages=sign * len(term_lists), terms=sign * sum(map(len, term_lists))
-    )
-    db.execute(_COUNT_TERMS, shelf_id=shelf_id, terms=list(holding), counts=[sign * n for n in holding.values()])
-    if sign < 0:
-        db.execute(_FORGET_UNUSED_TERMS, shelf_id=shelf_id, terms=list(holding))
+def _count(db: Db, shelf_id: int, passages: Sequence[Row], sign: int) -> None:
+    terms = sum(len(passage["terms"]) for passage in passages) // TERM_ID.itemsize
+    db.execute(_COUNT_PASSAGES, shelf_id=shelf_id, passages=sign * len(passages), terms=sign * terms)

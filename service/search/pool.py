@@ -1,14 +1,16 @@
 """The passages under consideration, as arrays. Postgres packs them into two byte strings, so no row is parsed."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.search.passages import TERM_ID
+from service.search.sql import ON_SHELVES, array, unseen
 from service.search.traits import Trait
 
 REACH = 3  # how many neighbours on each side bear on a passage's score
@@ -31,29 +33,36 @@ _FACTS = {
     "traits": (">i2", "int2send(traits)"),
 }
 _SENT = np.dtype([(name, dtype) for name, (dtype, _) in _FACTS.items()])
+_NO_TERMS = np.zeros(0, TERM_ID)
 
+# It leads with one indexed condition behind `OFFSET 0`. That leaves the planner no choice, so the plan is as good right
+# after an import as once the table has been analysed.
 _PACK = f"""
 SELECT string_agg({" || ".join(sql for _, sql in _FACTS.values())}, '') AS facts, string_agg(terms, '') AS terms
-FROM ({{passages}}) passage
+FROM (SELECT * FROM passages WHERE {{key}} = ANY({unseen("values", "int8[]")}) OFFSET 0) passage WHERE {ON_SHELVES}
 """
 
 
 class Pool:
-    def __init__(self, facts: bytes = b"", terms: bytes = b"") -> None:
-        self._facts = np.frombuffer(facts, _SENT)
+    def __init__(self, facts: NDArray[np.void], terms: NDArray[np.int32] = _NO_TERMS) -> None:
+        self.facts = facts
+        self.terms = terms  # every passage's, end to end
         self._columns: dict[str, NDArray[np.int64]] = {}
-        self.terms = np.frombuffer(terms, TERM_ID)  # every passage's, end to end
+
+    @classmethod
+    def of_facts(cls, packed: bytes) -> Self:
+        return cls(np.frombuffer(packed, _SENT))
 
     def __len__(self) -> int:
-        return len(self._facts)
+        return len(self.facts)
 
     def __getitem__(self, name: str) -> NDArray[np.int64]:
         if name not in self._columns:
-            self._columns[name] = self._facts[name].astype(np.int64)
+            self._columns[name] = self.facts[name].astype(np.int64)
         return self._columns[name]
 
-    def joined_with(self, other: "Pool") -> "Pool":
-        return Pool(self._facts.tobytes() + other._facts.tobytes(), self.terms.tobytes() + other.terms.tobytes())
+    def where(self, chosen: NDArray[np.bool_]) -> "Pool":
+        return self if chosen.all() else Pool(self.facts[chosen], self.terms[chosen.repeat(self["term_count"])])
 
     def has(self, trait: Trait) -> NDArray[np.bool_]:
         return self["traits"] & trait.value > 0
@@ -92,7 +101,12 @@ class Pool:
         return row_in.take(np.arange(-REACH, REACH + 1)[:, None] + slots)
 
 
-def load_pool(db: Db, passages: str, params: dict[str, Any]) -> Pool:
-    """`passages` is a statement that selects rows of that table."""
-    packed = db.one(_PACK.format(passages=passages), **params)
-    return Pool(packed["facts"] or b"", packed["terms"] or b"")
+def load_pool(db: Db, shelf_ids: Iterable[int], key: Literal["id", "place", "shelf_id"], values: Iterable[int]) -> Pool:
+    """The passages on these shelves whose `key` is one of the values."""
+    packed = db.one(_PACK.format(key=key), values=array(values), shelf_ids=array(shelf_ids))
+    return Pool(np.frombuffer(packed["facts"] or b"", _SENT), np.frombuffer(packed["terms"] or b"", TERM_ID))
+
+
+def moment(when: datetime) -> int:
+    """As `said_at` has it."""
+    return (when - EPOCH) // timedelta.resolution

@@ -27,11 +27,11 @@ class Ranking:
     def __init__(self, pool: Pool, scope: Scope, query: Query, matches: Matches, nearness: Nearness) -> None:
         self.pool, self._matches, self._nearness = pool, matches, nearness
         self._words = [term.word for term in scope.terms]
-        signals = read_signals(pool, query, matches, nearness)
+        signals = read_signals(pool, scope, query, matches, nearness)
         self.names = list(signals)
         self.signals = np.array(list(signals.values()), float).T
         self._weights = np.array([WEIGHTS.get(name, 0) for name in signals])
-        self._lexical = matches.exact @ matches.weights
+        self._lexical = matches.exact @ scope.weights
         self.fits = fitting(pool, scope, matches, nearness) | bool(query.required)
         self.scores = self.signals @ self._weights
         self._later = self._break_near_tie()

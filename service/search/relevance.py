@@ -21,7 +21,7 @@ GIBBERISH_SURCHARGE = 0.12  # for a query with no word that the scope or the the
 
 
 def fitting(pool: Pool, scope: Scope, matches: Matches, nearness: Nearness) -> NDArray[np.bool_]:
-    coverage = (matches.exact > 0) @ matches.weights / max(matches.weights.sum(), 1e-9)
+    coverage = (matches.exact > 0) @ scope.weights / max(scope.weights.sum(), 1e-9)
     near = np.minimum(nearness.cosine, nearness.centred_cosine + CENTRED_ALLOWANCE)
     has_vector, has_keyword = ~np.isnan(near), coverage > 0
     bar = min(LOWEST_BAR + BAR_PER_TENFOLD * math.log10(scope.passages or 1), HIGHEST_BAR)

@@ -11,19 +11,20 @@ from service.grants import EVERY_PROJECT, Grant
 from service.index.generations import Generation, active_generation, ensure_generation
 from service.process_local import ProcessLocal
 from service.runtime import Runtime
-from service.search import candidates, ranking
+from service.search import ranking
+from service.search.candidates import prepare_ranking
+from service.search.filters import Filters
 from service.search.query import Query
 from service.search.query_vector import embed_query
-from service.search.scope import Filters, measure_scope
-from service.search.selection import Selection
+from service.search.scope import Scope
 from service.turns import standing_aside
 
-HELPERS = 64  # two for each of a server's threads, with room to spare, so that none waits behind a slow provider
+HELPERS = 64  # well above the requests that work at once, so that none waits behind a slow provider
 
 _helpers = ProcessLocal(lambda: ThreadPoolExecutor(HELPERS, thread_name_prefix="search"))
 
-# Given passage ids, returns those that the caller may still see, each with its `text`. The index trails erasure and
-# changes of visibility by a moment, so this has the last word.
+# Given passage ids, returns those that the caller may still see. The index trails erasure and changes of visibility
+# by a moment, so this has the last word.
 ReadHits = Callable[[Db, list[int]], Mapping[int, Row]]
 
 
@@ -43,13 +44,7 @@ def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tu
     All that needs no vector is done while the query is being embedded. No connection is held while waiting for the
     vector, since a provider may take a second.
     """
-
-    def vector_arm() -> list[int]:
-        if (vector := embedding.result()[0]) is None:
-            return []
-        with runtime.catalog.reading() as db:
-            return candidates.vector_seeds(db, selection, vector)
-
+    sketches = runtime.sketches.get()
     with runtime.catalog.reading() as db:
         search = plan(db)
         generation = _generation(runtime, db, grant.corpus)
@@ -57,17 +52,15 @@ def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tu
         asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
         project_sets = asked_for + [shelf["projects"] for shelf in shelves]
         embedding = _helpers.get().submit(embed_query, runtime, generation, project_sets, search.text)
-        query = Query.parse(search.text)
-        selection = Selection(measure_scope(db, shelves, generation, query), query, search.filters)
-        if not (whole := candidates.all_if_few(db, selection)):
-            by_vector = _helpers.get().submit(vector_arm)
-            by_keywords = candidates.keyword_seeds(db, selection)
+        shelf_ids = sorted(shelf["id"] for shelf in shelves)
+        current = sketches.current(db, shelf_ids, generation)
+    in_scope = [current.get(each) or sketches.refresh(each, generation, spared=shelf_ids) for each in shelf_ids]
+    query = Query.parse(search.text)
+    rank = prepare_ranking(runtime.catalog, Scope.of(shelves, in_scope, generation, query), query, search.filters)
     with standing_aside() if generation and generation.url else nullcontext():
         vector, vector_state = embedding.result()
-    arms = () if whole else (by_keywords, by_vector.result())
     with runtime.catalog.reading() as db:
-        chosen = whole or candidates.around(db, selection, *arms)
-        hits = _best_hits(db, search, query, chosen.rank(db, vector))
+        hits = _best_hits(db, search, rank(db, vector))
     return hits, {
         "mode": "lexical_only" if vector is None else "hybrid",
         "vector": vector_state,
@@ -84,7 +77,7 @@ def _generation(runtime: Runtime, db: Db, corpus: str) -> Generation | None:
     return active_generation(db, corpus)
 
 
-def _best_hits(db: Db, search: Search, query: Query, ranked: ranking.Ranking) -> list[Row]:
+def _best_hits(db: Db, search: Search, ranked: ranking.Ranking) -> list[Row]:
     """Read down the ranking until there are enough hits. Identical passages give one: the best that is visible."""
     order, ids, fingerprints = ranked.best_first(), ranked.pool["id"], ranked.pool["fingerprint"]
     hits: dict[int, tuple[int, Row]] = {}
@@ -94,7 +87,7 @@ def _best_hits(db: Db, search: Search, query: Query, ranked: ranking.Ranking) ->
         found = search.read_hits(db, ids[rows].tolist()) if rows else {}
         for row in rows:
             hit = found.get(int(ids[row]))
-            if hit and len(hits) < search.limit and query.is_satisfied_by(hit["text"]):
+            if hit and len(hits) < search.limit:
                 hits.setdefault(int(fingerprints[row]), (row, hit))
         start, size = start + size, size * 2
     explanations = ranked.explain([row for row, _ in hits.values()])

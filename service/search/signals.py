@@ -1,6 +1,6 @@
 """What speaks for each passage in a pool. Every signal is a column of numbers of about unit size."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from service.search.cues import Cue
 from service.search.matching import Matches
 from service.search.nearness import Nearness
-from service.search.pool import EPOCH, Pool
+from service.search.pool import Pool, moment
 from service.search.query import Query
+from service.search.scope import Scope
 from service.search.traits import Trait
 from service.search.voices import Voice
 
@@ -22,41 +23,54 @@ _CARRIED_SHARES = np.array(list(CARRY.values()), np.float32)[:, None, None]
 TOLD_WITHIN = timedelta(days=7)  # what happened on a day is often told of a little later
 
 
-def read_signals(pool: Pool, query: Query, matches: Matches, nearness: Nearness) -> Signals:
-    words = _relative(matches.loose @ matches.weights)
+def read_signals(pool: Pool, scope: Scope, query: Query, matches: Matches, nearness: Nearness) -> Signals:
+    words = _relative(matches.loose @ scope.weights)
     meaning = _relative(np.nan_to_num(nearness.centred))
     match = np.where(np.isnan(nearness.centred), words, (words + meaning) / 2)
     return {
         "meaning": meaning,
         # Agreeing with the query twice over is worth less than twice as much.
         "keywords": words * (1 - meaning),
-        "word_pairs": matches.paired @ matches.weights / max(matches.weights.sum(), 1e-9),
-        **_surroundings(pool, matches, match),
-        **_who_spoke(pool, query, matches, match),
+        "word_pairs": matches.paired @ scope.weights / max(scope.weights.sum(), 1e-9),
+        **_surroundings(pool, scope, matches, match),
         **_when_said(pool, query),
-        **_wording(pool, query),
+        **priors(pool, query, scope.speakers, match),
     }
 
 
-def _surroundings(pool: Pool, matches: Matches, match: Column) -> Signals:
+def priors(pool: Pool, query: Query, speakers: list[int], match: Column) -> Signals:
+    """The signals that depend on what kind of passage it is. `speakers` are those that the query names."""
+    return _who_spoke(pool, query, speakers, match) | _wording(pool, query)
+
+
+def nearness_in_time(said_at: NDArray[np.int64], query: Query) -> Column:
+    """1 within a period that the query names, and fading afterwards."""
+    nearness = np.zeros(len(said_at))
+    for start, end in query.periods:
+        late = np.maximum(said_at - moment(end), 0) / (TOLD_WITHIN / timedelta.resolution)
+        np.maximum(nearness, np.exp(-late) * (said_at >= moment(start)), out=nearness)
+    return nearness
+
+
+def _surroundings(pool: Pool, scope: Scope, matches: Matches, match: Column) -> Signals:
     carried = pool.each_side(matches.loose, list(CARRY))
     carried *= _CARRIED_SHARES
     in_window = carried.max(axis=0)
     in_question = pool.beside(matches.loose * pool.has(Trait.QUESTION)[:, None], -1)
     return {
-        "keywords_nearby": _relative(in_window @ matches.weights),
-        "keywords_with_question": _relative(np.maximum(matches.loose, in_question) @ matches.weights),
+        "keywords_nearby": _relative(in_window @ scope.weights),
+        "keywords_with_question": _relative(np.maximum(matches.loose, in_question) @ scope.weights),
         "follows_up": pool.beside(match, -2),
         "turn": _best_in(pool.turns, match),
         "session": _best_in(pool.sessions, match),
-        "session_keywords": _best_in(pool.sessions, _relative(matches.exact @ matches.weights)),
+        "session_keywords": _best_in(pool.sessions, _relative(matches.exact @ scope.weights)),
     }
 
 
-def _who_spoke(pool: Pool, query: Query, matches: Matches, match: Column) -> Signals:
+def _who_spoke(pool: Pool, query: Query, speakers: list[int], match: Column) -> Signals:
     named = np.zeros(len(pool))
-    for speaker in matches.speakers:
-        named[pool["speaker"] == speaker] = 1 if speaker == matches.speakers[0] else 0.6
+    for speaker in speakers:
+        named[pool["speaker"] == speaker] = 1 if speaker == speakers[0] else 0.6
     user = pool["voice"] == Voice.USER.value
     tool = (pool["voice"] == Voice.TOOL_CALL.value) | (pool["voice"] == Voice.TOOL_RESULT.value)
     return {
@@ -69,20 +83,13 @@ def _who_spoke(pool: Pool, query: Query, matches: Matches, match: Column) -> Sig
 
 
 def _when_said(pool: Pool, query: Query) -> Signals:
-    in_period = np.zeros(len(pool))
-    for start, end in query.periods:
-        late = np.maximum(pool["said_at"] - _moment(end), 0) / _moment(EPOCH + TOLD_WITHIN)
-        np.maximum(in_period, np.exp(-late) * (pool["said_at"] >= _moment(start)), out=in_period)
-    tells_time = pool.has(Trait.TIME)
-    return {
-        "named_date": in_period,
-        "named_date_told": in_period * tells_time,
-        "time_asked_for": tells_time & (Cue.TIME in query.cues),
-    }
+    in_period = nearness_in_time(pool["said_at"], query)
+    return {"named_date": in_period, "named_date_told": in_period * pool.has(Trait.TIME)}
 
 
 def _wording(pool: Pool, query: Query) -> Signals:
     return {
+        "time_asked_for": pool.has(Trait.TIME) & (Cue.TIME in query.cues),
         "names": pool.has(Trait.NAME) * (1 if Cue.NAME in query.cues else 0.3),
         "substance": np.log1p(np.minimum(pool["chars"], 400) / 50),
         "long_message": np.log1p(np.minimum(pool["chars"] + pool["omitted_chars"], 20_000) / 1000),
@@ -99,7 +106,3 @@ def _best_in(groups: NDArray[np.intp], scores: Column) -> Column:
     best = np.zeros(len(groups))
     np.maximum.at(best, groups, scores)
     return best[groups]
-
-
-def _moment(when: datetime) -> int:
-    return (when - EPOCH) // timedelta.resolution

@@ -9,11 +9,13 @@ from service.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
 from service.runtime import Runtime
+from service.search.filters import Filters
 from service.search.retrieval import Search, retrieve
-from service.search.scope import Filters
 from service.search.sql import array, unseen
 from service.search.voices import Voice
 from service.sessions.access import session_shelves, visible_session
+
+NO_SESSION = 0
 
 # Each LATERAL has a LIMIT so that it stays a lookup by key, whatever the planner believes about the tables' sizes.
 _HITS = f"""
@@ -71,7 +73,7 @@ def search_sessions(
 ) -> Json:
     def plan(db: Db) -> Search:
         voices = [voice for voice in Voice if voice.kind in kinds] if kinds else None
-        filters = Filters(since, until, _source_ids(db, grant, session_uid) if session_uid else None, voices)
+        filters = Filters(since, until, _session_id(db, grant, session_uid) if session_uid else None, voices)
         shelves = session_shelves(db, grant, projects)
         return Search(query, projects or grant.projects, shelves, filters, limit, partial(_read_hits, grant, context))
 
@@ -80,9 +82,9 @@ def search_sessions(
     return {**how, "results": results, **({"sessions": _by_session(results)} if group_sessions else {})}
 
 
-def _source_ids(db: Db, grant: Grant, session_uid: str) -> list[int]:
+def _session_id(db: Db, grant: Grant, session_uid: str) -> int:
     session = visible_session(db, grant, session_uid)
-    return db.column("SELECT id FROM sources WHERE session_id = %(id)s", id=session["id"]) if session else []
+    return session["id"] if session else NO_SESSION
 
 
 def _read_hits(grant: Grant, context: int, db: Db, ids: list[int]) -> dict[int, Row]:

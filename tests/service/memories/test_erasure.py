@@ -38,6 +38,6 @@ def test_deleting_a_memory_takes_its_copies_and_keeps_the_statistics_true(stack,
     ana.settle()
     receipt = ana.job("DELETE", f"/v2/memories/{uid}")
     assert (receipt["memories"], receipt["promoted_copies"], tables_holding(stack, "canary-tern-23")) == (1, 1, [])
-    left = """SELECT passages, terms, live_memories, (SELECT count(*) FROM term_counts WHERE shelf_id = shelves.id),
+    left = """SELECT passages, terms, live_memories,
         (SELECT count(*) FROM vector_totals WHERE shelf_id = shelves.id) FROM shelves WHERE corpus = %s"""
-    assert set(stack.sql(left, [corpus])) == {(0, 0, 0, 0, 0)}
+    assert set(stack.sql(left, [corpus])) == {(0, 0, 0, 0)}

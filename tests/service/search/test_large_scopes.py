@@ -4,11 +4,10 @@ import uuid
 
 import pytest
 
-from service.search.candidates import SCORE_ALL_FILTERED_UP_TO
-from service.search.selection import SHELVES_AS_KEYWORDS
+from service.search.resident import MOST_PASSAGES
 from tests.support.answers import previews
 
-PROJECTS = [f"p{number}" for number in range(SHELVES_AS_KEYWORDS + 1)]
+PROJECTS = [f"p{number}" for number in range(4)]
 FILLER = [f"the {thing} is {state}" for thing in ("build", "queue", "cache") for state in ("slow", "green", "stuck")]
 BROKEN = "The automobile would not start."
 DATED = "We finally moved the build to other machines."
@@ -19,7 +18,7 @@ def ana(stack):
     ana = stack.api(corpus=f"corpus-{uuid.uuid4().hex[:12]}")
     filler = [{"kind": "assistant_text", "text": text, "timestamp": "2025-01-01T00:00Z"} for text in FILLER]
     for number in range(2):
-        ana.ingest(f"filler{number}", filler * (SCORE_ALL_FILTERED_UP_TO // 2 // len(FILLER) + 1), "p0")
+        ana.ingest(f"filler{number}", filler * (MOST_PASSAGES // len(FILLER) + 1), "p0")
     ana.ingest("needles", [BROKEN, "E_DISK_77 means the stuck is the queue", "a <=> b"], "p0")
     ana.ingest("dated", [{"kind": "assistant_text", "text": DATED, "timestamp": "2024-05-03T10:00Z"}], "p0")
     for project in PROJECTS[1:]:

@@ -1,0 +1,18 @@
+"""The two halves of BM25."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SATURATION, LENGTH_PENALTY = 1.2, 0.5  # k1 and b
+
+
+def rarity(frequencies: NDArray[np.integer], passages: int) -> NDArray[np.float64]:
+    """Each term's inverse document frequency."""
+    return np.log1p((np.maximum(passages - frequencies, 0) + 0.5) / (frequencies + 0.5))
+
+
+def saturated(counts: NDArray[np.number], length: NDArray[np.floating] | float = 1) -> NDArray[np.floating]:
+    """What so many occurrences are worth in a passage of this length, as a multiple of the mean."""
+    return np.asarray(
+        counts * (SATURATION + 1) / (counts + SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * length))
+    )

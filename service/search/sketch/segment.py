@@ -1,0 +1,72 @@
+"""The sketch of a batch of one shelf's passages. It never changes, so searches read it without a lock."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.search.pool import Pool
+from service.search.sketch.postings import Postings
+from service.search.sketch.signs import Signs
+
+MOST_ROWS = 1 << 15  # few enough to load again in a moment, and to scan within the processor's cache
+
+_KEPT = ("id", "place", "session", "said_at", "fingerprint")
+
+
+@dataclass(frozen=True)
+class Segment:
+    facts: dict[str, NDArray[np.int64]]
+    alive: NDArray[np.bool_]  # false once a passage has gone, or has changed and is in a newer segment
+    # Passages that are alike in all that ranks them, apart from their content and date, share an example.
+    examples: Pool
+    example_of: NDArray[np.uint16]
+    postings: Postings
+    signs: Signs | None
+
+    @classmethod
+    def of(cls, pool: Pool, signs: Signs | None) -> Self:
+        _, first, example_of = np.unique(_likeness(pool), return_index=True, return_inverse=True)
+        facts = {name: pool[name] for name in _KEPT}
+        examples = Pool(pool.facts[first])
+        return cls(facts, np.ones(len(pool), bool), examples, example_of.astype(np.uint16), Postings.of(pool), signs)
+
+    def __len__(self) -> int:
+        return len(self.alive)
+
+    def __getitem__(self, name: str) -> NDArray[np.int64]:
+        return self.facts[name] if name in self.facts else self.examples[name].take(self.example_of)
+
+    def without(self, ids: NDArray[np.int64]) -> Self:
+        gone = np.isin(self["id"], ids, kind="sort") & self.alive
+        if not gone.any():
+            return self
+        alive = self.alive & ~gone
+        return replace(self, alive=alive, postings=self.postings.keeping(alive))
+
+    @cached_property
+    def passages(self) -> int:
+        return int(self.alive.sum())
+
+    @cached_property
+    def vectors(self) -> int:
+        return int((self.alive & self.signs.embedded).sum()) if self.signs else 0
+
+    @cached_property
+    def speakers(self) -> frozenset[int]:
+        return frozenset(np.unique(self["speaker"][self.alive]).tolist())
+
+    @cached_property
+    def size_in_bytes(self) -> int:
+        parts: list[dict[str, Any]] = [self.facts, *(vars(part) for part in (self, self.postings, self.signs) if part)]
+        return sum(value.nbytes for part in parts for value in part.values() if isinstance(value, np.ndarray))
+
+
+def _likeness(pool: Pool) -> NDArray[np.int64]:
+    lengths = np.log2([np.minimum(pool["chars"], 400) + 50, pool["chars"] + pool["omitted_chars"] + 1000])
+    likeness = pool["speaker"]
+    for byte in (pool["voice"] * 2 + (pool["piece"] > 0), pool["traits"], *(2 * lengths).astype(np.int64)):
+        likeness = likeness << 8 | byte
+    return likeness

@@ -1,0 +1,149 @@
+"""One shelf's segments, and how they catch up with Postgres.
+
+Triggers log the ids of the passages that each transaction touches. A sketch keeps the snapshot that it was made under,
+so it knows exactly which of those transactions it has yet to see, in whatever order they committed.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.catalog import Catalog, Db
+from service.index.embedder import Vectors
+from service.index.generations import Generation
+from service.search.nearness import Space
+from service.search.pool import load_pool
+from service.search.sketch.segment import MOST_ROWS, Segment
+from service.search.sketch.signs import Signs
+from service.search.sql import array, unseen
+
+LOG_KEPT_SECONDS = 7 * 24 * 3600
+GROWTH = 4  # a segment is loaded again with the changes, as one, unless it is this many times as large as they are
+
+_GENERATION = unseen("generation_id", "int")
+_TOTALS = f"LEFT JOIN vector_totals totals ON (totals.generation_id, totals.shelf_id) = ({_GENERATION}, shelf.id)"
+_UNSEEN_CHANGES = f"""
+FROM shelf_changes change WHERE change.shelf_id = shelf.id AND coalesce(change.generation_id = {_GENERATION}, true)
+    AND xid >= pg_snapshot_xmin(seen) AND NOT pg_visible_in_snapshot(xid, seen)
+    AND xid < pg_snapshot_xmax(pg_current_snapshot())  -- a restored dump holds another server's transaction ids
+"""
+
+# With nothing unseen, the counts can differ only if the catalog has been restored or has failed over.
+_OUTDATED = f"""
+SELECT sketch.id FROM unnest(
+    {unseen("ids", "int[]")}, string_to_array({unseen("snapshots", "text")}, ' ')::pg_snapshot[],
+    {unseen("passages", "int8[]")}, {unseen("vectors", "int8[]")}
+) sketch (id, seen, passages, vectors)
+WHERE (
+    SELECT (shelf.passages, coalesce(totals.vectors, 0)) = (sketch.passages, sketch.vectors)
+        AND (SELECT 1 {_UNSEEN_CHANGES} LIMIT 1) IS NULL
+    FROM shelves shelf {_TOTALS} WHERE shelf.id = sketch.id
+) IS NOT TRUE
+"""
+
+_STATE = f"""
+SELECT pg_current_snapshot()::text AS snapshot, totals.vectors, vector_send(totals.total) AS total, (
+    SELECT string_agg(int8send(id), '') FROM (SELECT unnest(passage_ids) {_UNSEEN_CHANGES}) changed (id)
+) AS changed
+FROM (SELECT {unseen("id", "int")} AS id, {unseen("seen", "pg_snapshot")} AS seen) shelf {_TOTALS}
+"""
+
+_ALL_IDS = f"SELECT string_agg(int8send(id), '') FROM passages WHERE shelf_id = {unseen('id', 'int')}"
+_PRUNE = f"DELETE FROM shelf_changes WHERE logged_at < now() - interval '{LOG_KEPT_SECONDS} seconds'"
+
+_versions = count()
+
+
+@dataclass
+class ShelfSketch:
+    shelf_id: int
+    snapshot: str
+    segments: list[Segment]
+    total: Vectors | None  # of its vectors
+    version: int = field(default_factory=lambda: next(_versions))
+    checked_at: float = field(default_factory=time.time)  # not the monotonic clock, which stops while a laptop sleeps
+
+    @classmethod
+    def load(cls, db: Db, shelf_id: int, generation: Generation | None, earlier: "ShelfSketch | None") -> Self:
+        """Only what has changed since `earlier` is read. What changes meanwhile will be read again next time."""
+        earlier = earlier if earlier and earlier.can_catch_up else None
+        state = db.one(
+            _STATE, id=shelf_id, seen=earlier and earlier.snapshot, generation_id=generation and generation.id
+        )
+        if earlier and state["changed"]:
+            kept, ids = _set_aside(earlier.segments, _ids(state["changed"]))
+        else:
+            kept, ids = [], _ids(db.value(_ALL_IDS, id=shelf_id))
+        total = state["total"] and np.frombuffer(state["total"], ">f4", offset=4).astype(np.float32)
+        space = Space.of(generation, total, state["vectors"])
+        batches = (ids[start : start + MOST_ROWS] for start in range(0, len(ids), MOST_ROWS))
+        return cls(shelf_id, state["snapshot"], [*kept, *_load_segments(db, shelf_id, space, batches)], total)
+
+    @property
+    def can_catch_up(self) -> bool:
+        return time.time() < self.checked_at + LOG_KEPT_SECONDS / 2
+
+    @cached_property
+    def passages(self) -> int:
+        return sum(segment.passages for segment in self.segments)
+
+    @cached_property
+    def vectors(self) -> int:
+        return sum(segment.vectors for segment in self.segments)
+
+    @cached_property
+    def size_in_bytes(self) -> int:
+        return sum(segment.size_in_bytes for segment in self.segments)
+
+
+def still_current(db: Db, sketches: Sequence[ShelfSketch], generation: Generation | None) -> list[ShelfSketch]:
+    sketches, now = [sketch for sketch in sketches if sketch.can_catch_up], time.time()
+    if not sketches:
+        return []
+    outdated = db.column(
+        _OUTDATED,
+        generation_id=generation and generation.id,
+        ids=array(sketch.shelf_id for sketch in sketches),
+        snapshots=" ".join(sketch.snapshot for sketch in sketches),
+        passages=array(sketch.passages for sketch in sketches),
+        vectors=array(sketch.vectors for sketch in sketches),
+    )
+    current = [sketch for sketch in sketches if sketch.shelf_id not in outdated]
+    for sketch in current:
+        sketch.checked_at = now
+    return current
+
+
+def prune_changes(catalog: Catalog) -> int:
+    with catalog.writing() as db:
+        return db.execute(_PRUNE)
+
+
+def _set_aside(segments: Iterable[Segment], changed: NDArray[np.int64]) -> tuple[list[Segment], NDArray[np.int64]]:
+    """The segments that are worth keeping, and the ids to load. Few and mostly alive, they stay quick to search."""
+    kept, ids = [], changed
+    for segment in sorted((segment.without(changed) for segment in segments), key=lambda segment: segment.passages):
+        is_small = segment.passages <= GROWTH * len(ids) and segment.passages + len(ids) <= MOST_ROWS
+        if is_small or segment.passages < len(segment) / 2:
+            ids = np.concatenate([ids, segment["id"][segment.alive]])
+        else:
+            kept.append(segment)
+    return kept, ids
+
+
+def _load_segments(
+    db: Db, shelf_id: int, space: Space | None, batches: Iterable[NDArray[np.int64]]
+) -> Iterable[Segment]:
+    for ids in batches:
+        if pool := load_pool(db, [shelf_id], "id", ids.tolist()):
+            yield Segment.of(pool, Signs.load(db, pool, space) if space else None)
+
+
+def _ids(packed: bytes | None) -> NDArray[np.int64]:
+    return np.unique(np.frombuffer(packed or b"", ">i8").astype(np.int64))
