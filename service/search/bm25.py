@@ -11,7 +11,7 @@ def rarity(frequencies: NDArray[np.integer], passages: int) -> NDArray[np.float6
     return np.log1p((np.maximum(passages - frequencies, 0) + 0.5) / (frequencies + 0.5))
 
 
-def saturated(counts: NDArray[np.number], length: NDArray[np.floating] | float = 1) -> NDArray[np.floating]:
+def saturated(counts: NDArray[np.number], length: NDArray[np.floating]) -> NDArray[np.floating]:
     """What so many occurrences are worth in a passage of this length, as a multiple of the mean."""
     return np.asarray(
         counts * (SATURATION + 1) / (counts + SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * length))

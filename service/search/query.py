@@ -43,4 +43,5 @@ class Query:
         return self.phrases or ([] if self.terms else [self.text.strip()])
 
     def is_satisfied_by(self, text: str) -> bool:
-        return all(fold(phrase) in fold(text) for phrase in self.required)
+        folded = fold(text)
+        return all(fold(phrase) in folded for phrase in self.required)

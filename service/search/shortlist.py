@@ -1,7 +1,7 @@
 """Guesses every passage's score from the sketch, so that only the likeliest have to be read and ranked."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.index.embedder import Vectors
-from service.search.bm25 import saturated
 from service.search.filters import Filters
 from service.search.matching import wanted_terms
 from service.search.phrases import Phrases
@@ -17,108 +16,124 @@ from service.search.pool import REACH, Pool
 from service.search.query import Query
 from service.search.ranking import WEIGHTS
 from service.search.scope import Scope
-from service.search.signals import nearness_in_time, priors
-from service.search.sketch.segment import Segment
+from service.search.signals import best_in, nearness_in_time, priors
+from service.search.sketch.segment import KEPT_FACTS, Segment
 from service.search.sketch.signs import Probe
 
-LEADERS = 300
-WITH_NEIGHBOURS = 40  # of the leaders
-WITH_PHRASES = 100  # enough of those that hold them, at twice the largest `limit`
-# About what the ranker gives for the best match by each arm, once the passage's surroundings have had their share.
-FOR_WORDS, FOR_MEANING = 8, 5
+# These trade latency against agreement with scoring every passage; `benchmarks.search_scale` measures both.
+CONSIDERED, LEADERS, WITH_NEIGHBOURS = 1000, 250, 70
+BEST_OF_EACH_ARM = 20  # scores are shares of the best, which must therefore be there
+WITH_PHRASES = 80
+
+# About what the ranker gives for the best match by each arm, over all the signals that the match feeds.
+FOR_WORDS, FOR_MEANING = 6, 4
 USUAL_MATCH = 0.6  # of a passage near the top; some priors scale with it
-FAINTEST_RELATIVE = 0.25  # related words with less credit are most of the work, and little of the score
+# The ranker stops counting relatives as they add up, and the sketch does not. The faint ones are most of the work.
+RELATIVES_SHARE, FAINTEST_RELATIVE = 0.45, 0.25
 EXCLUDED = np.float32(-np.inf)
+
+Rows = NDArray[np.intp]  # they run through the scope's segments, end to end
+Facts = dict[str, NDArray[np.int64]]
 
 
 class Shortlist:
-    """Making one does all that needs no vector. Rows run through the scope's segments, end to end."""
+    """Making one does all that needs no vector."""
 
     def __init__(self, scope: Scope, query: Query, filters: Filters) -> None:
-        self._scope, self._query = scope, query
+        self._scope, self._query, self._segments = scope, query, scope.segments
+        self._starts = list(accumulate(map(len, scope.segments), initial=0))
         self._phrases = Phrases(query) if query.required else None
-        self._allowed = self._each(lambda segment: self._allowed_in(segment, filters))
+        self._allowed = self._each(lambda segment: segment.alive & filters.passed_by(segment))
+        if self._phrases:
+            self._allowed &= self._each(self._phrases.may_be_in)
         self._words = self._share_of_best(self._estimate_words())
-        self._guess = self._estimate_priors()
-        self._guess += FOR_WORDS * self._words
+        self._without_meaning = self._estimate_priors()
+        self._without_meaning += FOR_WORDS * self._words
 
     def places(self, db: Db, vector: Vectors | None) -> set[int]:
-        allowed, guess = self._allowed, self._guess
-        if (space := self._scope.space) and vector is not None:
-            probe = Probe.of(space, vector)
-            meaning = self._each(lambda each: each.signs.estimate(probe) if each.signs else np.zeros(len(each), "f4"))
-            guess = guess + FOR_MEANING * self._share_of_best(meaning)
-        elif not self._phrases:
-            allowed = allowed & (self._words > 0)
-        guess = np.where(allowed, guess, EXCLUDED)
+        if self._scope.space and vector is not None:
+            meaning = self._share_of_best(self._estimate_meaning(Probe.of(self._scope.space, vector)))
+            allowed = self._allowed
+        else:
+            meaning = np.zeros_like(self._words)
+            allowed = self._allowed if self._phrases else self._words > 0
+        guess = meaning * np.float32(FOR_MEANING)
+        guess += self._without_meaning
+        guess[~allowed] = EXCLUDED
         if self._phrases:
             return self._holding_phrases(db, self._phrases, guess)
-        leaders = self._fact("place", next(self._best_first(guess, LEADERS), np.zeros(0, np.intp)))
-        return {*leaders.tolist(), *(leaders[:WITH_NEIGHBOURS, None] + np.arange(-REACH, REACH + 1)).ravel().tolist()}
+        rows, facts = next(self._best_first(guess))
+        return _leaders_and_neighbours(facts, guess[rows], self._words[rows], meaning[rows])
 
-    def _allowed_in(self, segment: Segment, filters: Filters) -> NDArray[np.bool_]:
-        allowed = segment.alive & filters.passed_by(segment)
-        return allowed & segment.postings.hold_all(self._phrases.terms, len(segment)) if self._phrases else allowed
-
-    def _estimate_words(self) -> NDArray[np.floating]:
+    def _estimate_words(self) -> NDArray[np.float32]:
         terms, stands_for, credits = wanted_terms(self._scope)
-        telling = credits >= FAINTEST_RELATIVE
-        terms, weights = terms[telling], (self._scope.weights[stands_for] * saturated(credits))[telling]
+        weights = self._scope.weights[stands_for] * np.where(credits == 1, 1, RELATIVES_SHARE * credits)
+        terms, weights = terms[credits >= FAINTEST_RELATIVE], weights[credits >= FAINTEST_RELATIVE]
         return self._each(lambda segment: segment.postings.weigh(terms, weights, len(segment)), np.float32)
 
+    def _estimate_meaning(self, probe: Probe) -> NDArray[np.float32]:
+        return self._each(lambda each: each.signs.estimate(probe) if each.signs else np.zeros(len(each)), np.float32)
+
     def _estimate_priors(self) -> NDArray[np.float32]:
-        segments = self._scope.segments
-        examples = Pool.of_facts(b"".join(segment.examples.facts.data for segment in segments))
+        examples = Pool.of_facts(b"".join(segment.examples for segment in self._segments))
         signals = priors(examples, self._query, self._scope.speakers, np.full(len(examples), USUAL_MATCH))
-        scores = np.sum([WEIGHTS[name] * signal for name, signal in signals.items()], axis=0, dtype=np.float32)
-        by_segment = iter(np.split(scores, np.cumsum([len(segment.examples) for segment in segments])))
-        guess = self._each(lambda segment: next(by_segment).take(segment.example_of))
+        scores = np.array([WEIGHTS[name] for name in signals], np.float32) @ np.array(
+            list(signals.values()), np.float32
+        )
+        firsts = accumulate((segment.example_count for segment in self._segments), initial=0)
+        guess = self._each(lambda segment: scores[next(firsts) :].take(segment.example_of))
         if self._query.periods:
             guess += WEIGHTS["named_date"] * self._each(lambda each: nearness_in_time(each["said_at"], self._query))
         return guess
 
-    def _share_of_best(self, scores: NDArray[np.floating]) -> NDArray[np.floating]:
+    def _share_of_best(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
         scores *= self._allowed
-        scores /= max(scores.max(), 1e-9)
+        scores *= 1 / max(scores.max(), 1e-9)
         return scores
 
-    def _holding_phrases(self, db: Db, phrases: Phrases, guess: NDArray[np.floating]) -> set[int]:
-        found: set[int] = set()
-        for rows in self._best_first(guess, 2 * WITH_PHRASES):
-            place_of = dict(zip(self._fact("id", rows).tolist(), self._fact("place", rows).tolist(), strict=True))
-            found.update(map(place_of.__getitem__, phrases.held_among(db, list(place_of))))
+    def _holding_phrases(self, db: Db, phrases: Phrases, guess: NDArray[np.float32]) -> set[int]:
+        found: list[int] = []
+        for _, facts in self._best_first(guess):
+            place_of = dict(zip(facts["id"].tolist(), facts["place"].tolist(), strict=True))
+            found += (place_of[each] for each in phrases.first_holding(db, list(place_of), WITH_PHRASES - len(found)))
             if len(found) >= WITH_PHRASES:
                 break
-        return found
+        return set(found)
 
-    def _best_first(self, guess: NDArray[np.floating], batch: int) -> Iterator[NDArray[np.intp]]:
-        """Rows in batches that double in size. Of identical passages only the best and latest is among them."""
-        depth, done = 2 * batch, 0
+    def _best_first(self, guess: NDArray[np.float32]) -> Iterator[tuple[Rows, Facts]]:
+        """In growing batches, of which there is at least one. Of identical passages it keeps the best and latest."""
+        values = guess.compress(guess > EXCLUDED) if guess.min() == EXCLUDED else guess
+        depth, done = CONSIDERED, 0
         while True:
-            lowest = np.partition(guess, -depth)[-depth] if depth < len(guess) else EXCLUDED
-            (rows,) = (guess > EXCLUDED if lowest == EXCLUDED else guess >= lowest).nonzero()
-            rows = rows[np.lexsort((-self._fact("said_at", rows), -guess[rows]))]
-            rows = rows[np.sort(np.unique(self._fact("fingerprint", rows), return_index=True)[1])]
-            while done + batch <= len(rows) or (lowest == EXCLUDED and done < len(rows)):
-                yield rows[done : done + batch]
-                done, batch = done + batch, min(2 * batch, 3200)
-            if lowest == EXCLUDED:
+            is_last = depth >= len(values)
+            (rows,) = (guess > EXCLUDED if is_last else guess >= np.partition(values, -depth).item(-depth)).nonzero()
+            facts = self._facts(rows)
+            order = np.lexsort((-facts["said_at"], -guess[rows]))
+            batch = order[np.sort(np.unique(facts["fingerprint"][order], return_index=True)[1])][done : done + depth]
+            if is_last or len(batch) >= LEADERS:
+                yield rows[batch], {name: column[batch] for name, column in facts.items()}
+                done += len(batch)
+            if is_last:
                 return
-            depth *= 8
+            depth *= 6
 
     def _each(self, column: Callable[[Segment], NDArray[Any]], dtype: type | None = None) -> NDArray[Any]:
-        return np.concatenate([column(segment) for segment in self._scope.segments], dtype=dtype)
+        return np.concatenate([column(segment) for segment in self._segments], dtype=dtype)
 
-    def _fact(self, name: str, rows: NDArray[np.intp]) -> NDArray[np.int64]:
-        order = rows.argsort()
-        in_order = rows[order]
-        cuts = in_order.searchsorted(self._starts).tolist()
-        values = np.empty(len(rows), np.int64)
-        for segment, start, first, last in zip(self._scope.segments, self._starts, cuts, cuts[1:], strict=False):
-            if first < last:
-                values[order[first:last]] = segment[name][in_order[first:last] - start]
-        return values
+    def _facts(self, rows: Rows) -> Facts:
+        """`rows` ascend."""
+        spans = zip(self._segments, self._starts, pairwise(rows.searchsorted(self._starts).tolist()), strict=False)
+        tables = [segment.facts.take(rows[first:last] - start, axis=1) for segment, start, (first, last) in spans]
+        return dict(zip(KEPT_FACTS, np.concatenate(tables, axis=1), strict=True))
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *np.cumsum([len(segment) for segment in self._scope.segments]).tolist()]
+
+def _leaders_and_neighbours(
+    facts: Facts, guess: NDArray[np.floating], words: NDArray[np.floating], meaning: NDArray[np.floating]
+) -> set[int]:
+    _, sessions = np.unique(facts["session"], return_inverse=True)
+    guess = guess + WEIGHTS["session"] * best_in(sessions, (words + meaning) / 2)
+    guess += WEIGHTS["session_keywords"] * best_in(sessions, words)
+    leaders, by_words, by_meaning = (facts["place"][np.argsort(-scores)] for scores in (guess, words, meaning))
+    neighbours = leaders[:WITH_NEIGHBOURS, None] + np.arange(-REACH, REACH + 1)
+    chosen = (leaders[:LEADERS], neighbours.ravel(), by_words[:BEST_OF_EACH_ARM], by_meaning[:BEST_OF_EACH_ARM])
+    return set(np.concatenate(chosen).tolist())

@@ -21,6 +21,7 @@ Signals = dict[str, NDArray[np.floating] | NDArray[np.bool_]]
 CARRY = {-3: 0.4, -2: 0.7, -1: 0.8, 0: 1, 1: 0.6, 2: 0.5, 3: 0.3}
 _CARRIED_SHARES = np.array(list(CARRY.values()), np.float32)[:, None, None]
 TOLD_WITHIN = timedelta(days=7)  # what happened on a day is often told of a little later
+FADED_AFTER = 6  # times that
 
 
 def read_signals(pool: Pool, scope: Scope, query: Query, matches: Matches, nearness: Nearness) -> Signals:
@@ -45,10 +46,12 @@ def priors(pool: Pool, query: Query, speakers: list[int], match: Column) -> Sign
 
 def nearness_in_time(said_at: NDArray[np.int64], query: Query) -> Column:
     """1 within a period that the query names, and fading afterwards."""
-    nearness = np.zeros(len(said_at))
+    nearness = np.zeros(len(said_at), np.float32)
+    told_within = TOLD_WITHIN // timedelta.resolution
     for start, end in query.periods:
-        late = np.maximum(said_at - moment(end), 0) / (TOLD_WITHIN / timedelta.resolution)
-        np.maximum(nearness, np.exp(-late) * (said_at >= moment(start)), out=nearness)
+        (rows,) = ((said_at >= moment(start)) & (said_at < moment(end) + FADED_AFTER * told_within)).nonzero()
+        late = np.maximum(said_at[rows] - moment(end), 0) / told_within
+        nearness[rows] = np.maximum(nearness[rows], np.exp(-late, dtype=np.float32))
     return nearness
 
 
@@ -61,9 +64,9 @@ def _surroundings(pool: Pool, scope: Scope, matches: Matches, match: Column) -> 
         "keywords_nearby": _relative(in_window @ scope.weights),
         "keywords_with_question": _relative(np.maximum(matches.loose, in_question) @ scope.weights),
         "follows_up": pool.beside(match, -2),
-        "turn": _best_in(pool.turns, match),
-        "session": _best_in(pool.sessions, match),
-        "session_keywords": _best_in(pool.sessions, _relative(matches.exact @ scope.weights)),
+        "turn": best_in(pool.turns, match),
+        "session": best_in(pool.sessions, match),
+        "session_keywords": best_in(pool.sessions, _relative(matches.exact @ scope.weights)),
     }
 
 
@@ -102,7 +105,7 @@ def _relative(scores: Column) -> Column:
     return np.asarray(np.maximum(scores, 0) / max(scores.max(initial=0), 1e-9))
 
 
-def _best_in(groups: NDArray[np.intp], scores: Column) -> Column:
+def best_in(groups: NDArray[np.intp], scores: Column) -> Column:
     best = np.zeros(len(groups))
     np.maximum.at(best, groups, scores)
     return best[groups]

@@ -2,42 +2,56 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from service.catalog import Db
+from service.search.nearness import Space
 from service.search.pool import Pool
+from service.search.sketch.pairs import Pairs
 from service.search.sketch.postings import Postings
 from service.search.sketch.signs import Signs
 
 MOST_ROWS = 1 << 15  # few enough to load again in a moment, and to scan within the processor's cache
 
-_KEPT = ("id", "place", "session", "said_at", "fingerprint")
+KEPT_FACTS = ("id", "place", "session", "said_at", "fingerprint")
 
 
 @dataclass(frozen=True)
 class Segment:
-    facts: dict[str, NDArray[np.int64]]
+    facts: NDArray[np.int64]  # a row for each of `KEPT_FACTS`
     alive: NDArray[np.bool_]  # false once a passage has gone, or has changed and is in a newer segment
     # Passages that are alike in all that ranks them, apart from their content and date, share an example.
-    examples: Pool
+    examples: bytes  # as `Pool.of_facts` reads them
+    example_count: int
     example_of: NDArray[np.uint16]
     postings: Postings
+    pairs: Pairs
     signs: Signs | None
 
     @classmethod
-    def of(cls, pool: Pool, signs: Signs | None) -> Self:
+    def load(cls, db: Db, pool: Pool, space: Space | None) -> Self:
         _, first, example_of = np.unique(_likeness(pool), return_index=True, return_inverse=True)
-        facts = {name: pool[name] for name in _KEPT}
-        examples = Pool(pool.facts[first])
-        return cls(facts, np.ones(len(pool), bool), examples, example_of.astype(np.uint16), Postings.of(pool), signs)
+        return cls(
+            facts=np.array([pool[name] for name in KEPT_FACTS]),
+            alive=np.ones(len(pool), bool),
+            examples=pool.facts[first].tobytes(),
+            example_count=len(first),
+            example_of=example_of.astype(np.uint16),
+            postings=Postings.of(pool),
+            pairs=Pairs.load(db, pool),
+            signs=Signs.load(db, pool, space) if space else None,
+        )
 
     def __len__(self) -> int:
         return len(self.alive)
 
     def __getitem__(self, name: str) -> NDArray[np.int64]:
-        return self.facts[name] if name in self.facts else self.examples[name].take(self.example_of)
+        if name in KEPT_FACTS:
+            return np.asarray(self.facts[KEPT_FACTS.index(name)])
+        return Pool.of_facts(self.examples)[name].take(self.example_of)
 
     def without(self, ids: NDArray[np.int64]) -> Self:
         gone = np.isin(self["id"], ids, kind="sort") & self.alive
@@ -60,8 +74,10 @@ class Segment:
 
     @cached_property
     def size_in_bytes(self) -> int:
-        parts: list[dict[str, Any]] = [self.facts, *(vars(part) for part in (self, self.postings, self.signs) if part)]
-        return sum(value.nbytes for part in parts for value in part.values() if isinstance(value, np.ndarray))
+        held = (
+            value for part in (self, self.postings, self.pairs, self.signs) if part for value in vars(part).values()
+        )
+        return len(self.examples) + sum(value.nbytes for value in held if isinstance(value, np.ndarray))
 
 
 def _likeness(pool: Pool) -> NDArray[np.int64]:

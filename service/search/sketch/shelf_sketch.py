@@ -20,7 +20,6 @@ from service.index.generations import Generation
 from service.search.nearness import Space
 from service.search.pool import load_pool
 from service.search.sketch.segment import MOST_ROWS, Segment
-from service.search.sketch.signs import Signs
 from service.search.sql import array, unseen
 
 LOG_KEPT_SECONDS = 7 * 24 * 3600
@@ -142,7 +141,7 @@ def _load_segments(
 ) -> Iterable[Segment]:
     for ids in batches:
         if pool := load_pool(db, [shelf_id], "id", ids.tolist()):
-            yield Segment.of(pool, Signs.load(db, pool, space) if space else None)
+            yield Segment.load(db, pool, space)
 
 
 def _ids(packed: bytes | None) -> NDArray[np.int64]:

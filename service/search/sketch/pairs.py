@@ -1,0 +1,43 @@
+"""Which pairs of words may stand together in each passage: a Bloom filter, with one row of bits for each hash."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.catalog import Db
+from service.search.passages import TERM_ID
+from service.search.pool import Pool
+from service.search.sql import array, unseen
+
+HASH_BITS = 9  # a passage of 100 words then seems to hold one in six of the pairs that it lacks
+_MIXERS = np.array([0x9E3779B1, 0x85EBCA77], np.uint32)
+
+_WORDS = f"""
+SELECT string_agg(int4send(coalesce(length(words), 0)), '' ORDER BY position) AS lengths,
+       string_agg(words, '' ORDER BY position) AS words
+FROM unnest({unseen("ids", "int8[]")}) WITH ORDINALITY wanted (id, position)
+LEFT JOIN LATERAL (SELECT words FROM passages WHERE id = wanted.id LIMIT 1) passage ON true
+"""
+
+
+@dataclass(frozen=True)
+class Pairs:
+    bits: NDArray[np.uint8]
+
+    @classmethod
+    def load(cls, db: Db, pool: Pool) -> Self:
+        packed = db.one(_WORDS, ids=array(pool["id"].tolist()))
+        rows = np.arange(len(pool), dtype=np.int32).repeat(np.frombuffer(packed["lengths"], ">i4") // TERM_ID.itemsize)
+        held = np.zeros((1 << HASH_BITS, len(pool)), bool)
+        held[_hash_pairs(packed["words"] or b""), rows[1:]] = True
+        return cls(np.packbits(held, axis=1))
+
+    def may_hold(self, words: bytes, size: int) -> NDArray[np.bool_]:
+        return np.unpackbits(np.bitwise_and.reduce(self.bits[_hash_pairs(words)]), count=size).view(bool)
+
+
+def _hash_pairs(packed_words: bytes) -> NDArray[np.uint32]:
+    words = np.frombuffer(packed_words, TERM_ID).view(np.uint32)
+    return np.asarray((words[:-1] * _MIXERS[0] + words[1:] * _MIXERS[1]) >> (32 - HASH_BITS))
