@@ -47,6 +47,10 @@ class Embedders:
         except TimeoutError:
             raise NoEmbedder(f"The model {generation.model} is still loading.") from None
 
+    def is_at_hand(self, generation: Generation) -> bool:
+        """Whether embedding will wait for nobody: neither a provider nor a model that is still loading."""
+        return generation.url is None and self._load(generation.model).done()
+
     def can_serve(self, generation: Generation) -> bool:
         return generation.url is None or bool(self._credential(generation))
 

@@ -10,6 +10,8 @@ import numpy as np
 from tokenizers import Tokenizer, Truncation
 
 from service.index.embedder import NoEmbedder, Vectors, unit_length
+from service.index.gist import gist
+from service.settings import DEFAULT_LOCAL_MODEL
 
 # Both would otherwise report usage to their makers; onnxruntime reads its switch on import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -65,6 +67,7 @@ class LocalModel:
         self._output = [self._session.get_outputs()[0].name]
         pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
         self._pooled_tokens = slice(1) if pooling.get("pooling_mode_cls_token") else slice(None)
+        self._shorten = gist if name == DEFAULT_LOCAL_MODEL else str  # no other model was measured
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="embed")
 
     def embed(self, texts: Sequence[str], *, seconds: float) -> Vectors:
@@ -73,7 +76,8 @@ class LocalModel:
         return unit_length(np.stack(list(each(self._embed_one, texts))))
 
     def _embed_one(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text, padding=None, truncation=Truncation(MAX_TOKENS)).ids], np.int64)
+        tokens = self._tokenizer.encode(self._shorten(text), padding=None, truncation=Truncation(MAX_TOKENS))
+        ids = np.array([tokens.ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         ((output,),) = self._session.run(self._output, {name: feed[name] for name in self._inputs})
         vector: Vectors = np.atleast_2d(output)[self._pooled_tokens].mean(axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from service.catalog import Catalog, Db
+from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search.filters import Filters
 from service.search.matching import match_words
@@ -18,11 +18,11 @@ from service.search.shortlist import Shortlist
 Rank = Callable[[Db, Vectors | None], Ranking]
 
 
-def prepare_ranking(catalog: Catalog, scope: Scope, query: Query, filters: Filters) -> Rank:
+def prepare_ranking(db: Db, scope: Scope, query: Query, filters: Filters) -> Rank:
     if not scope.passages:
         return lambda db, vector: rank_pool(db, Pool.of_facts(b""), scope, query, None)
     if is_small(scope) and not query.required:
-        return _all_of(catalog, scope, query, filters)
+        return _all_of(db, scope, query, filters)
     return _shortlist_of(scope, query, filters)
 
 
@@ -34,8 +34,8 @@ def rank_pool(db: Db, pool: Pool, scope: Scope, query: Query, vector: Vectors | 
     return Ranking(pool, scope, query, match_words(pool, scope), nearness)
 
 
-def _all_of(catalog: Catalog, scope: Scope, query: Query, filters: Filters) -> Rank:
-    resident = resident_copy(catalog, scope)
+def _all_of(db: Db, scope: Scope, query: Query, filters: Filters) -> Rank:
+    resident = resident_copy(db, scope)
     resident = resident.where(filters.passed_by(resident.pool))
     matches = match_words(resident.pool, scope)
     return lambda db, vector: Ranking(resident.pool, scope, query, matches, resident.nearness(scope.space, vector))

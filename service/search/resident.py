@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from service.catalog import Catalog
+from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search.nearness import Nearness, Space, load_vectors
 from service.search.pool import Pool, load_pool
@@ -52,10 +52,10 @@ def is_small(scope: Scope) -> bool:
     return scope.passages <= MOST_PASSAGES and scope.passages * vector_bytes <= LARGEST_BYTES
 
 
-def resident_copy(catalog: Catalog, scope: Scope) -> Resident:
+def resident_copy(db: Db, scope: Scope) -> Resident:
     resident = _residents.get(scope.shelf_ids)
     if is_new := resident is None or resident.version != scope.version:
-        resident = _load(catalog, scope)
+        resident = _load(db, scope)
     with _lock:
         _residents.pop(scope.shelf_ids, None)
         _residents[scope.shelf_ids] = resident
@@ -64,10 +64,9 @@ def resident_copy(catalog: Catalog, scope: Scope) -> Resident:
     return resident
 
 
-def _load(catalog: Catalog, scope: Scope) -> Resident:
-    with catalog.reading() as db:
-        pool = load_pool(db, scope.shelf_ids, "shelf_id", scope.shelf_ids)
-        if scope.space is None:
-            return Resident(scope.version, pool, np.zeros((len(pool), 0), np.float32), np.zeros(len(pool), np.float32))
-        vectors = load_vectors(db, pool, scope.space)
+def _load(db: Db, scope: Scope) -> Resident:
+    pool = load_pool(db, scope.shelf_ids, "shelf_id", scope.shelf_ids)
+    if scope.space is None:
+        return Resident(scope.version, pool, np.zeros((len(pool), 0), np.float32), np.zeros(len(pool), np.float32))
+    vectors = load_vectors(db, pool, scope.space)
     return Resident(scope.version, pool, vectors, vectors @ scope.space.mean)

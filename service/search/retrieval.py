@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from service.catalog import Db, Row
+from service.catalog.reader import Reader
 from service.content import Json
 from service.grants import EVERY_PROJECT, Grant
+from service.index.embedder import Vectors
 from service.index.generations import Generation, active_generation, ensure_generation
 from service.process_local import ProcessLocal
 from service.runtime import Runtime
@@ -16,8 +19,9 @@ from service.search.candidates import prepare_ranking
 from service.search.filters import Filters
 from service.search.query import Query
 from service.search.query_vector import embed_query
+from service.search.resident import MOST_PASSAGES
 from service.search.scope import Scope
-from service.turns import standing_aside
+from service.search.sketch.shelf_sketch import ShelfSketch
 
 HELPERS = 64  # well above the requests that work at once, so that none waits behind a slow provider
 
@@ -39,28 +43,18 @@ class Search:
 
 
 def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tuple[list[Row], Json]:
-    """Return the hits, each with its `explain`, and the fields that say how they were found.
-
-    All that needs no vector is done while the query is being embedded. No connection is held while waiting for the
-    vector, since a provider may take a second.
-    """
-    sketches = runtime.sketches.get()
-    with runtime.catalog.reading() as db:
-        search = plan(db)
-        generation = _generation(runtime, db, grant.corpus)
-        shelves = [shelf for shelf in search.shelves if shelf["passages"]]
-        asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
-        project_sets = asked_for + [shelf["projects"] for shelf in shelves]
-        embedding = _helpers.get().submit(embed_query, runtime, generation, project_sets, search.text)
-        shelf_ids = sorted(shelf["id"] for shelf in shelves)
-        current = sketches.current(db, shelf_ids, generation)
-    in_scope = [current.get(each) or sketches.refresh(each, generation, spared=shelf_ids) for each in shelf_ids]
-    query = Query.parse(search.text)
-    rank = prepare_ranking(runtime.catalog, Scope.of(shelves, in_scope, generation, query), query, search.filters)
-    with standing_aside() if generation and generation.url else nullcontext():
-        vector, vector_state = embedding.result()
-    with runtime.catalog.reading() as db:
-        hits = _best_hits(db, search, rank(db, vector))
+    """Return the hits, each with its `explain`, and the fields that say how they were found."""
+    with Reader(runtime.catalog) as reader:
+        search = plan(reader.db)
+        generation = _generation(runtime, reader.db, grant.corpus)
+        shelves = sorted((shelf for shelf in search.shelves if shelf["passages"]), key=lambda shelf: shelf["id"])
+        sketches = _sketches(runtime, reader, [shelf["id"] for shelf in shelves], generation)
+        embedded = _start_embedding(runtime, generation, search, shelves)
+        query = Query.parse(search.text)
+        rank = prepare_ranking(reader.db, Scope.of(shelves, sketches, generation, query), query, search.filters)
+        with reader.waiting() if generation and not runtime.embedders.is_at_hand(generation) else nullcontext():
+            vector, vector_state = embedded()
+        hits = _best_hits(reader.db, search, rank(reader.db, vector))
     return hits, {
         "mode": "lexical_only" if vector is None else "hybrid",
         "vector": vector_state,
@@ -75,6 +69,25 @@ def _generation(runtime: Runtime, db: Db, corpus: str) -> Generation | None:
     with db.connection.transaction():
         ensure_generation(db, runtime.settings, corpus)
     return active_generation(db, corpus)
+
+
+def _sketches(runtime: Runtime, reader: Reader, ids: list[int], generation: Generation | None) -> list[ShelfSketch]:
+    cache = runtime.sketches.get()
+    found = cache.current(reader.db, ids, generation)
+    if len(found) < len(ids):
+        with reader.waiting():
+            found |= {each: cache.refresh(each, generation, spared=ids) for each in ids if each not in found}
+    return [found[each] for each in ids]
+
+
+def _start_embedding(
+    runtime: Runtime, generation: Generation | None, search: Search, shelves: Sequence[Row]
+) -> Callable[[], tuple[Vectors | None, Json]]:
+    asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
+    embed = partial(embed_query, runtime, generation, asked_for + [shelf["projects"] for shelf in shelves], search.text)
+    # In a small scope there is less to do meanwhile than it costs to hand over to another thread.
+    is_large = sum(shelf["passages"] for shelf in shelves) > MOST_PASSAGES
+    return _helpers.get().submit(embed).result if is_large else embed
 
 
 def _best_hits(db: Db, search: Search, ranked: ranking.Ranking) -> list[Row]:

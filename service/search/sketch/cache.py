@@ -11,7 +11,6 @@ from service.catalog import Catalog, Db
 from service.errors import DependencyUnavailable
 from service.index.generations import Generation, active_generation
 from service.search.sketch.shelf_sketch import ShelfSketch, still_current
-from service.turns import standing_aside
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ class SketchCache:
     def refresh(self, shelf_id: int, generation: Generation | None, *, spared: Sequence[int]) -> ShelfSketch:
         """The caller must hold no connection: this may wait for seconds while another thread loads the same shelf."""
         key = _key(shelf_id, generation)
-        with standing_aside(), self._loading[shelf_id], self._catalog.reading() as db:
+        with self._loading[shelf_id], self._catalog.reading() as db:
             if sketch := self.current(db, [shelf_id], generation).get(shelf_id):
                 return sketch
             sketch = ShelfSketch.load(db, shelf_id, generation, self._held.get(key))

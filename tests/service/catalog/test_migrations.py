@@ -12,7 +12,8 @@ INSERT INTO sessions (corpus, uid, owner, shelf_id, indexed_shelf_id, started_at
 VALUES ('{{corpus}}', 's1', 'ana', 1, 1, now());
 INSERT INTO sources (session_id, generation) VALUES (1, 'g1');
 INSERT INTO events VALUES (1, 1, 0, 9, 'e1', 'api', '', '', 'user_text', NULL, now(), '');
-INSERT INTO passages VALUES (1, 1, 1, 1, now(), 1, 1, 0, 23, 0, 0, '\\x{{terms}}', 1, 0, 1, 0, NULL, 'c1', 's1', '{TEXT}');
+INSERT INTO passages
+VALUES (1, 1, 1, 1, now(), 1, 1, 0, 23, 0, 0, '\\x{{terms}}', 1, 0, 1, 0, NULL, 'c1', 's1', '{TEXT}');
 INSERT INTO jobs (id, kind, queue, bulk, awaited, corpus, run_after)
 VALUES ('j1', 'maintenance.build_vector_graph', 'maintenance', false, false, '{{corpus}}', now());
 CREATE INDEX vectors_graph_1 ON vectors USING hnsw ((embedding::halfvec(384)) halfvec_ip_ops);
