@@ -1,10 +1,9 @@
 """Chooses which passages to score: all of a small scope, or else a shortlist."""
 
-from collections.abc import Callable
-
 from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search.filters import Filters
+from service.search.helpers import meanwhile
 from service.search.matching import match_words
 from service.search.nearness import Nearness, measure_nearness
 from service.search.pool import Pool, load_pool
@@ -14,38 +13,29 @@ from service.search.resident import is_small, resident_copy
 from service.search.scope import Scope
 from service.search.shortlist import Shortlist
 
-# Finishes a search once the query's vector, if there is to be one, has arrived.
-Rank = Callable[[Db, Vectors | None], Ranking]
 
+class Candidates:
+    """Making one needs neither Postgres nor the query's vector, so it can be done while that is being embedded."""
 
-def prepare_ranking(db: Db, scope: Scope, query: Query, filters: Filters) -> Rank:
-    if not scope.passages:
-        return lambda db, vector: rank_pool(db, Pool.of_facts(b""), scope, query, None)
-    if is_small(scope) and not query.required:
-        return _all_of(db, scope, query, filters)
-    return _shortlist_of(scope, query, filters)
+    def __init__(self, scope: Scope, query: Query, filters: Filters) -> None:
+        self.query, self._scope, self._filters = query, scope, filters
+        is_scored_whole = not scope.passages or (is_small(scope) and not query.required)
+        self._shortlist = None if is_scored_whole else Shortlist(scope, query, filters)
+
+    def rank(self, db: Db, vector: Vectors | None) -> Ranking:
+        scope = self._scope
+        if self._shortlist:
+            pool = load_pool(db, scope.shelf_ids, "place", self._shortlist.places(db, vector))
+            return rank_pool(db, pool.where(self._filters.passed_by(pool)), scope, self.query, vector)
+        whole = resident_copy(db, scope)
+        kept = whole.where(self._filters.passed_by(whole.pool))
+        return Ranking(kept.pool, scope, self.query, match_words(kept.pool, scope), kept.nearness(scope.space, vector))
 
 
 def rank_pool(db: Db, pool: Pool, scope: Scope, query: Query, vector: Vectors | None) -> Ranking:
+    matches = meanwhile(lambda: match_words(pool, scope))
     if scope.space is None or vector is None:
         nearness = Nearness.unknown(pool)
     else:
         nearness = measure_nearness(db, pool, scope.space, vector)
-    return Ranking(pool, scope, query, match_words(pool, scope), nearness)
-
-
-def _all_of(db: Db, scope: Scope, query: Query, filters: Filters) -> Rank:
-    resident = resident_copy(db, scope)
-    resident = resident.where(filters.passed_by(resident.pool))
-    matches = match_words(resident.pool, scope)
-    return lambda db, vector: Ranking(resident.pool, scope, query, matches, resident.nearness(scope.space, vector))
-
-
-def _shortlist_of(scope: Scope, query: Query, filters: Filters) -> Rank:
-    shortlist = Shortlist(scope, query, filters)
-
-    def rank(db: Db, vector: Vectors | None) -> Ranking:
-        pool = load_pool(db, scope.shelf_ids, "place", shortlist.places(db, vector))
-        return rank_pool(db, pool.where(filters.passed_by(pool)), scope, query, vector)
-
-    return rank
+    return Ranking(pool, scope, query, matches(), nearness)

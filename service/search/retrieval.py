@@ -1,7 +1,6 @@
 """One search, from query to hits. Sessions and memories differ only in their shelves, and in how a hit is read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -10,22 +9,17 @@ from service.catalog import Db, Row
 from service.catalog.reader import Reader
 from service.content import Json
 from service.grants import EVERY_PROJECT, Grant
-from service.index.embedder import Vectors
 from service.index.generations import Generation, active_generation, ensure_generation
-from service.process_local import ProcessLocal
 from service.runtime import Runtime
 from service.search import ranking
-from service.search.candidates import prepare_ranking
+from service.search.candidates import Candidates
 from service.search.filters import Filters
+from service.search.helpers import meanwhile
 from service.search.query import Query
 from service.search.query_vector import embed_query
 from service.search.resident import MOST_PASSAGES
 from service.search.scope import Scope
 from service.search.sketch.shelf_sketch import ShelfSketch
-
-HELPERS = 64  # well above the requests that work at once, so that none waits behind a slow provider
-
-_helpers = ProcessLocal(lambda: ThreadPoolExecutor(HELPERS, thread_name_prefix="search"))
 
 # Given passage ids, returns those that the caller may still see. The index trails erasure and changes of visibility
 # by a moment, so this has the last word.
@@ -49,17 +43,19 @@ def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tu
         generation = _generation(runtime, reader.db, grant.corpus)
         shelves = sorted((shelf for shelf in search.shelves if shelf["passages"]), key=lambda shelf: shelf["id"])
         sketches = _sketches(runtime, reader, [shelf["id"] for shelf in shelves], generation)
-        embedded = _start_embedding(runtime, generation, search, shelves)
-        query = Query.parse(search.text)
-        rank = prepare_ranking(reader.db, Scope.of(shelves, sketches, generation, query), query, search.filters)
+        is_large = sum(sketch.passages for sketch in sketches) > MOST_PASSAGES
+        prepared = meanwhile(partial(_candidates, search, shelves, sketches, generation), if_=is_large)
+        asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
+        project_sets = asked_for + [shelf["projects"] for shelf in shelves]
         with reader.waiting() if generation and not runtime.embedders.is_at_hand(generation) else nullcontext():
-            vector, vector_state = embedded()
-        hits = _best_hits(reader.db, search, rank(reader.db, vector))
+            vector, vector_state = embed_query(runtime, generation, project_sets, search.text)
+        candidates = prepared()
+        hits = _best_hits(reader.db, search, candidates.rank(reader.db, vector))
     return hits, {
         "mode": "lexical_only" if vector is None else "hybrid",
         "vector": vector_state,
         "fusion": {"method": ranking.METHOD},
-        "query": {"phrases": query.phrases, "terms": [term.word for term in query.terms]},
+        "query": {"phrases": candidates.query.phrases, "terms": [term.word for term in candidates.query.terms]},
     }
 
 
@@ -80,14 +76,11 @@ def _sketches(runtime: Runtime, reader: Reader, ids: list[int], generation: Gene
     return [found[each] for each in ids]
 
 
-def _start_embedding(
-    runtime: Runtime, generation: Generation | None, search: Search, shelves: Sequence[Row]
-) -> Callable[[], tuple[Vectors | None, Json]]:
-    asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
-    embed = partial(embed_query, runtime, generation, asked_for + [shelf["projects"] for shelf in shelves], search.text)
-    # In a small scope there is less to do meanwhile than it costs to hand over to another thread.
-    is_large = sum(shelf["passages"] for shelf in shelves) > MOST_PASSAGES
-    return _helpers.get().submit(embed).result if is_large else embed
+def _candidates(
+    search: Search, shelves: Sequence[Row], sketches: Sequence[ShelfSketch], generation: Generation | None
+) -> Candidates:
+    query = Query.parse(search.text)
+    return Candidates(Scope.of(shelves, sketches, generation, query), query, search.filters)
 
 
 def _best_hits(db: Db, search: Search, ranked: ranking.Ranking) -> list[Row]:

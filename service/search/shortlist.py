@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search.filters import Filters
+from service.search.helpers import meanwhile
 from service.search.matching import wanted_terms
 from service.search.phrases import Phrases
 from service.search.pool import REACH, Pool
@@ -17,13 +18,14 @@ from service.search.query import Query
 from service.search.ranking import WEIGHTS
 from service.search.scope import Scope
 from service.search.signals import best_in, nearness_in_time, priors
-from service.search.sketch.segment import KEPT_FACTS, Segment
+from service.search.sketch.segment import KEPT_FACTS, MOST_ROWS, Segment
 from service.search.sketch.signs import Probe
 
 # These trade latency against agreement with scoring every passage; `benchmarks.search_scale` measures both.
 CONSIDERED, LEADERS, WITH_NEIGHBOURS = 1000, 250, 70
 BEST_OF_EACH_ARM = 20  # scores are shares of the best, which must therefore be there
-WITH_PHRASES = 80
+WITH_PHRASES = 60  # above the largest `limit`
+SAMPLE_ONE_IN = 8  # of the guesses, to find the score that about so many exceed
 
 # About what the ranker gives for the best match by each arm, over all the signals that the match feeds.
 FOR_WORDS, FOR_MEANING = 6, 4
@@ -49,17 +51,16 @@ class Shortlist:
         self._words = self._share_of_best(self._estimate_words())
         self._without_meaning = self._estimate_priors()
         self._without_meaning += FOR_WORDS * self._words
+        self._without_meaning[~self._allowed] = EXCLUDED
 
     def places(self, db: Db, vector: Vectors | None) -> set[int]:
         if self._scope.space and vector is not None:
             meaning = self._share_of_best(self._estimate_meaning(Probe.of(self._scope.space, vector)))
-            allowed = self._allowed
+            guess = meaning * np.float32(FOR_MEANING)
+            guess += self._without_meaning
         else:
             meaning = np.zeros_like(self._words)
-            allowed = self._allowed if self._phrases else self._words > 0
-        guess = meaning * np.float32(FOR_MEANING)
-        guess += self._without_meaning
-        guess[~allowed] = EXCLUDED
+            guess = np.where((self._words > 0) | bool(self._phrases), self._without_meaning, EXCLUDED)
         if self._phrases:
             return self._holding_phrases(db, self._phrases, guess)
         rows, facts = next(self._best_first(guess))
@@ -72,7 +73,19 @@ class Shortlist:
         return self._each(lambda segment: segment.postings.weigh(terms, weights, len(segment)), np.float32)
 
     def _estimate_meaning(self, probe: Probe) -> NDArray[np.float32]:
-        return self._each(lambda each: each.signs.estimate(probe) if each.signs else np.zeros(len(each)), np.float32)
+        estimates = np.zeros(self._starts[-1], np.float32)
+        unclaimed = iter(
+            [(each.signs, start) for each, start in zip(self._segments, self._starts, strict=False) if each.signs]
+        )
+
+        def scan() -> None:
+            for signs, start in unclaimed:
+                signs.estimate(probe, out=estimates[start : start + len(signs.embedded)])
+
+        finished = meanwhile(scan, if_=len(estimates) > MOST_ROWS)
+        scan()
+        finished()
+        return estimates
 
     def _estimate_priors(self) -> NDArray[np.float32]:
         examples = Pool.of_facts(b"".join(segment.examples for segment in self._segments))
@@ -87,7 +100,8 @@ class Shortlist:
         return guess
 
     def _share_of_best(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
-        scores *= self._allowed
+        if not self._allowed.all():
+            scores *= self._allowed
         scores *= 1 / max(scores.max(), 1e-9)
         return scores
 
@@ -102,14 +116,15 @@ class Shortlist:
 
     def _best_first(self, guess: NDArray[np.float32]) -> Iterator[tuple[Rows, Facts]]:
         """In growing batches, of which there is at least one. Of identical passages it keeps the best and latest."""
-        values = guess.compress(guess > EXCLUDED) if guess.min() == EXCLUDED else guess
-        depth, done = CONSIDERED, 0
+        sample, depth, done = guess[::SAMPLE_ONE_IN], CONSIDERED, 0
         while True:
-            is_last = depth >= len(values)
-            (rows,) = (guess > EXCLUDED if is_last else guess >= np.partition(values, -depth).item(-depth)).nonzero()
+            place = max(len(sample) - depth // SAMPLE_ONE_IN, 0)
+            lowest = np.partition(sample, place).item(place) if place else EXCLUDED
+            is_last = lowest == EXCLUDED
+            (rows,) = (guess > EXCLUDED if is_last else guess >= lowest).nonzero()
             facts = self._facts(rows)
             order = np.lexsort((-facts["said_at"], -guess[rows]))
-            batch = order[np.sort(np.unique(facts["fingerprint"][order], return_index=True)[1])][done : done + depth]
+            batch = order[np.sort(np.unique(facts["fingerprint"][order], return_index=True)[1])][done:]
             if is_last or len(batch) >= LEADERS:
                 yield rows[batch], {name: column[batch] for name, column in facts.items()}
                 done += len(batch)

@@ -106,6 +106,6 @@ def _relative(scores: Column) -> Column:
 
 
 def best_in(groups: NDArray[np.intp], scores: Column) -> Column:
-    best = np.zeros(len(groups))
+    best = np.zeros_like(scores)
     np.maximum.at(best, groups, scores)
     return best[groups]

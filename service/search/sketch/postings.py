@@ -42,15 +42,15 @@ class Postings:
         """Where each term's run starts and ends. It is empty for a term that no row holds."""
         return self.bounds[self.terms.searchsorted(terms)], self.bounds[self.terms.searchsorted(terms, "right")]
 
-    def weigh(self, terms: NDArray[np.int32], weights: NDArray[np.floating], size: int) -> NDArray[np.floating]:
-        """Each row's BM25."""
+    def weigh(self, terms: NDArray[np.int32], weights: NDArray[np.floating], size: int) -> NDArray[np.number]:
+        """Each row's BM25, times `FULL_GAIN`."""
         starts, ends = self.runs(terms)
         runs = [slice(start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if start < end]
         if not runs:
             return np.zeros(size)
         rows = np.concatenate([self.rows[run] for run in runs])
         gains = np.concatenate([self.gains[run] for run in runs])
-        return np.bincount(rows, weights.repeat(ends - starts) * gains, size) / FULL_GAIN
+        return np.bincount(rows, weights.repeat(ends - starts) * gains, size)
 
     def hold_all(self, terms: NDArray[np.int32], size: int) -> NDArray[np.bool_]:
         held = np.zeros(size, np.int16)

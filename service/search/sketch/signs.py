@@ -16,7 +16,7 @@ from service.index.vectors import HalfVector
 from service.search.nearness import Space, read_from_vectors
 from service.search.pool import Pool
 
-MOST_DIMENSIONS = 512  # more would cost time and memory, and only sharpen a guess
+MOST_DIMENSIONS = 448  # more would only sharpen a guess, and the count of telling ones would outgrow a byte
 TELLING_SHARE = 0.55  # of the query's dimensions, the largest; where it is near 0, its sign is mostly noise
 # How the mean agreement of signs, in those dimensions, grows with the cosine.
 AGREEMENT_PER_COSINE = 0.97
@@ -69,17 +69,15 @@ class Signs:
         bits[rows], embedded[rows] = found["bits"], True
         return cls(space.mean, math.sqrt(1 - space.mean @ space.mean), _as_words(bits).T.copy(), embedded)
 
-    def estimate(self, probe: Probe) -> NDArray[np.floating]:
+    def estimate(self, probe: Probe, *, out: NDArray[np.float32]) -> None:
         """Each passage's `Nearness.centred`, or 0 if it has no vector."""
         differing = self.words ^ probe.bits
         differing &= probe.telling
-        disagreements = np.bitwise_count(differing).sum(axis=0, dtype=np.uint16)
+        disagreements = np.bitwise_count(differing).sum(axis=0, dtype=np.uint8)
         scale = self.spread * probe.length / AGREEMENT_PER_COSINE
-        at_best = scale + float(self.centre @ probe.centred) - probe.to_mean
-        estimates = disagreements * np.float32(-2 * scale / probe.telling_count)
-        estimates += at_best
-        estimates *= self.embedded
-        return np.asarray(estimates)
+        np.multiply(disagreements, np.float32(-2 * scale / probe.telling_count), out=out)
+        out += scale + float(self.centre @ probe.centred) - probe.to_mean
+        out[~self.embedded] = 0
 
 
 def _as_words(octets: NDArray[np.uint8]) -> NDArray[np.uint64]:

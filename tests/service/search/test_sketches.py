@@ -175,7 +175,8 @@ def test_signs_estimate_nearness_at_any_dimension(library, dimension):
     stored = np.array([library.vectors[each] for each in segment["id"]])
     query = unit_length(stored[7] + stored[8] / 2)
 
-    estimates, truth = segment.signs.estimate(Probe.of(space, query)), (stored - space.mean) @ (query - space.mean)
+    segment.signs.estimate(Probe.of(space, query), out=(estimates := np.empty(300, np.float32)))
 
+    truth = (stored - space.mean) @ (query - space.mean)
     assert estimates.argmax() == 7
     assert np.abs(estimates - truth).mean() < 0.08
