@@ -31,6 +31,7 @@ RIVALS_ALLOWED = 5  # evidence need not come first, only among the first few
 PATIENCE = 0.5  # at 0 the loss is log loss; the nearer to 1, the sooner it gives up on hopeless evidence
 SHRINKAGE = 2e-4
 STEPS = 200
+NEGLIGIBLE = 0.0025  # refitting the other weights moves recall this much, even in a set where the signal never fires
 
 _PASSAGES = "SELECT passages.id, uid, sequence, text FROM passages JOIN sessions ON sessions.id = session_id"
 
@@ -99,18 +100,29 @@ def recall(examples: Examples, weights: NDArray[np.float32]) -> NDArray[np.float
     return np.array([len(set(labels[labels >= 0])) for labels in best]) / examples.evidence_count
 
 
-def cross_validate(training: Examples, usable: NDArray[np.bool_], *tested: Examples) -> Iterator[str]:
+def cross_validate(training: Examples, usable: NDArray[np.bool_], *tested: Examples) -> Iterator[NDArray[np.float64]]:
+    """For each of `tested`, the recall in each set."""
     by_fold = [fit(training.where(training.fold != fold), usable) for fold in range(FOLDS)]
     for examples in tested:
         recalls = np.choose(examples.fold, [recall(examples, weights) for weights in by_fold])
-        yield "  ".join(f"{name} {recalls[examples.set_name == name].mean():.3f}" for name in SHARES)
+        yield np.array([recalls[examples.set_name == name].mean() for name in SHARES])
+
+
+def verdict(gains: NDArray[np.float64]) -> str:
+    if hurt := [name for name, gain in zip(SHARES, gains, strict=True) if gain < -NEGLIGIBLE]:
+        return f"HURTS {', '.join(hurt)}"
+    return "helps" if gains.max() > NEGLIGIBLE else "DOES NOT HELP"
+
+
+def by_set(figures: NDArray[np.float64], sign: str = " ") -> str:
+    return "  ".join(f"{name} {figure:{sign}.3f}" for name, figure in zip(SHARES, figures, strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--home", type=Path, help="keep the indexed data here, and reuse it")
-    parser.add_argument("--ablate", action="store_true", help="also cross-validate without each signal")
+    parser.add_argument("--ablate", action="store_true", help="also say what each signal adds to each set")
     parser.add_argument("--dry-run", action="store_true", help="leave the product's weights as they are")
     options = parser.parse_args()
     sets = read_sets(options.data)
@@ -122,12 +134,11 @@ def main() -> None:
         _, lexical = collect(runtime, sets, with_vectors=False)
     every_signal = np.ones(len(names), bool)
     print(f"Recall@{TOP}, cross-validated by conversation in {FOLDS} folds")
-    for mode, figures in zip(
-        ("hybrid", "lexical_only"), cross_validate(hybrid, every_signal, hybrid, lexical), strict=True
-    ):
-        print(f"{mode:<36}{figures}")
+    with_all, keywords_only = cross_validate(hybrid, every_signal, hybrid, lexical)
+    print(f"{'hybrid':<36}{by_set(with_all)}\n{'lexical_only':<36}{by_set(keywords_only)}")
     for name in names if options.ablate else ():
-        print(f"without {name:<28}{next(cross_validate(hybrid, np.array(names) != name, hybrid))}", flush=True)
+        gains = with_all - next(cross_validate(hybrid, np.array(names) != name, hybrid))
+        print(f"gain from {name:<26}{by_set(gains, '+')}  {verdict(gains)}", flush=True)
     weights = {name: round(float(weight), 2) for name, weight in zip(names, fit(hybrid, every_signal), strict=True)}
     print(json.dumps(weights))
     if not options.dry_run:

@@ -19,7 +19,6 @@ class Matches:
 
     exact: NDArray[np.float32]  # BM25's saturated counts
     loose: NDArray[np.float32]  # the same, with part credit for related words
-    paired: NDArray[np.bool_]  # whether it stands next to the term that it is next to in the query
 
 
 def match_words(pool: Pool, scope: Scope) -> Matches:
@@ -34,11 +33,7 @@ def match_words(pool: Pool, scope: Scope) -> Matches:
         table.put(cells, saturated(np.bincount(cells, amounts)[cells], lengths))
         return table
 
-    is_exact = credits == 1
-    is_pair = (np.diff(positions) == 1) & (np.diff(columns) == 1) & (np.diff(rows) == 0) & is_exact[1:] & is_exact[:-1]
-    paired = np.zeros(shape, bool)
-    paired.flat[cells[1:][is_pair]] = paired.flat[cells[:-1][is_pair]] = True
-    return Matches(tabulate(is_exact), tabulate(credits), paired)
+    return Matches(tabulate(credits == 1), tabulate(credits))
 
 
 def wanted_terms(scope: Scope) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.float64]]:

@@ -9,7 +9,7 @@ from service.index.generations import Generation
 from service.runtime import Runtime
 
 EMBED_SECONDS = 1.5
-OPENING_CHARS, END_CHARS = 170, 90
+OPENING_CHARS, END_CHARS = 130, 60
 
 
 def embed_query(

@@ -146,8 +146,7 @@ def _leaders_and_neighbours(
     facts: Facts, guess: NDArray[np.floating], words: NDArray[np.floating], meaning: NDArray[np.floating]
 ) -> set[int]:
     _, sessions = np.unique(facts["session"], return_inverse=True)
-    guess = guess + WEIGHTS["session"] * best_in(sessions, (words + meaning) / 2)
-    guess += WEIGHTS["session_keywords"] * best_in(sessions, words)
+    guess = guess + WEIGHTS["session"] * best_in(sessions, words)
     leaders, by_words, by_meaning = (facts["place"][np.argsort(-scores)] for scores in (guess, words, meaning))
     neighbours = leaders[:WITH_NEIGHBOURS, None] + np.arange(-REACH, REACH + 1)
     chosen = (leaders[:LEADERS], neighbours.ravel(), by_words[:BEST_OF_EACH_ARM], by_meaning[:BEST_OF_EACH_ARM])

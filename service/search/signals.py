@@ -30,11 +30,8 @@ def read_signals(pool: Pool, scope: Scope, query: Query, matches: Matches, nearn
     match = np.where(np.isnan(nearness.centred), words, (words + meaning) / 2)
     return {
         "meaning": meaning,
-        # Agreeing with the query twice over is worth less than twice as much.
-        "keywords": words * (1 - meaning),
-        "word_pairs": matches.paired @ scope.weights / max(scope.weights.sum(), 1e-9),
         **_surroundings(pool, scope, matches, match),
-        **_when_said(pool, query),
+        "named_date": nearness_in_time(pool["said_at"], query),
         **priors(pool, query, scope.speakers, match),
     }
 
@@ -59,14 +56,10 @@ def _surroundings(pool: Pool, scope: Scope, matches: Matches, match: Column) -> 
     carried = pool.each_side(matches.loose, list(CARRY))
     carried *= _CARRIED_SHARES
     in_window = carried.max(axis=0)
-    in_question = pool.beside(matches.loose * pool.has(Trait.QUESTION)[:, None], -1)
     return {
-        "keywords_nearby": _relative(in_window @ scope.weights),
-        "keywords_with_question": _relative(np.maximum(matches.loose, in_question) @ scope.weights),
-        "follows_up": pool.beside(match, -2),
+        "keywords": _relative(in_window @ scope.weights),
         "turn": best_in(pool.turns, match),
-        "session": best_in(pool.sessions, match),
-        "session_keywords": best_in(pool.sessions, _relative(matches.exact @ scope.weights)),
+        "session": best_in(pool.sessions, _relative(matches.exact @ scope.weights)),
     }
 
 
@@ -83,11 +76,6 @@ def _who_spoke(pool: Pool, query: Query, speakers: list[int], match: Column) -> 
         "tool": tool,
         "tool_asked_for": tool & (Cue.TOOL in query.cues),
     }
-
-
-def _when_said(pool: Pool, query: Query) -> Signals:
-    in_period = nearness_in_time(pool["said_at"], query)
-    return {"named_date": in_period, "named_date_told": in_period * pool.has(Trait.TIME)}
 
 
 def _wording(pool: Pool, query: Query) -> Signals:
