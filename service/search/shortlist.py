@@ -22,16 +22,17 @@ from service.search.sketch.segment import KEPT_FACTS, MOST_ROWS, Segment
 from service.search.sketch.signs import Probe
 
 # These trade latency against agreement with scoring every passage; `benchmarks.search_scale` measures both.
-CONSIDERED, LEADERS, WITH_NEIGHBOURS = 1000, 250, 70
-BEST_OF_EACH_ARM = 20  # scores are shares of the best, which must therefore be there
+CONSIDERED, LEADERS, WITH_NEIGHBOURS = 1500, 180, 70
+BEST_OF_EACH_ARM = 40  # scores are shares of the best, which must therefore be there
 WITH_PHRASES = 60  # above the largest `limit`
 SAMPLE_ONE_IN = 8  # of the guesses, to find the score that about so many exceed
 
 # About what the ranker gives for the best match by each arm, over all the signals that the match feeds.
-FOR_WORDS, FOR_MEANING = 6, 4
+FOR_WORDS, FOR_MEANING = 7, 3.5
+THROUGH_SESSION = 2  # of the first, until the session's best match is known
 USUAL_MATCH = 0.6  # of a passage near the top; some priors scale with it
 # The ranker stops counting relatives as they add up, and the sketch does not. The faint ones are most of the work.
-RELATIVES_SHARE, FAINTEST_RELATIVE = 0.45, 0.25
+RELATIVES_SHARE, FAINTEST_RELATIVE = 0.35, 0.25
 EXCLUDED = np.float32(-np.inf)
 
 Rows = NDArray[np.intp]  # they run through the scope's segments, end to end
@@ -146,7 +147,7 @@ def _leaders_and_neighbours(
     facts: Facts, guess: NDArray[np.floating], words: NDArray[np.floating], meaning: NDArray[np.floating]
 ) -> set[int]:
     _, sessions = np.unique(facts["session"], return_inverse=True)
-    guess = guess + WEIGHTS["session"] * best_in(sessions, words)
+    guess = guess + WEIGHTS["session"] * best_in(sessions, words) - THROUGH_SESSION * words
     leaders, by_words, by_meaning = (facts["place"][np.argsort(-scores)] for scores in (guess, words, meaning))
     neighbours = leaders[:WITH_NEIGHBOURS, None] + np.arange(-REACH, REACH + 1)
     chosen = (leaders[:LEADERS], neighbours.ravel(), by_words[:BEST_OF_EACH_ARM], by_meaning[:BEST_OF_EACH_ARM])
