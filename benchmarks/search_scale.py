@@ -10,19 +10,30 @@ import argparse
 import json
 import random
 import statistics
+import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+import psutil
 
 from benchmarks.harness import milliseconds, percentile, report, runtime_of
 from benchmarks.searching import large_corpus
 from benchmarks.searching.plot import latency_plot
-from benchmarks.searching.stacks import rank_exhaustively, stack_at
+from benchmarks.searching.stacks import GRANT, rank_exhaustively, stack_at
 from benchmarks.searching.synthetic import START, Language
 from service.content import Json
+from service.index.generations import active_generation
 from service.runtime import Runtime
+from service.search.sketch.cache import WARM_EVERY_SECONDS
+from service.search.sketch.shelf_sketch import ShelfSketch
+from service.sessions.access import session_shelves
 from tests.support.stack import Stack
+from tests.support.waiting import wait_until
 
 T = TypeVar("T")
 
@@ -30,6 +41,8 @@ SMALLER_SIZES = (500, 2000, 10_000, 40_000)
 SMALL_PROJECTS = {f"small-{number}": 50 for number in range(200)}
 MEMORY_CORPUS, MEMORY_PROJECT = "memories", "notes"
 QUERIES, WARM_UP, COMPARED = 200, 20, 100
+APPENDS = 100
+AT_REST_PERCENT, PATIENCE_SECONDS = 15, 300
 TARGET_MS, MEMORY_TARGET_MS, TARGET_AGREEMENT = 25, 15, 95
 
 _SAMPLE = """
@@ -50,6 +63,13 @@ class Bench:
             rows = db.rows(_SAMPLE, projects=list(projects), count=WARM_UP + QUERIES)
         return [row | {"query": self._language.question_about(self._rng, row["text"])} for row in rows]
 
+    def wait_for_rest(self) -> None:
+        """Archiving, vacuuming and the loading of sketches go on for a while after a start or an import."""
+        with suppress(
+            AssertionError, TimeoutError
+        ):  # a busy machine shows in the load that is printed with each figure
+            wait_until(lambda: psutil.cpu_percent(WARM_EVERY_SECONDS + 1) < AT_REST_PERCENT, PATIENCE_SECONDS)
+
     def time_projects(self, sizes: Sequence[int]) -> dict[int, Json]:
         return {
             size: self._time_search(
@@ -61,6 +81,24 @@ class Bench:
     def time_variants(self, size: int) -> None:
         for name, requests in _variants(self.sample(_name(size))):
             self._time_search(f"{size:,} passages, {name}", requests, _name(size))
+
+    def time_after_appends(self, size: int) -> None:
+        """Each search is the first since a message was stored and embedded, so the sketch has to catch up."""
+        session, times = f"live-{uuid.uuid4().hex}", []
+        for sequence, row in enumerate(self.sample(_name(size))[:APPENDS], 1):
+            self._api.ingest(session, [self._language.statement(self._rng)], _name(size), sequence)
+            self._api.settle()
+            times += milliseconds(partial(self._api.search, projects=[_name(size)]), [row["query"]])
+        self._record(f"{size:,} passages, just after an append", times, None)
+
+    def time_loading(self, size: int) -> None:
+        """What the first search would wait for, in a process that had not loaded the sketch ahead of it."""
+        with self._runtime.catalog.reading() as db:
+            (shelf,) = session_shelves(db, GRANT, [_name(size)])
+            started = time.perf_counter()
+            sketch = ShelfSketch.load(db, shelf["id"], active_generation(db, GRANT.corpus), None)
+        report(f"{size:,} passages, loading their sketch", time.perf_counter() - started, "s")
+        report(f"{size:,} passages, their sketch's size", sketch.size_in_bytes / 1e6, "MB")
 
     def time_many_projects(self) -> None:
         api = self._stack.api(projects=SMALL_PROJECTS)
@@ -98,6 +136,9 @@ class Bench:
         times = milliseconds(lambda request: answers.append(search(request)), requests)[WARM_UP:]
         assert {answer.get("mode") for answer in answers[WARM_UP:]} == {"hybrid"}, answers[-1]
         assert statistics.mean(bool(answer["results"]) for answer in answers) > 0.8, f"{name}: too few found anything"
+        return self._record(name, times, target)
+
+    def _record(self, name: str, times: list[float], target: float | None) -> Json:
         self.figures[name] = figures = {f"p{which}": round(percentile(times, which), 1) for which in (50, 95)}
         report(f"{name}: p95 (p50 {figures['p50']})", figures["p95"], "ms", at_most=target)
         return figures
@@ -142,10 +183,13 @@ def main() -> None:
             large_corpus.build_sessions(runtime, stack.api(), language, projects)
         if not bench.sample(MEMORY_PROJECT):
             large_corpus.build_memories(runtime, MEMORY_CORPUS, language, MEMORY_PROJECT, options.memories)
+        bench.wait_for_rest()
         by_size = bench.time_projects(sizes)
         bench.time_variants(options.passages)
         bench.time_many_projects()
         bench.time_memories(options.memories)
+        bench.time_after_appends(options.passages)
+        bench.time_loading(options.passages)
         bench.compare_with_exhaustive(options.passages)
     if options.json:
         options.json.write_text(json.dumps(bench.figures, indent=2) + "\n")

@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,9 +16,9 @@ from celery import Celery, signals
 from service.errors import DependencyUnavailable
 from service.jobs.queues import Queue
 from service.runtime import Runtime
-from service.settings import Settings
+from service.settings import Settings, SettingsError
 from workers.app import create_celery
-from workers.processes import share_heaps
+from workers.processes import call_in_child, share_heaps
 from workers.supervisor import Child, Supervisor
 
 # Each queue has a pool of its own, so that none waits behind another.
@@ -59,6 +60,17 @@ def preload(*modules: str) -> None:
         resolve_name(module)
     gc.freeze()
     share_heaps()
+
+
+def prepare_catalog(runtime: Runtime) -> None:
+    """Migrates in a child. Left in this process, the migration tools would cost each role forked from it 8 MB."""
+
+    def migrate() -> None:
+        with suppress(SettingsError, DependencyUnavailable):  # the second call meets it again, and reports it
+            runtime.catalog.prepare()
+
+    call_in_child(migrate)
+    runtime.catalog.prepare()
 
 
 def prepare_if_reachable(runtime: Runtime) -> None:

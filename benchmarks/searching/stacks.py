@@ -8,17 +8,19 @@ from service.grants import Grant
 from service.index.draining import MODEL_LOAD_SECONDS
 from service.index.generations import active_generation
 from service.runtime import Runtime
-from service.search.candidates import rank_pool
-from service.search.pool import load_pool
+from service.search.matching import match_words
 from service.search.query import Query
 from service.search.query_vector import embed_query
 from service.search.ranking import Ranking
+from service.search.resident import Resident, load_whole
 from service.search.scope import Scope
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 
 CORPUS = "local"
 GRANT = Grant("ana", CORPUS, ("*",))
+
+_whole: dict[tuple[int, ...], Resident] = {}  # the project that was ranked last
 
 
 @contextlib.contextmanager
@@ -41,4 +43,8 @@ def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors
         shelf_ids = [shelf["id"] for shelf in shelves]
         sketches = [runtime.sketches.get().refresh(each, generation, spared=shelf_ids) for each in shelf_ids]
         scope = Scope.of(shelves, sketches, generation, query)
-        return rank_pool(db, load_pool(db, shelf_ids, "shelf_id", shelf_ids), scope, query, vector)
+        if scope.version not in _whole:
+            _whole.clear()
+            _whole[scope.version] = load_whole(db, scope)
+    whole = _whole[scope.version]
+    return Ranking(whole.pool, scope, query, match_words(whole.pool, scope), whole.nearness(scope.space, vector))

@@ -5,8 +5,8 @@ from service.index.embedder import Vectors
 from service.search.filters import Filters
 from service.search.helpers import meanwhile
 from service.search.matching import match_words
-from service.search.nearness import Nearness, measure_nearness
-from service.search.pool import Pool, load_pool
+from service.search.nearness import measure_nearness
+from service.search.pool import load_pool
 from service.search.query import Query
 from service.search.ranking import Ranking
 from service.search.resident import is_small, resident_copy
@@ -24,18 +24,13 @@ class Candidates:
 
     def rank(self, db: Db, vector: Vectors | None) -> Ranking:
         scope = self._scope
-        if self._shortlist:
-            pool = load_pool(db, scope.shelf_ids, "place", self._shortlist.places(db, vector))
-            return rank_pool(db, pool.where(self._filters.passed_by(pool)), scope, self.query, vector)
-        whole = resident_copy(db, scope)
-        kept = whole.where(self._filters.passed_by(whole.pool))
-        return Ranking(kept.pool, scope, self.query, match_words(kept.pool, scope), kept.nearness(scope.space, vector))
-
-
-def rank_pool(db: Db, pool: Pool, scope: Scope, query: Query, vector: Vectors | None) -> Ranking:
-    matches = meanwhile(lambda: match_words(pool, scope))
-    if scope.space is None or vector is None:
-        nearness = Nearness.unknown(pool)
-    else:
+        if self._shortlist is None:
+            whole = resident_copy(db, scope)
+            kept = whole.where(self._filters.passed_by(whole.pool))
+            nearness = kept.nearness(scope.space, vector)
+            return Ranking(kept.pool, scope, self.query, match_words(kept.pool, scope), nearness)
+        listed = load_pool(db, scope.shelf_ids, "place", self._shortlist.places(db, vector))
+        pool = listed.where(self._filters.passed_by(listed))
+        matches = meanwhile(lambda: match_words(pool, scope))
         nearness = measure_nearness(db, pool, scope.space, vector)
-    return Ranking(pool, scope, query, matches(), nearness)
+        return Ranking(pool, scope, self.query, matches(), nearness)

@@ -62,8 +62,10 @@ class Nearness:
         return cls(to_query, centred, centred / np.sqrt(np.maximum(squared_lengths, 1e-9)), not space.generation.url)
 
 
-def measure_nearness(db: Db, pool: Pool, space: Space, query: Vectors) -> Nearness:
+def measure_nearness(db: Db, pool: Pool, space: Space | None, query: Vectors | None) -> Nearness:
     """In Postgres, which is quicker than fetching the vectors to use them once."""
+    if space is None or query is None:
+        return Nearness.unknown(pool)
     params = {"query": HalfVector.of(query), "mean": HalfVector.of(space.mean)}
     rows, found = read_from_vectors(db, pool, space, _PRODUCTS, [("values", ">f8", 2)], **params)
     return Nearness.of(space, query, *_or_nan(pool, rows, found["values"]).T)

@@ -55,7 +55,7 @@ def is_small(scope: Scope) -> bool:
 def resident_copy(db: Db, scope: Scope) -> Resident:
     resident = _residents.get(scope.shelf_ids)
     if is_new := resident is None or resident.version != scope.version:
-        resident = _load(db, scope)
+        resident = load_whole(db, scope)
     with _lock:
         _residents.pop(scope.shelf_ids, None)
         _residents[scope.shelf_ids] = resident
@@ -64,7 +64,7 @@ def resident_copy(db: Db, scope: Scope) -> Resident:
     return resident
 
 
-def _load(db: Db, scope: Scope) -> Resident:
+def load_whole(db: Db, scope: Scope) -> Resident:
     pool = load_pool(db, scope.shelf_ids, "shelf_id", scope.shelf_ids)
     if scope.space is None:
         return Resident(scope.version, pool, np.zeros((len(pool), 0), np.float32), np.zeros(len(pool), np.float32))

@@ -20,6 +20,7 @@ from service.search.scope import Scope
 from service.search.signals import best_in, nearness_in_time, priors
 from service.search.sketch.segment import KEPT_FACTS, MOST_ROWS, Segment
 from service.search.sketch.signs import Probe
+from service.search.voices import Voice
 
 # These trade latency against agreement with scoring every passage; `benchmarks.search_scale` measures both.
 CONSIDERED, LEADERS, WITH_NEIGHBOURS = 1500, 180, 70
@@ -44,6 +45,7 @@ class Shortlist:
 
     def __init__(self, scope: Scope, query: Query, filters: Filters) -> None:
         self._scope, self._query, self._segments = scope, query, scope.segments
+        self._reach = 0 if all(voice.is_memory for voice in filters.voices or Voice) else REACH
         self._starts = list(accumulate(map(len, scope.segments), initial=0))
         self._phrases = Phrases(query) if query.required else None
         self._allowed = self._each(lambda segment: segment.alive & filters.passed_by(segment))
@@ -65,7 +67,7 @@ class Shortlist:
         if self._phrases:
             return self._holding_phrases(db, self._phrases, guess)
         rows, facts = next(self._best_first(guess))
-        return _leaders_and_neighbours(facts, guess[rows], self._words[rows], meaning[rows])
+        return _leaders_and_neighbours(facts, guess[rows], self._words[rows], meaning[rows], self._reach)
 
     def _estimate_words(self) -> NDArray[np.float32]:
         terms, stands_for, credits = wanted_terms(self._scope)
@@ -144,11 +146,11 @@ class Shortlist:
 
 
 def _leaders_and_neighbours(
-    facts: Facts, guess: NDArray[np.floating], words: NDArray[np.floating], meaning: NDArray[np.floating]
+    facts: Facts, guess: NDArray[np.floating], words: NDArray[np.floating], meaning: NDArray[np.floating], reach: int
 ) -> set[int]:
     _, sessions = np.unique(facts["session"], return_inverse=True)
     guess = guess + WEIGHTS["session"] * best_in(sessions, words) - THROUGH_SESSION * words
     leaders, by_words, by_meaning = (facts["place"][np.argsort(-scores)] for scores in (guess, words, meaning))
-    neighbours = leaders[:WITH_NEIGHBOURS, None] + np.arange(-REACH, REACH + 1)
+    neighbours = leaders[:WITH_NEIGHBOURS, None] + np.arange(-reach, reach + 1)
     chosen = (leaders[:LEADERS], neighbours.ravel(), by_words[:BEST_OF_EACH_ARM], by_meaning[:BEST_OF_EACH_ARM])
     return set(np.concatenate(chosen).tolist())

@@ -51,7 +51,7 @@ def run_stack(
             release_free_memory()
         servers.wait(supervisor)
         _create_extension(settings.catalog)
-        runtime.catalog.prepare()
+        roles.prepare_catalog(runtime)
 
         for child in roles.stack_children(runtime, celery, scratch=sockets):
             supervisor.start(child)

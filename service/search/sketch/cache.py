@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 from service.catalog import Catalog, Db
@@ -23,35 +23,31 @@ SELECT corpus, array_agg(id) AS ids, array_agg(passages) AS passages FROM shelve
 GROUP BY corpus HAVING sum(passages) >= {WARM_FROM_PASSAGES}
 """
 
-Key = tuple[int, int | None]  # a shelf, and a generation
-
 
 class SketchCache:
     def __init__(self, catalog: Catalog, budget_in_bytes: int) -> None:
         self._catalog, self._budget = catalog, budget_in_bytes
-        self._held: dict[Key, ShelfSketch] = {}  # the least recently used first
+        self._held: OrderedDict[int, ShelfSketch] = OrderedDict()  # by shelf, the least recently searched first
+        self._size = 0
         self._lock = threading.Lock()
         self._loading: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
-    def current(self, db: Db, shelf_ids: Iterable[int], generation: Generation | None) -> dict[int, ShelfSketch]:
+    def current(self, db: Db, shelf_ids: Sequence[int], generation: Generation | None) -> dict[int, ShelfSketch]:
         """Those that are here and have missed nothing, by shelf."""
-        held = []
         with self._lock:
-            for key in (_key(shelf_id, generation) for shelf_id in shelf_ids):
-                if sketch := self._held.pop(key, None):
-                    held.append(self._held.setdefault(key, sketch))
-        return {sketch.shelf_id: sketch for sketch in still_current(db, held, generation)}
+            for shelf_id in self._held.keys() & shelf_ids:
+                self._held.move_to_end(shelf_id)
+        return self._unchanged(db, shelf_ids, generation)
 
-    def refresh(self, shelf_id: int, generation: Generation | None, *, spared: Sequence[int]) -> ShelfSketch:
+    def refresh(self, shelf_id: int, generation: Generation | None, *, spared: Container[int]) -> ShelfSketch:
         """The caller must hold no connection: this may wait for seconds while another thread loads the same shelf."""
-        key = _key(shelf_id, generation)
         with self._loading[shelf_id], self._catalog.reading() as db:
-            if sketch := self.current(db, [shelf_id], generation).get(shelf_id):
+            if sketch := self._unchanged(db, [shelf_id], generation).get(shelf_id):
                 return sketch
-            sketch = ShelfSketch.load(db, shelf_id, generation, self._held.get(key))
+            sketch = ShelfSketch.load(db, shelf_id, generation, self._held.get(shelf_id))
             with self._lock:
-                self._held = {other: each for other, each in self._held.items() if each.shelf_id != shelf_id}
-                self._held[key] = sketch
+                replaced, self._held[shelf_id] = self._held.get(shelf_id), sketch
+                self._size += sketch.size_in_bytes - (replaced.size_in_bytes if replaced else 0)
                 self._make_room(spared)
         return sketch
 
@@ -75,24 +71,19 @@ class SketchCache:
         for corpus in corpora:
             with self._catalog.reading() as db:
                 generation = active_generation(db, corpus["corpus"])
-                held = [self._held.get(_key(shelf_id, generation)) for shelf_id in corpus["ids"]]
-                current = {sketch.shelf_id for sketch in still_current(db, list(filter(None, held)), generation)}
-            for shelf_id, passages, sketch in zip(corpus["ids"], corpus["passages"], held, strict=True):
-                # It stops at half the budget, so that it never pushes out what is being searched.
-                fits = sketch or self._size() + passages * USUAL_BYTES_PER_PASSAGE < self._budget / 2
-                if shelf_id not in current and fits:
-                    self.refresh(shelf_id, generation, spared=[shelf_id])
+                unchanged = self._unchanged(db, corpus["ids"], generation)
+            for shelf_id, passages in zip(corpus["ids"], corpus["passages"], strict=True):
+                # It stops at half the budget, so that it leaves room for what is being searched.
+                fits = shelf_id in self._held or self._size + passages * USUAL_BYTES_PER_PASSAGE < self._budget / 2
+                if fits and shelf_id not in unchanged:
+                    self.refresh(shelf_id, generation, spared=corpus["ids"])
 
-    def _make_room(self, spared: Sequence[int]) -> None:
+    def _unchanged(self, db: Db, shelf_ids: Sequence[int], generation: Generation | None) -> dict[int, ShelfSketch]:
+        held = filter(None, map(self._held.get, shelf_ids))
+        return {sketch.shelf_id: sketch for sketch in still_current(db, held, generation)}
+
+    def _make_room(self, spared: Container[int]) -> None:
         """A scope that exceeds the budget stays, since each search would otherwise load it afresh."""
-        excess = self._size() - self._budget
-        for key, sketch in list(self._held.items()):
-            if excess > 0 and sketch.shelf_id not in spared:
-                excess -= self._held.pop(key).size_in_bytes
-
-    def _size(self) -> int:
-        return sum(sketch.size_in_bytes for sketch in list(self._held.values()))
-
-
-def _key(shelf_id: int, generation: Generation | None) -> Key:
-    return shelf_id, generation.id if generation else None
+        for shelf_id in list(self._held) if self._size > self._budget else ():
+            if self._size > self._budget and shelf_id not in spared:
+                self._size -= self._held.pop(shelf_id).size_in_bytes

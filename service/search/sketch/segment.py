@@ -54,11 +54,16 @@ class Segment:
         return Pool.of_facts(self.examples)[name].take(self.example_of)
 
     def without(self, ids: NDArray[np.int64]) -> Self:
-        gone = np.isin(self["id"], ids, kind="sort") & self.alive
-        if not gone.any():
+        lowest, highest = self._id_range
+        within = ids[(ids >= lowest) & (ids <= highest)]
+        if not len(within) or not (gone := np.isin(self["id"], within) & self.alive).any():
             return self
         alive = self.alive & ~gone
         return replace(self, alive=alive, postings=self.postings.keeping(alive))
+
+    @cached_property
+    def _id_range(self) -> tuple[int, int]:
+        return self["id"].min(), self["id"].max()
 
     @cached_property
     def passages(self) -> int:

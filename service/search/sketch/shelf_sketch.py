@@ -5,7 +5,7 @@ so it knows exactly which of those transactions it has yet to see, in whatever o
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -62,6 +62,7 @@ _versions = count()
 @dataclass
 class ShelfSketch:
     shelf_id: int
+    generation_id: int | None
     snapshot: str
     segments: list[Segment]
     total: Vectors | None  # of its vectors
@@ -71,10 +72,9 @@ class ShelfSketch:
     @classmethod
     def load(cls, db: Db, shelf_id: int, generation: Generation | None, earlier: "ShelfSketch | None") -> Self:
         """Only what has changed since `earlier` is read. What changes meanwhile will be read again next time."""
-        earlier = earlier if earlier and earlier.can_catch_up else None
-        state = db.one(
-            _STATE, id=shelf_id, seen=earlier and earlier.snapshot, generation_id=generation and generation.id
-        )
+        generation_id = generation.id if generation else None
+        earlier = earlier if earlier and earlier.can_catch_up(generation_id) else None
+        state = db.one(_STATE, id=shelf_id, seen=earlier and earlier.snapshot, generation_id=generation_id)
         if earlier and state["changed"]:
             kept, ids = _set_aside(earlier.segments, _ids(state["changed"]))
         else:
@@ -82,11 +82,12 @@ class ShelfSketch:
         total = state["total"] and np.frombuffer(state["total"], ">f4", offset=4).astype(np.float32)
         space = Space.of(generation, total, state["vectors"])
         batches = (ids[start : start + MOST_ROWS] for start in range(0, len(ids), MOST_ROWS))
-        return cls(shelf_id, state["snapshot"], [*kept, *_load_segments(db, shelf_id, space, batches)], total)
+        return cls(
+            shelf_id, generation_id, state["snapshot"], [*kept, *_load_segments(db, shelf_id, space, batches)], total
+        )
 
-    @property
-    def can_catch_up(self) -> bool:
-        return time.time() < self.checked_at + LOG_KEPT_SECONDS / 2
+    def can_catch_up(self, generation_id: int | None) -> bool:
+        return generation_id == self.generation_id and time.time() < self.checked_at + LOG_KEPT_SECONDS / 2
 
     @cached_property
     def passages(self) -> int:
@@ -101,13 +102,13 @@ class ShelfSketch:
         return sum(segment.size_in_bytes for segment in self.segments)
 
 
-def still_current(db: Db, sketches: Sequence[ShelfSketch], generation: Generation | None) -> list[ShelfSketch]:
-    sketches, now = [sketch for sketch in sketches if sketch.can_catch_up], time.time()
-    if not sketches:
+def still_current(db: Db, held: Iterable[ShelfSketch], generation: Generation | None) -> list[ShelfSketch]:
+    generation_id, now = generation.id if generation else None, time.time()
+    if not (sketches := [sketch for sketch in held if sketch.can_catch_up(generation_id)]):
         return []
     outdated = db.column(
         _OUTDATED,
-        generation_id=generation and generation.id,
+        generation_id=generation_id,
         ids=array(sketch.shelf_id for sketch in sketches),
         snapshots=" ".join(sketch.snapshot for sketch in sketches),
         passages=array(sketch.passages for sketch in sketches),
