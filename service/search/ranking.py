@@ -20,7 +20,7 @@ from service.search.signals import read_signals
 METHOD = "linear"
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `python -m benchmarks.fit_ranking`
 WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
-NEAR_TIE = 0.25  # about 2% of a good hit's score
+NEAR_TIE = 0.5  # about 4% of a good hit's score
 
 
 class Ranking:
