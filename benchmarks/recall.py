@@ -18,6 +18,8 @@ from pathlib import Path
 from benchmarks.harness import milliseconds, percentile, report, stack_megabytes
 from benchmarks.searching.labelled import READERS, Hit, LabelledSet, Message, Question, read_sets
 from benchmarks.searching.stacks import stack_at
+from service.index.local_model import LocalModel
+from service.settings import DEFAULT_LOCAL_MODEL
 from tests.support.caller import Caller
 from tests.support.stack import Stack
 
@@ -72,6 +74,13 @@ def searches_per_second(stack: Stack, questions: Sequence[Question]) -> float:
     return CLIENTS * QUESTIONS_PER_CLIENT / (time.perf_counter() - started)
 
 
+def time_model(questions: Sequence[Question]) -> None:
+    """No search can be faster, and it shows how fast the machine was during the run."""
+    model = LocalModel(DEFAULT_LOCAL_MODEL)
+    times = milliseconds(lambda question: model.embed([question.text], seconds=0), questions)
+    report("The model alone, for a query: p50", percentile(times, 50), "ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -86,6 +95,7 @@ def main() -> None:
                 rate = searches_per_second(stack, labelled.questions)
                 report(f"{name}: searches by {CLIENTS} clients", rate, "/s", at_least=250)
                 report(f"{name}: the whole stack's memory afterwards (PSS)", stack_megabytes(stack), "MB", at_most=800)
+                time_model(labelled.questions)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import socket
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -154,7 +155,9 @@ def _run_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
         redirect_stdouts=False,
         quiet=True,
     )
-    worker.start()
+    # The pool's own temporary folder would be left for an exit handler, and forked roles run none.
+    with tempfile.TemporaryDirectory(prefix="backstory-pool-") as tempfile.tempdir:
+        worker.start()
     raise SystemExit(worker.exitcode)
 
 

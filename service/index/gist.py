@@ -1,5 +1,4 @@
-"""A text without the words and marks that say least. The default model's time goes by the token, and its recall is no
-worse without them; see docs/performance.md."""
+"""A text without the words and marks that say least. The model takes its time by the token, and does as well."""
 
 import re
 
