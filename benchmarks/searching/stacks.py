@@ -41,7 +41,7 @@ def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors
         vector = embed_query(runtime, generation, [[project]], text)[0] if with_vectors else None
         shelves = session_shelves(db, GRANT, [project])
         shelf_ids = [shelf["id"] for shelf in shelves]
-        sketches = [runtime.sketches.get().refresh(each, generation, spared=shelf_ids) for each in shelf_ids]
+        sketches = [runtime.sketches.get().refresh(each, generation) for each in shelf_ids]
         scope = Scope.of(shelves, sketches, generation, query)
         if scope.version not in _whole:
             _whole.clear()

@@ -6,7 +6,6 @@ from service.search.filters import Filters
 from service.search.helpers import meanwhile
 from service.search.matching import match_words
 from service.search.nearness import measure_nearness
-from service.search.pool import load_pool
 from service.search.query import Query
 from service.search.ranking import Ranking
 from service.search.resident import is_small, resident_copy
@@ -29,7 +28,7 @@ class Candidates:
             kept = whole.where(self._filters.passed_by(whole.pool))
             nearness = kept.nearness(scope.space, vector)
             return Ranking(kept.pool, scope, self.query, match_words(kept.pool, scope), nearness)
-        listed = load_pool(db, scope.shelf_ids, "place", self._shortlist.places(db, vector))
+        listed = self._shortlist.read(db, vector)
         pool = listed.where(self._filters.passed_by(listed))
         matches = meanwhile(lambda: match_words(pool, scope))
         nearness = measure_nearness(db, pool, scope.space, vector)

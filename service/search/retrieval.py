@@ -72,7 +72,7 @@ def _sketches(runtime: Runtime, reader: Reader, ids: list[int], generation: Gene
     found = cache.current(reader.db, ids, generation)
     if len(found) < len(ids):
         with reader.waiting():
-            found |= {each: cache.refresh(each, generation, spared=ids) for each in ids if each not in found}
+            found |= {each: cache.refresh(each, generation) for each in ids if each not in found}
     return [found[each] for each in ids]
 
 

@@ -11,37 +11,31 @@ from service.catalog import Db
 from service.index.embedder import Vectors
 from service.search.filters import Filters
 from service.search.helpers import meanwhile
+from service.search.leaders import Guesses, ids_holding, places_of_leaders
 from service.search.matching import wanted_terms
 from service.search.phrases import Phrases
-from service.search.pool import REACH, Pool
+from service.search.pool import REACH, Pool, load_pool
 from service.search.query import Query
 from service.search.ranking import WEIGHTS
 from service.search.scope import Scope
-from service.search.signals import best_in, nearness_in_time, priors
+from service.search.signals import nearness_in_time, priors
 from service.search.sketch.segment import KEPT_FACTS, MOST_ROWS, Segment
 from service.search.sketch.signs import Probe
 from service.search.voices import Voice
 
-# These trade latency against agreement with scoring every passage; `benchmarks.search_scale` measures both.
-CONSIDERED, LEADERS, WITH_NEIGHBOURS = 1500, 180, 70
-BEST_OF_EACH_ARM = 40  # scores are shares of the best, which must therefore be there
-WITH_PHRASES = 60  # above the largest `limit`
+CONSIDERED = 1500  # of the best guesses, at first
 SAMPLE_ONE_IN = 8  # of the guesses, to find the score that about so many exceed
 
 # About what the ranker gives for the best match by each arm, over all the signals that the match feeds.
 FOR_WORDS, FOR_MEANING = 7, 3.5
-THROUGH_SESSION = 2  # of the first, until the session's best match is known
 USUAL_MATCH = 0.6  # of a passage near the top; some priors scale with it
 # The ranker stops counting relatives as they add up, and the sketch does not. The faint ones are most of the work.
 RELATIVES_SHARE, FAINTEST_RELATIVE = 0.35, 0.25
-EXCLUDED = np.float32(-np.inf)
-
-Rows = NDArray[np.intp]  # they run through the scope's segments, end to end
-Facts = dict[str, NDArray[np.int64]]
+EXCLUDED = -np.inf
 
 
 class Shortlist:
-    """Making one does all that needs no vector."""
+    """Making one does all that needs no vector. Its rows run through the scope's segments, end to end."""
 
     def __init__(self, scope: Scope, query: Query, filters: Filters) -> None:
         self._scope, self._query, self._segments = scope, query, scope.segments
@@ -56,7 +50,7 @@ class Shortlist:
         self._without_meaning += FOR_WORDS * self._words
         self._without_meaning[~self._allowed] = EXCLUDED
 
-    def places(self, db: Db, vector: Vectors | None) -> set[int]:
+    def read(self, db: Db, vector: Vectors | None) -> Pool:
         if self._scope.space and vector is not None:
             meaning = self._share_of_best(self._estimate_meaning(Probe.of(self._scope.space, vector)))
             guess = meaning * np.float32(FOR_MEANING)
@@ -64,10 +58,10 @@ class Shortlist:
         else:
             meaning = np.zeros_like(self._words)
             guess = np.where((self._words > 0) | bool(self._phrases), self._without_meaning, EXCLUDED)
+        lists = self._ever_longer_lists(guess, meaning)
         if self._phrases:
-            return self._holding_phrases(db, self._phrases, guess)
-        rows, facts = next(self._best_first(guess))
-        return _leaders_and_neighbours(facts, guess[rows], self._words[rows], meaning[rows], self._reach)
+            return load_pool(db, self._scope.shelf_ids, "id", ids_holding(db, self._phrases, lists))
+        return load_pool(db, self._scope.shelf_ids, "place", places_of_leaders(lists, self._reach))
 
     def _estimate_words(self) -> NDArray[np.float32]:
         terms, stands_for, credits = wanted_terms(self._scope)
@@ -105,52 +99,28 @@ class Shortlist:
     def _share_of_best(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
         if not self._allowed.all():
             scores *= self._allowed
-        scores *= 1 / max(scores.max(), 1e-9)
+        best = scores.max()
+        scores *= 1 / best if best > 1e-6 else 0
         return scores
 
-    def _holding_phrases(self, db: Db, phrases: Phrases, guess: NDArray[np.float32]) -> set[int]:
-        found: list[int] = []
-        for _, facts in self._best_first(guess):
-            place_of = dict(zip(facts["id"].tolist(), facts["place"].tolist(), strict=True))
-            found += (place_of[each] for each in phrases.first_holding(db, list(place_of), WITH_PHRASES - len(found)))
-            if len(found) >= WITH_PHRASES:
-                break
-        return set(found)
-
-    def _best_first(self, guess: NDArray[np.float32]) -> Iterator[tuple[Rows, Facts]]:
-        """In growing batches, of which there is at least one. Of identical passages it keeps the best and latest."""
-        sample, depth, done = guess[::SAMPLE_ONE_IN], CONSIDERED, 0
-        while True:
-            place = max(len(sample) - depth // SAMPLE_ONE_IN, 0)
-            lowest = np.partition(sample, place).item(place) if place else EXCLUDED
-            is_last = lowest == EXCLUDED
-            (rows,) = (guess > EXCLUDED if is_last else guess >= lowest).nonzero()
+    def _ever_longer_lists(self, guess: NDArray[np.float32], meaning: NDArray[np.float32]) -> Iterator[Guesses]:
+        """The last has every passage that is allowed."""
+        sample, length, bar = guess[::SAMPLE_ONE_IN], CONSIDERED, np.inf
+        while bar > EXCLUDED:
+            below = len(sample) - length // SAMPLE_ONE_IN
+            bar = np.partition(sample, below).item(below) if below > 0 else EXCLUDED
+            (rows,) = (guess >= bar if bar > EXCLUDED else guess > EXCLUDED).nonzero()
             facts = self._facts(rows)
             order = np.lexsort((-facts["said_at"], -guess[rows]))
-            batch = order[np.sort(np.unique(facts["fingerprint"][order], return_index=True)[1])][done:]
-            if is_last or len(batch) >= LEADERS:
-                yield rows[batch], {name: column[batch] for name, column in facts.items()}
-                done += len(batch)
-            if is_last:
-                return
-            depth *= 6
+            rows, facts = rows[order], {name: column[order] for name, column in facts.items()}
+            yield Guesses(facts, guess[rows], self._words[rows], meaning[rows])
+            length *= 6
 
     def _each(self, column: Callable[[Segment], NDArray[Any]], dtype: type | None = None) -> NDArray[Any]:
         return np.concatenate([column(segment) for segment in self._segments], dtype=dtype)
 
-    def _facts(self, rows: Rows) -> Facts:
+    def _facts(self, rows: NDArray[np.intp]) -> dict[str, NDArray[np.int64]]:
         """`rows` ascend."""
         spans = zip(self._segments, self._starts, pairwise(rows.searchsorted(self._starts).tolist()), strict=False)
         tables = [segment.facts.take(rows[first:last] - start, axis=1) for segment, start, (first, last) in spans]
         return dict(zip(KEPT_FACTS, np.concatenate(tables, axis=1), strict=True))
-
-
-def _leaders_and_neighbours(
-    facts: Facts, guess: NDArray[np.floating], words: NDArray[np.floating], meaning: NDArray[np.floating], reach: int
-) -> set[int]:
-    _, sessions = np.unique(facts["session"], return_inverse=True)
-    guess = guess + WEIGHTS["session"] * best_in(sessions, words) - THROUGH_SESSION * words
-    leaders, by_words, by_meaning = (facts["place"][np.argsort(-scores)] for scores in (guess, words, meaning))
-    neighbours = leaders[:WITH_NEIGHBOURS, None] + np.arange(-reach, reach + 1)
-    chosen = (leaders[:LEADERS], neighbours.ravel(), by_words[:BEST_OF_EACH_ARM], by_meaning[:BEST_OF_EACH_ARM])
-    return set(np.concatenate(chosen).tolist())

@@ -63,6 +63,11 @@ class Number(fields.Float):
 class Whole(fields.Integer):
     def __init__(self, lowest: int, highest: int = LARGEST_INTEGER, *, strict: bool = True, **kwargs: Any) -> None:
         super().__init__(strict=strict, validate=validate.Range(lowest, highest), **kwargs)
+        self._allowed = range(lowest, highest + 1)
+
+    def deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        # Every event has three of these, and marshmallow's way is slow for so simple a check.
+        return value if type(value) is int and value in self._allowed else super().deserialize(value, *args, **kwargs)
 
 
 class Text(fields.String):

@@ -67,7 +67,9 @@ class Signs:
         )
         bits, embedded = np.zeros((len(pool), size), np.uint8), np.zeros(len(pool), bool)
         bits[rows], embedded[rows] = found["bits"], True
-        return cls(space.mean, math.sqrt(1 - space.mean @ space.mean), _as_words(bits).T.copy(), embedded)
+        return cls(
+            space.mean, math.sqrt(max(1 - float(space.mean @ space.mean), 0)), _as_words(bits).T.copy(), embedded
+        )
 
     def estimate(self, probe: Probe, *, out: NDArray[np.float32]) -> None:
         """Each passage's `Nearness.centred`, or 0 if it has no vector."""

@@ -10,6 +10,7 @@ from tests.support.answers import previews
 PROJECTS = [f"p{number}" for number in range(4)]
 FILLER = [f"the {thing} is {state}" for thing in ("build", "queue", "cache") for state in ("slow", "green", "stuck")]
 BROKEN = "The automobile would not start."
+REPLIES = ["Yes.", "No, it timed out.", "Only partly.", "It never started."]
 DATED = "We finally moved the build to other machines."
 
 
@@ -17,10 +18,15 @@ DATED = "We finally moved the build to other machines."
 def ana(stack):
     ana = stack.api(corpus=f"corpus-{uuid.uuid4().hex[:12]}")
     filler = [{"kind": "assistant_text", "text": text, "timestamp": "2025-01-01T00:00Z"} for text in FILLER]
+    ana.ingest("distinct", [f"note {number} on the office plants" for number in range(400)], "p0")
     for number in range(2):
         ana.ingest(f"filler{number}", filler * (MOST_PASSAGES // len(FILLER) + 1), "p0")
     ana.ingest("needles", [BROKEN, "E_DISK_77 means the stuck is the queue", "a <=> b"], "p0")
     ana.ingest("dated", [{"kind": "assistant_text", "text": DATED, "timestamp": "2024-05-03T10:00Z"}], "p0")
+    for number, reply in enumerate(REPLIES):
+        ana.ingest(
+            f"night{number}", ["Did the nightly backup succeed?", {"kind": "assistant_text", "text": reply}], "p0"
+        )
     for project in PROJECTS[1:]:
         ana.ingest(project, [f"heron nests in {project}"], project)
     ana.settle(120)
@@ -49,3 +55,7 @@ def test_a_large_scope_keeps_to_its_projects(ana):
 
     assert nests() == PROJECTS[1:]
     assert nests(projects=["p0", "p1"]) == ["p1"]
+
+
+def test_each_reply_to_a_repeated_question_is_found(ana):
+    assert set(REPLIES) <= set(previews(ana.search("did the nightly backup succeed")))

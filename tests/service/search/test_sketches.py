@@ -58,7 +58,7 @@ class Library:
             return {row["id"]: row["text"] for row in db.rows("SELECT * FROM passages WHERE shelf_id = %(s)s", s=shelf)}
 
     def sketch(self, shelf, cache=None):
-        return (cache or self.cache).refresh(shelf, self.generation, spared=[shelf])
+        return (cache or self.cache).refresh(shelf, self.generation)
 
 
 def ids_in(sketch, chosen=lambda segment: True):
@@ -155,13 +155,14 @@ def test_a_sketch_that_slept_past_the_log_is_loaded_afresh(library, deployment):
 
 
 def test_past_the_budget_only_what_is_being_searched_stays(library):
-    cache = SketchCache(library.catalog, budget_in_bytes=1)
-    for shelf in library.shelves:
-        library.add(shelf, ["heron"])
-        library.sketch(shelf, cache)
-
+    cache, searched = SketchCache(library.catalog, budget_in_bytes=1), library.shelves[:1]
     with library.catalog.reading() as db:
-        assert list(cache.current(db, library.shelves, library.generation)) == library.shelves[1:]
+        assert cache.current(db, searched, library.generation) == {}
+        for shelf in library.shelves:
+            library.add(shelf, ["heron"])
+            library.sketch(shelf, cache)
+
+        assert list(cache.current(db, library.shelves, library.generation)) == searched
 
 
 @pytest.mark.parametrize("dimension", [100, 384, 1536])
