@@ -11,7 +11,7 @@ from service.search.passages import TERM_ID
 from service.search.pool import Pool
 from service.search.sql import array, unseen
 
-HASH_BITS = 9  # a passage of 100 words then seems to hold one in six of the pairs that it lacks
+HASH_BITS = 9  # with two hashes, a passage of 100 words then seems to hold one in ten of the pairs that it lacks
 _MIXERS = np.array([0x9E3779B1, 0x85EBCA77], np.uint32)
 
 _WORDS = f"""
@@ -35,9 +35,10 @@ class Pairs:
         return cls(np.packbits(held, axis=1))
 
     def may_hold(self, words: bytes, size: int) -> NDArray[np.bool_]:
-        return np.unpackbits(np.bitwise_and.reduce(self.bits[_hash_pairs(words)]), count=size).view(bool)
+        return np.unpackbits(np.bitwise_and.reduce(self.bits[_hash_pairs(words).ravel()]), count=size).view(bool)
 
 
 def _hash_pairs(packed_words: bytes) -> NDArray[np.uint32]:
     words = np.frombuffer(packed_words, TERM_ID).view(np.uint32)
-    return np.asarray((words[:-1] * _MIXERS[0] + words[1:] * _MIXERS[1]) >> (32 - HASH_BITS))
+    mixed = words[:-1] * _MIXERS[0] + words[1:] * _MIXERS[1]
+    return np.array([mixed, mixed << HASH_BITS]) >> (32 - HASH_BITS)
