@@ -36,5 +36,5 @@ def utc_time(text: str) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
-canonical_json = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
+compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
+canonical_json = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode

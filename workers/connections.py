@@ -5,6 +5,7 @@ connection in use has a thread to itself, and `service.turns` limits how many of
 """
 
 import contextlib
+import mmap
 import socket
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,12 +16,31 @@ from gunicorn.workers.gthread import TConn, ThreadWorker
 
 MAX_CONNECTIONS = 900  # with the process's other files, within the usual limit of 1,024
 EXCHANGE_SECS = 90  # to send a request, wait 30 seconds for its job, and read the answer
+YIELD_SECS = 0.002  # to a process with fewer connections
+
+# How many more connections each process could take, by its number. They are forked after this, and so share it.
+_room = memoryview(mmap.mmap(-1, 1024)).cast("i")
 
 
 class ThreadPerConnection(ThreadWorker):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._deadlines: dict[TConn, float] = {}  # soonest first; only the main thread touches it
+
+    def accept(self, listener: socket.socket) -> None:
+        """Whichever process wakes first would take them all, and agents keep their connections for hours."""
+        if MAX_CONNECTIONS - self.nr_conns < max(_room):
+            time.sleep(YIELD_SECS)
+        super().accept(listener)
+
+    def notify(self) -> None:
+        """The main loop calls this on every round."""
+        _room[self.age % len(_room)] = MAX_CONNECTIONS - self.nr_conns
+        super().notify()
+
+    def forget_connections(self) -> None:
+        """Called in the master once this process has ended."""
+        _room[self.age % len(_room)] = 0
 
     def get_thread_pool(self) -> ThreadPoolExecutor:
         # It starts a thread only when none is idle.

@@ -55,6 +55,7 @@ class Gateway(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "logger_class": RootLogger,
             "post_fork": self._after_fork,
+            "child_exit": lambda arbiter, worker: worker.forget_connections(),
         }
         for name, value in options.items():
             self.cfg.set(name, value)

@@ -49,6 +49,8 @@ POOL_MODULES = (
     "celery.worker.strategy",
     "kombu.transport.redis",
 )
+# What the first write in each API process would wait for.
+DOORBELL_MODULES = ("celery.app.amqp", "kombu.transport.redis")
 # What each process that loads the local model would import.
 MODEL_MODULES = ("onnxruntime", "huggingface_hub:snapshot_download")
 
@@ -101,7 +103,7 @@ def stack_children(runtime: Runtime, celery: Celery, scratch: Path) -> list[Chil
 
 
 def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
-    preload(*MODEL_MODULES)
+    preload(*MODEL_MODULES, *DOORBELL_MODULES)
     from workers.gateway import serve
 
     serve(runtime, scratch)

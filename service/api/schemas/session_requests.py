@@ -1,6 +1,7 @@
 """Requests to the three version-two routes."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import time
 from typing import Any
 
@@ -28,13 +29,22 @@ class EventSchema(Schema):
     record = fields.Raw(required=True, allow_none=True, metadata={"description": "Quarantined without a known `kind`."})
 
 
+class Events(fields.Nested):
+    """Runs the schema's fields without the schema, in half the time. Any fault is left to the schema to describe."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        known = self.schema.fields
+        if type(value) is list and all(type(event) is dict and event.keys() == known.keys() for event in value):
+            with suppress(ValidationError):
+                return [{name: field.deserialize(event[name]) for name, field in known.items()} for event in value]
+        return super()._deserialize(value, *args, **kwargs)
+
+
 class IngestRequest(Envelope):
     batch_id = Identifier("Unique in the corpus.", required=True)
     session_uid = Identifier(required=True)
     source_generation = Identifier("A rewritten transcript is a new generation.", required=True)
-    events = fields.Nested(
-        EventSchema, many=True, required=True, validate=validate.Length(1, MAX_EVENTS, error="Is empty.")
-    )
+    events = Events(EventSchema, many=True, required=True, validate=validate.Length(1, MAX_EVENTS, error="Is empty."))
 
     @validates_schema
     def check_events(self, batch: Json, **kwargs: Any) -> None:

@@ -41,4 +41,4 @@ class Pairs:
 def _hash_pairs(packed_words: bytes) -> NDArray[np.uint32]:
     words = np.frombuffer(packed_words, TERM_ID).view(np.uint32)
     mixed = words[:-1] * _MIXERS[0] + words[1:] * _MIXERS[1]
-    return np.array([mixed, mixed << HASH_BITS]) >> (32 - HASH_BITS)
+    return np.array([mixed >> (32 - HASH_BITS), mixed << HASH_BITS >> (32 - HASH_BITS)])
