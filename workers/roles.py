@@ -32,9 +32,11 @@ CONCURRENCY = {
 }
 HEARTBEAT_SECS = 5
 WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
+# What the first write in each API process would wait for.
+DOORBELL_MODULES = ("celery.app.amqp", "kombu.transport.redis")
 # What Celery would otherwise import by name, once in every pool.
 POOL_MODULES = (
-    "celery.app.amqp",
+    *DOORBELL_MODULES,
     "celery.app.control",
     "celery.app.events",
     "celery.app.log",
@@ -47,10 +49,7 @@ POOL_MODULES = (
     "celery.worker.components",
     "celery.worker.consumer",
     "celery.worker.strategy",
-    "kombu.transport.redis",
 )
-# What the first write in each API process would wait for.
-DOORBELL_MODULES = ("celery.app.amqp", "kombu.transport.redis")
 # What each process that loads the local model would import.
 MODEL_MODULES = ("onnxruntime", "huggingface_hub:snapshot_download")
 

@@ -66,7 +66,8 @@ class Shortlist:
     def _estimate_words(self) -> NDArray[np.float32]:
         terms, stands_for, credits = wanted_terms(self._scope)
         weights = self._scope.weights[stands_for] * np.where(credits == 1, 1, RELATIVES_SHARE * credits)
-        terms, weights = terms[credits >= FAINTEST_RELATIVE], weights[credits >= FAINTEST_RELATIVE]
+        telling = credits >= FAINTEST_RELATIVE
+        terms, weights = terms[telling], weights[telling]
         return self._each(lambda segment: segment.postings.weigh(terms, weights, len(segment)), np.float32)
 
     def _estimate_meaning(self, probe: Probe) -> NDArray[np.float32]:
@@ -87,9 +88,8 @@ class Shortlist:
     def _estimate_priors(self) -> NDArray[np.float32]:
         examples = Pool.of_facts(b"".join(segment.examples for segment in self._segments))
         signals = priors(examples, self._query, self._scope.speakers, np.full(len(examples), USUAL_MATCH))
-        scores = np.array([WEIGHTS[name] for name in signals], np.float32) @ np.array(
-            list(signals.values()), np.float32
-        )
+        weights = np.array([WEIGHTS[name] for name in signals], np.float32)
+        scores = weights @ np.array(list(signals.values()), np.float32)
         firsts = accumulate((segment.example_count for segment in self._segments), initial=0)
         guess = self._each(lambda segment: scores[next(firsts) :].take(segment.example_of))
         if self._query.periods:

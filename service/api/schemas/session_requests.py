@@ -30,7 +30,7 @@ class EventSchema(Schema):
 
 
 class Events(fields.Nested):
-    """Runs the schema's fields without the schema, in half the time. Any fault is left to the schema to describe."""
+    """Runs the schema's fields without its overhead for each event. Any fault is left to the schema to describe."""
 
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
         known = self.schema.fields

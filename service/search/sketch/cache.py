@@ -92,9 +92,11 @@ class SketchCache:
 
     def _make_room(self) -> None:
         """What is in use stays even past the budget, since each search would otherwise load it afresh."""
+        if self._size <= self._budget:
+            return
         with self._lock:
             in_use_since = time.monotonic() - IN_USE_SECONDS
-            for shelf_id in sorted(self._held, key=self._searched_at.__getitem__) if self._size > self._budget else ():
+            for shelf_id in sorted(self._held, key=self._searched_at.__getitem__):
                 if self._size <= self._budget or self._searched_at[shelf_id] > in_use_since:
                     break
                 self._size -= self._held.pop(shelf_id).size_in_bytes
