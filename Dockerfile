@@ -14,7 +14,7 @@ COPY tasks tasks
 COPY workers workers
 RUN --mount=type=cache,target=/root/.cache/pip pip install --constraint constraints.txt .
 WORKDIR /
-RUN python -c "from service.index.local_model import fetch; from service.settings import DEFAULT_LOCAL_MODEL; fetch(DEFAULT_LOCAL_MODEL)"
+RUN python -c "from service.index.local_model import fetch; from service.foundation.settings import DEFAULT_LOCAL_MODEL; fetch(DEFAULT_LOCAL_MODEL)"
 
 
 FROM base

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from backstory.client import Client
     from backstory.errors import BackstoryError, JobFailed, JobPending, Refused, Unreachable
-    from backstory.lifecycle import handle
+    from backstory.hooks.lifecycle import handle
 
 __all__ = ["BackstoryError", "Client", "JobFailed", "JobPending", "Refused", "Unreachable", "handle"]
 
 # Resolved on first use: hooks run on every turn of an agent, and importing httpx would double their time.
-_MODULES = dict.fromkeys(__all__, "errors") | {"Client": "client", "handle": "lifecycle"}
+_MODULES = dict.fromkeys(__all__, "errors") | {"Client": "client", "handle": "hooks.lifecycle"}
 
 
 def __getattr__(name: str) -> object:

@@ -13,7 +13,7 @@ from benchmarks.harness import percentile, report, runtime_of
 from benchmarks.searching.large_corpus import PATIENCE_SECONDS, build_memories, build_sessions, learn_language
 from benchmarks.searching.stacks import stack_at
 from benchmarks.searching.synthetic import Language
-from service.content import Json
+from service.foundation.content import Json
 from service.runtime import Runtime
 from tests.support.browser import chromium, open_page, sign_in
 from tests.support.caller import Caller

@@ -15,8 +15,8 @@ from typing import TypeVar
 
 import psutil
 
+from service.foundation.settings import load_settings
 from service.runtime import Runtime
-from service.settings import load_settings
 from tests.support.installation import family
 from tests.support.stack import Stack
 

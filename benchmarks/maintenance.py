@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.harness import report, runtime_of, scratch_stack
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Grant
 from service.memories import store
 from service.memories.scopes import ensure_scope

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from service.index.embedder import unit_length
 from service.index.local_model import TOKENIZER, LocalModel, fetch
-from service.search.analysis import term_ids
+from service.passages.analysis import term_ids
 from service.search.thesaurus import FULL_CREDIT, TABLE
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -18,8 +18,8 @@ from pathlib import Path
 from benchmarks.harness import milliseconds, percentile, report, stack_megabytes
 from benchmarks.searching.labelled import READERS, Hit, LabelledSet, Message, Question, read_sets
 from benchmarks.searching.stacks import stack_at
+from service.foundation.settings import DEFAULT_LOCAL_MODEL
 from service.index.local_model import LocalModel
-from service.settings import DEFAULT_LOCAL_MODEL
 from tests.support.caller import Caller
 from tests.support.stack import Stack
 

@@ -26,7 +26,7 @@ from benchmarks.searching import large_corpus
 from benchmarks.searching.plot import latency_plot
 from benchmarks.searching.stacks import GRANT, rank_exhaustively, stack_at
 from benchmarks.searching.synthetic import START, Language
-from service.content import Json
+from service.foundation.content import Json
 from service.index.generations import active_generation
 from service.runtime import Runtime
 from service.search.sketch.cache import WARM_EVERY_SECONDS

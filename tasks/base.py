@@ -7,11 +7,11 @@ from typing import Any, cast
 
 from celery import Celery, Task, shared_task
 
-from service.errors import DependencyUnavailable
+from service.foundation.errors import DependencyUnavailable
+from service.foundation.operation import describe_without_content
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import Handler, run_job
 from service.jobs.sweep import sweep
-from service.operation import describe_without_content
 from service.runtime import Runtime
 
 log = logging.getLogger(__name__)

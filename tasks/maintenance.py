@@ -1,7 +1,7 @@
 """Work that may take long, and that no search waits behind."""
 
-from service import erasure
 from service.archive import sealing
+from service.erasure.sessions import erase_session
 from service.index import admin
 from service.jobs import sweep
 from service.jobs.queues import Kind, Queue
@@ -11,7 +11,7 @@ from service.search.sketch.shelf_sketch import prune_changes
 from tasks.base import chore, job, swept
 
 swept(Queue.MAINTENANCE)
-job(Kind.ERASE_SESSION, erasure.erase_session)
+job(Kind.ERASE_SESSION, erase_session)
 job(Kind.SEAL_SESSIONS, sealing.seal_sessions)
 job(Kind.MAINTAIN, runs.maintain)
 job(Kind.UNDO_MAINTENANCE, undoing.undo)

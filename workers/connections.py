@@ -1,7 +1,7 @@
 """Keeps a slow client's delays to itself.
 
 gunicorn's gthread worker reads and writes without a time limit, on a few threads that all connections share. Here a
-connection in use has a thread to itself, and `service.turns` limits how many of them work at once.
+connection in use has a thread to itself, and `service.foundation.slots` limits how many of them work at once.
 """
 
 import contextlib

@@ -13,8 +13,10 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from service.api.app import create_app
-from service.observability.request_metrics import share_between_processes
+from service.api.request_metrics import share_between_processes
+from service.index.embedders import Embedders
 from service.runtime import Runtime
+from service.search.sketch.cache import sketch_cache
 from workers.connections import MAX_CONNECTIONS, ThreadPerConnection
 from workers.mcp_route import mount_mcp
 from workers.processes import die_with
@@ -68,8 +70,8 @@ class Gateway(BaseApplication):  # type: ignore[misc]
 
     def _after_fork(self, arbiter: Any, worker: Any) -> None:
         die_with(arbiter.pid)  # an orphan would keep the port
-        self._runtime.embedders.warm()  # in the background
-        self._runtime.sketches.get().keep_warm()
+        self._runtime.part(Embedders).warm()  # in the background
+        sketch_cache(self._runtime).keep_warm()
 
 
 def serve(runtime: Runtime, scratch: Path | None = None) -> None:

@@ -10,7 +10,7 @@ from flask import Flask, Response, g, request
 from backstory.mcp import GRANT
 from service.api.bodies import read_body
 from service.api.routing import authenticate
-from service.process_local import ProcessLocal
+from service.foundation.process_local import ProcessLocal
 
 
 def mount_mcp(app: Flask) -> None:

@@ -14,10 +14,10 @@ from typing import Any
 
 from celery import Celery, signals
 
-from service.errors import DependencyUnavailable
+from service.foundation.errors import DependencyUnavailable
+from service.foundation.settings import Settings, SettingsError
 from service.jobs.queues import Queue
 from service.runtime import Runtime
-from service.settings import Settings, SettingsError
 from workers.app import create_celery
 from workers.processes import call_in_child, share_heaps
 from workers.supervisor import Child, Supervisor

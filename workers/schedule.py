@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from celery.beat import ScheduleEntry, Scheduler
 
-from service.errors import DependencyUnavailable
+from service.foundation.errors import DependencyUnavailable
 from service.jobs.queues import Queue
 from service.jobs.sweep import record_heartbeat
 from tasks.base import CHORES, RuntimeApp

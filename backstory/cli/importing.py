@@ -14,9 +14,9 @@ from backstory.errors import BackstoryError, Unreachable
 from backstory.importing.importer import Importer, importer_for
 from backstory.importing.parallel import import_files, size_of
 from backstory.importing.reports import FileReport, Outcome
-from backstory.projects import storable_id
+from backstory.machine.projects import storable_id
+from backstory.presenting.wording import counted
 from backstory.transcripts.locations import SAMPLE, files_in, usual_folders
-from backstory.wording import counted
 
 CLEAR_LINE = "\r\x1b[K"
 PROJECTS_LISTED = 10

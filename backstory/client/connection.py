@@ -12,9 +12,9 @@ from urllib.parse import quote
 import httpx
 
 from backstory.client.answers import Grant, Job, Json
+from backstory.client.transport import Transport
 from backstory.errors import JobFailed, JobPending, Refused
-from backstory.home import find_server
-from backstory.transport import Transport
+from backstory.machine.home import find_server
 
 LONGEST_WAIT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 1.0

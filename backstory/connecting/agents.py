@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from backstory.connecting.settings_files import Edit, edit_of
-from backstory.home import home_folder
+from backstory.machine.home import home_folder
 from backstory.transcripts.locations import claude_folder, codex_folder
 
 SERVER_NAME = "backstory"

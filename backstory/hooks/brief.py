@@ -8,7 +8,7 @@ from http.client import HTTPException
 from typing import Any
 
 from backstory.errors import BackstoryError, Unreachable
-from backstory.home import LOOPBACK_HOSTS, find_server
+from backstory.machine.home import LOOPBACK_HOSTS, find_server
 
 MAX_CHARS = 6000
 # Claude Code sets aside context beyond 10,000 characters, and Codex beyond 2,500 tokens of about four bytes.

@@ -78,7 +78,7 @@ def _capture_for(payload: dict[str, Any]) -> Capture:
 
 def _open_session(payload: dict[str, Any], queue: Queue) -> None:
     from backstory.hooks.brief import brief_for
-    from backstory.projects import project_of
+    from backstory.machine.projects import project_of
 
     answer: dict[str, Any] = {}
     try:

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from backstory.home import capture_folder, home_folder
+from backstory.machine.home import capture_folder, home_folder
 
 MAX_LOG_BYTES = 1 << 20
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from backstory.client import Client
 from backstory.errors import BackstoryError, Unreachable
+from backstory.hooks.lifecycle import handle
 from backstory.hooks.queue import Capture, Queue, Request, log
 from backstory.importing.importer import Importer, affects_every_file, importer_for
-from backstory.lifecycle import handle
-from backstory.projects import storable_id
+from backstory.machine.projects import storable_id
 from backstory.redaction import redact_json
 from backstory.transcripts.locations import codex_folder, files_in
 

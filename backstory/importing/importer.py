@@ -14,7 +14,7 @@ from backstory.importing.ledger import Bookmark, Checkpoint, Ledger, Position, o
 from backstory.importing.outgoing import outgoing
 from backstory.importing.reports import FileReport, Outcome, SessionReport
 from backstory.importing.upload import State, Upload
-from backstory.projects import recorded_project, storable_id
+from backstory.machine.projects import recorded_project, storable_id
 from backstory.transcripts.records import Session
 from backstory.transcripts.source import BrokenFile, NotATranscript
 from backstory.transcripts.transcript import Entry, Transcript

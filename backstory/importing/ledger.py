@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from backstory.errors import BackstoryError
-from backstory.home import CAPTURE_FOLDER, capture_folder, home_folder
+from backstory.machine.home import CAPTURE_FOLDER, capture_folder, home_folder
 from backstory.transcripts.transcript import Transcript
 
 SCHEMA = """

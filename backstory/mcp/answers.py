@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from backstory.citations import format_citation, whole_sources
 from backstory.client.answers import (
     Citation,
     Recalled,
@@ -14,7 +13,8 @@ from backstory.client.answers import (
     SessionPage,
     Status,
 )
-from backstory.wording import as_text, caveats, counted, marks, one_line, shortened, speaker, words_of
+from backstory.presenting.citations import format_citation, whole_sources
+from backstory.presenting.wording import as_text, caveats, counted, marks, one_line, shortened, speaker, words_of
 
 ANSWER_CHARS = 12_000
 CITED_CHARS = 6000

@@ -4,10 +4,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from backstory.client import Client
-from backstory.home import find_server
+from backstory.machine.home import find_server
+from backstory.machine.projects import project_of
 from backstory.mcp.caller import JOB_SECONDS, Caller
 from backstory.mcp.server import Server
-from backstory.projects import project_of
 
 
 def serve() -> None:

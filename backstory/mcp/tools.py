@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backstory.citations import parse_citation
 from backstory.errors import BackstoryError
 from backstory.mcp import answers
 from backstory.mcp.caller import Caller
-from backstory.wording import promotion_outcome
+from backstory.presenting.citations import parse_citation
+from backstory.presenting.wording import promotion_outcome
 
 RECORDS_AT_ONCE = 60
 THIS_PROJECT = "."

@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from service.content import Json
+from service.foundation.content import Json
 from tests.support.caller import Caller
 from tests.support.stack import Stack
 

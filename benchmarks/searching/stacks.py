@@ -6,6 +6,7 @@ from pathlib import Path
 
 from service.grants import Grant
 from service.index.draining import MODEL_LOAD_SECONDS
+from service.index.embedders import Embedders
 from service.index.generations import active_generation
 from service.runtime import Runtime
 from service.search.matching import match_words
@@ -14,6 +15,7 @@ from service.search.query_vector import embed_query
 from service.search.ranking import Ranking
 from service.search.resident import Resident, load_whole
 from service.search.scope import Scope
+from service.search.sketch.cache import sketch_cache
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 
@@ -37,11 +39,11 @@ def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors
     """Search's own ranking, over every passage of the project."""
     with runtime.catalog.reading() as db:
         query, generation = Query.parse(text), active_generation(db, CORPUS)
-        runtime.embedders.of(generation, wait=MODEL_LOAD_SECONDS)
+        runtime.part(Embedders).of(generation, wait=MODEL_LOAD_SECONDS)
         vector = embed_query(runtime, generation, [[project]], text)[0] if with_vectors else None
         shelves = session_shelves(db, GRANT, [project])
         shelf_ids = [shelf["id"] for shelf in shelves]
-        sketches = [runtime.sketches.get().refresh(each, generation) for each in shelf_ids]
+        sketches = [sketch_cache(runtime).refresh(each, generation) for each in shelf_ids]
         scope = Scope.of(shelves, sketches, generation, query)
         if scope.version not in _whole:
             _whole.clear()

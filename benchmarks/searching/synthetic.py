@@ -11,10 +11,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from service.content import Json
+from service.foundation.content import Json
 from service.index.embedder import Vectors, unit_length
 from service.index.local_model import LocalModel
-from service.search.analysis import STOP_WORDS
+from service.passages.analysis import STOP_WORDS
 
 TOPICS, TOPIC_WORDS = 1500, 40
 NOISE = 0.4  # its length, beside a unit of meaning

@@ -8,6 +8,7 @@ from flask_smorest import Api
 from swagger_ui_bundle import swagger_ui_path
 from werkzeug.routing import PathConverter
 
+from backstory.common.limits import MAX_BODY_BYTES
 from service import console
 from service.api import (
     health,
@@ -21,12 +22,12 @@ from service.api import (
     request_log,
     version_two,
 )
-from service.api.bodies import MAX_BODY_BYTES, FastJson
+from service.api.bodies import FastJson
 from service.api.refusals import register_refusals
+from service.foundation.operation import operation_id
+from service.foundation.settings import PREFIX, SettingsError
 from service.grants.tokens import TokenFile
-from service.operation import operation_id
 from service.runtime import Runtime
-from service.settings import PREFIX, SettingsError
 
 BLUEPRINTS = (
     version_two.routes,

@@ -9,10 +9,10 @@ from flask import Response, request
 from flask.json.provider import JSONProvider
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
-from service.content import Json
-from service.errors import BodyTooLarge, MalformedBody
+from backstory.common.limits import MAX_BODY_BYTES
+from service.foundation.content import Json
+from service.foundation.errors import BodyTooLarge, MalformedBody
 
-MAX_BODY_BYTES = 1024 * 1024
 MAX_DEPTH = 100
 
 

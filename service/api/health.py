@@ -5,8 +5,8 @@ from marshmallow import fields
 from service.api.context import grant, runtime
 from service.api.routing import Blueprint
 from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings
-from service.content import Json
-from service.status import corpus_status
+from service.foundation.content import Json
+from service.oversight.status import corpus_status
 
 routes = Blueprint("health", __name__, description="The service itself.")
 

@@ -10,7 +10,7 @@ from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas.common import Flag, Request, many, maybe_string, nested, shape, strings
 from service.catalog import Db
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Role
 from service.index import admin
 from service.index.generations import Generation, ensure_generation, generation_named, list_generations

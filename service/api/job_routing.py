@@ -15,8 +15,10 @@ from service.api.routing import Blueprint, View
 from service.api.schemas.common import NoFields
 from service.api.schemas.jobs import JobHeaders, JobSchema
 from service.catalog import Db, Row
-from service.content import Json
-from service.errors import InvalidRequest, NotFound
+from service.foundation.content import Json
+from service.foundation.errors import InvalidRequest, NotFound
+from service.foundation.slots import standing_aside
+from service.foundation.validation import Identifier
 from service.grants import Grant, Role
 from service.index.admin import present_pass
 from service.jobs import ledger
@@ -24,8 +26,6 @@ from service.jobs.queues import Kind
 from service.maintenance.reading import get_run
 from service.memories.reading import get_memory
 from service.promotions.reading import get_promotion
-from service.turns import standing_aside
-from service.validation import Identifier
 
 LONGEST_WAIT_SECONDS = 30
 # Past this many in a process, a request gets its 202 at once, so that waiting leaves connections for the rest.

@@ -6,7 +6,7 @@ from service.api.context import grant, runtime
 from service.api.job_routing import await_job, preferred_wait
 from service.api.routing import Blueprint
 from service.api.schemas.jobs import JobList, JobListQuery, JobSchema
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Role
 from service.jobs import ledger
 

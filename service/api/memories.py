@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from service import erasure
 from service.api.context import grant, runtime
 from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas import memories as schemas
 from service.catalog import Db
-from service.content import Json
+from service.erasure.sessions import accept_erasure
+from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
 from service.memories import deletion, editing, reading
@@ -27,7 +27,7 @@ def flush(db: Db, **fields: Any) -> Work:
 @job_endpoint(routes, "DELETE", "/sessions/<id:session_uid>", role=Role.WRITE, or_admin=True)
 def erase_session(db: Db, session_uid: str) -> Work:
     """Erase a session, and all that came only from it."""
-    return erasure.accept_erasure(db, grant(), session_uid)
+    return accept_erasure(db, grant(), session_uid)
 
 
 @job_endpoint(routes, "POST", "/memories", role=Role.WRITE, body=schemas.RememberRequest)

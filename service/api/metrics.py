@@ -4,11 +4,11 @@ from flask import Response, g
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from service.api.context import runtime
+from service.api.request_metrics import RequestMetrics
 from service.api.routing import Blueprint, authenticate
 from service.api.schemas.common import RefusalSchema
 from service.grants import Role
-from service.observability.catalog_metrics import CatalogMetrics
-from service.observability.request_metrics import RequestMetrics
+from service.oversight.catalog_metrics import CatalogMetrics
 
 routes = Blueprint("metrics", __name__, description="Prometheus metrics.")
 

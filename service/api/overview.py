@@ -7,9 +7,9 @@ from marshmallow import fields
 from service.api.context import grant, runtime
 from service.api.routing import Blueprint
 from service.api.schemas.common import Request, Whole, many, nested, one_of, shape
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Role
-from service.overview import COUNTS, Period, activity, overview
+from service.oversight.overview import COUNTS, Period, activity, overview
 
 PERIODS = [period.value for period in Period]
 

@@ -7,7 +7,7 @@ from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas.promotions import Decision, Promotion, PromotionList, PromotionListQuery, Proposal
 from service.catalog import Db
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
 from service.promotions import reading

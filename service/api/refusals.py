@@ -6,9 +6,9 @@ from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from service.api.schemas.common import SCHEMA_VERSION
-from service.content import storable
-from service.errors import BodyTooLarge, MalformedBody, NotFound, Refusal, Unauthenticated
-from service.operation import describe_without_content, operation_id
+from service.foundation.content import storable
+from service.foundation.errors import BodyTooLarge, MalformedBody, NotFound, Refusal, Unauthenticated
+from service.foundation.operation import describe_without_content, operation_id
 
 log = logging.getLogger(__name__)
 

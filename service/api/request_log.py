@@ -5,7 +5,7 @@ import time
 
 from flask import Response, g, request
 
-from service.observability.request_metrics import NO_CORPUS, record_request
+from service.api.request_metrics import NO_CORPUS, record_request
 
 log = logging.getLogger("service.api.requests")
 

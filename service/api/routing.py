@@ -12,11 +12,11 @@ from service.api.bodies import read_body
 from service.api.context import tokens
 from service.api.refusals import VERSION_TWO
 from service.api.schemas.common import NoFields, RefusalSchema
-from service.content import Json, storable
-from service.errors import InvalidRequest, NotFound, Unauthenticated
+from service.foundation.content import Json, storable
+from service.foundation.errors import InvalidRequest, NotFound, Unauthenticated
+from service.foundation.slots import slot
+from service.foundation.validation import describe_errors
 from service.grants import Grant, Role
-from service.turns import turn
-from service.validation import describe_errors
 
 View = Callable[..., Any]
 
@@ -49,7 +49,7 @@ class Blueprint(flask_smorest.Blueprint):
                     raise NotFound("Nothing has such an id.")
                 # A form sends `?scope=` for a field that was left blank.
                 arguments = {name: value or None for name, value in request.args.items()}
-                with turn():
+                with slot():
                     return view(**path_fields, **_load(query_schema, arguments), **_load(body_schema, g.body))
 
             # Answers are built as plain dicts and not dumped through their schemas, which would double a search's time.

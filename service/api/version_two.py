@@ -8,10 +8,10 @@ from service.api.routing import Blueprint
 from service.api.schemas import session_answers as answers
 from service.api.schemas import session_requests as requests
 from service.api.schemas.common import SCHEMA_VERSION, RefusalSchema
-from service.content import Json
-from service.errors import ForbiddenScope, InvalidRequest
+from service.foundation.content import Json
+from service.foundation.errors import ForbiddenScope, InvalidRequest
+from service.foundation.operation import operation_id
 from service.grants import Role
-from service.operation import operation_id
 from service.sessions import citations, ingestion, listing
 from service.sessions.searching import search_sessions
 

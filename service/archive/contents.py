@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Self
 
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
 from service.sessions.events import COLUMNS, Event
 from service.sessions.ingestion import Batch
 

@@ -15,7 +15,7 @@ from typing import IO, Self
 import orjson
 import zstandard
 
-from service.content import Json, canonical_json
+from service.foundation.content import Json, canonical_json
 
 SESSIONS, ERASED = "sessions", "erased"
 _KEY = "[0-9a-f]" * 64

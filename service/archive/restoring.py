@@ -9,9 +9,9 @@ from service.archive.contents import FORMAT, SealedBatch, lock_archive, register
 from service.archive.findings import Findings, Problem
 from service.archive.folder import ArchiveFault, SessionFolder, fault_of, number_of, read_lines, session_folders
 from service.catalog import Catalog, Db
-from service.content import Json
-from service.erasure import accept_erasure
-from service.errors import DependencyUnavailable, Refusal
+from service.erasure.sessions import accept_erasure
+from service.foundation.content import Json
+from service.foundation.errors import DependencyUnavailable, Refusal
 from service.grants import EVERY_PROJECT, Grant
 from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import enqueue

@@ -6,12 +6,12 @@ from pathlib import Path
 from service.archive.contents import header_of, identity_of, lock_archive, object_lines, register_object
 from service.archive.folder import ArchiveFault, SessionFolder
 from service.catalog import Db
-from service.content import Json
+from service.foundation.content import Json
+from service.foundation.settings import PREFIX
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run, Wait
 from service.runtime import Runtime
-from service.settings import PREFIX
 
 QUIET_SECONDS = 40
 LONGEST_UNSEALED_SECONDS = 600

@@ -13,10 +13,10 @@ from psycopg_pool import ConnectionPool
 
 from service.catalog import schema
 from service.catalog.db import Connection, Db, Row
-from service.errors import DependencyUnavailable
-from service.jobs.doorbell import Doorbell
-from service.process_local import ProcessLocal
-from service.settings import PREFIX, SettingsError
+from service.foundation.doorbell import Doorbell
+from service.foundation.errors import DependencyUnavailable
+from service.foundation.process_local import ProcessLocal
+from service.foundation.settings import PREFIX, SettingsError
 
 POOL_SIZE = 8
 WAIT_SECONDS = 3

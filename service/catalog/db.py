@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from psycopg.rows import tuple_row
 
-from service.jobs.doorbell import Doorbell, Ring
+from service.foundation.doorbell import Doorbell, Ring
 
 LARGEST_INTEGER = 2**63 - 1
 

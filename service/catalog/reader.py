@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from service.catalog.connections import Catalog
 from service.catalog.db import Db
-from service.turns import standing_aside
+from service.foundation.slots import standing_aside
 
 
 class Reader(ExitStack):
@@ -22,7 +22,7 @@ class Reader(ExitStack):
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
-        """For a block that may take seconds, in which other requests get the connection and the turn."""
+        """For a block that may take seconds, in which other requests get the connection and the slot."""
         self.close()
         self._db = None
         with standing_aside():

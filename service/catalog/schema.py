@@ -5,7 +5,7 @@ from pathlib import Path
 import psycopg
 
 from service.catalog.db import Connection, Row
-from service.settings import PREFIX, SettingsError
+from service.foundation.settings import PREFIX, SettingsError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 OLDEST_POSTGRES = 16

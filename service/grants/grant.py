@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
-from service.errors import ForbiddenScope
+from service.foundation.errors import ForbiddenScope
 
 EVERY_PROJECT = "*"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from service.catalog import Db
-from service.content import canonical_json
+from service.foundation.content import canonical_json
 
 Holds = Literal["sessions", "memories"]
 

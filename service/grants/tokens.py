@@ -12,9 +12,9 @@ from pathlib import Path
 from filelock import FileLock
 from marshmallow import Schema, ValidationError, fields, validate
 
+from service.foundation.settings import PREFIX, SettingsError
+from service.foundation.validation import Identifier, describe_errors
 from service.grants.grant import Grant, Role
-from service.settings import PREFIX, SettingsError
-from service.validation import Identifier, describe_errors
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,9 @@ import time
 from datetime import datetime
 
 from service.catalog import Db
-from service.content import Json
-from service.errors import RevisionConflict
+from service.foundation.content import Json
+from service.foundation.errors import RevisionConflict
+from service.foundation.slots import standing_aside
 from service.grants import Grant
 from service.grants.grant import VISIBLE
 from service.index import backlog, vectors
@@ -14,7 +15,6 @@ from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.runtime import Runtime
-from service.turns import standing_aside
 
 FAILURES_LISTED = 100
 CATCH_UP_SECONDS = 2

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from service.catalog import Db, Row
-from service.errors import ForbiddenScope
+from service.foundation.errors import ForbiddenScope
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 

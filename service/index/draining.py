@@ -10,10 +10,11 @@ from uuid import UUID
 from service.catalog import Row
 from service.index import backlog, vectors
 from service.index.embedder import Embedder, EmbedderError, ModelMismatch
+from service.index.embedders import Embedders
 from service.index.generations import Generation, generation_by_id
 from service.index.vectors import HalfVector
+from service.passages.voices import Voice
 from service.runtime import Runtime
-from service.search.voices import Voice
 
 PROVIDER_SECONDS = 30
 MODEL_LOAD_SECONDS = 600
@@ -83,7 +84,7 @@ class Drainer:
         return [entry for entry in entries if entry["suspect"] == entries[0]["suspect"]]
 
     def _embed_batch(self, entries: Sequence[Row], report: Report) -> None:
-        embedder = self._runtime.embedders.of(self._generation, wait=MODEL_LOAD_SECONDS)
+        embedder = self._runtime.part(Embedders).of(self._generation, wait=MODEL_LOAD_SECONDS)
         texts = self._within_budget(entries[: embedder.largest_batch])
         with self._runtime.catalog.reading() as db:
             known = vectors.vectors_by_content(db, self._generation.id, [text.content_hash for text in texts])

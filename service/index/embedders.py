@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import cache
 from urllib.parse import urlsplit
 
+from service.foundation.process_local import ProcessLocal
 from service.grants import EVERY_PROJECT
 from service.grants.tokens import digest_of
 from service.index.embedder import Embedder, ModelMismatch, NoEmbedder
 from service.index.generations import Generation
 from service.index.local_model import LocalModel
 from service.index.provider import Provider
-from service.process_local import ProcessLocal
-from service.settings import Settings
+from service.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,10 @@ RELOAD_SECONDS = 10
 
 
 class Embedders:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    """One for each runtime: ask for it with `runtime.part(Embedders)`."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._settings = runtime.settings
         self._loading: ProcessLocal[dict[str, tuple[float, Future[LocalModel]]]] = ProcessLocal(dict)
         self._lock = threading.Lock()
         self._model = cache(LocalModel)

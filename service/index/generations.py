@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 from service.catalog import Db
-from service.errors import NotFound, RevisionConflict
+from service.foundation.errors import NotFound, RevisionConflict
+from service.foundation.settings import ProviderSettings, Settings
 from service.grants import EVERY_PROJECT
 from service.grants.tokens import digest_of
 from service.index import backlog
-from service.settings import ProviderSettings, Settings
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer, Truncation
 
+from service.foundation.settings import DEFAULT_LOCAL_MODEL
 from service.index.embedder import NoEmbedder, Vectors, unit_length
 from service.index.gist import gist
-from service.settings import DEFAULT_LOCAL_MODEL
 
 # Both would otherwise report usage to their makers; onnxruntime reads its switch on import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

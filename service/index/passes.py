@@ -6,11 +6,12 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict
 
 from service.catalog import Db
-from service.content import Json
-from service.errors import RevisionConflict
+from service.foundation.content import Json
+from service.foundation.errors import RevisionConflict
 from service.index import backlog
 from service.index.draining import Drainer, Report
 from service.index.embedder import EmbedderError
+from service.index.embedders import Embedders
 from service.index.generations import Generation, adopt_settings, generation_by_id, list_generations, local_name
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
@@ -65,7 +66,7 @@ def run_configured_pass(runtime: Runtime) -> Iterator[Json]:
 def pass_job(run: Run) -> Json:
     """One pass for each generation of the corpus that this worker can embed for. The backlog job does the rest."""
     adopt_settings(run.db, run.runtime.settings, run.corpus)
-    generations = [each for each in list_generations(run.db, run.corpus) if run.runtime.embedders.can_serve(each)]
+    generations = [each for each in list_generations(run.db, run.corpus) if run.runtime.part(Embedders).can_serve(each)]
     run.checkpoint({})
     reports: deque[Json] = deque(maxlen=REPORTS_KEPT)
     faults, unfinished = [], []
@@ -91,7 +92,7 @@ def backlog_job(run: Run) -> Json:
     with run.runtime.catalog.reading() as db:
         generation = generation_by_id(db, run.payload["generation_id"])
     # After a failure it is left to beat's passes, so that every new message isn't another request to a sick provider.
-    if generation is None or generation.error or not run.runtime.embedders.can_serve(generation):
+    if generation is None or generation.error or not run.runtime.part(Embedders).can_serve(generation):
         return {"state": "deferred"}
     with _sole_embedder(run.runtime, generation) as lock:
         if lock is None:

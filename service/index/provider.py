@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import orjson
 
+from service.foundation.outbound import MAX_ANSWER_BYTES, AnswerTooLarge, NoAnswer, post_json
 from service.index.embedder import AnswerInvalid, ModelMismatch, ProviderUnavailable, Vectors, unit_length
-from service.outbound import MAX_ANSWER_BYTES, AnswerTooLarge, NoAnswer, post_json
 
 # The widest that providers write a number: a float64's digits, indented.
 BYTES_PER_NUMBER = 40

@@ -8,11 +8,10 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from service.catalog import Db, Row
-from service.errors import NotFound, Refusal, RevisionConflict
+from service.foundation.errors import NotFound, Refusal, RevisionConflict
+from service.foundation.operation import operation_id
 from service.grants import Grant, Role
-from service.jobs.doorbell import Ring
 from service.jobs.queues import Kind
-from service.operation import operation_id
 
 _ENQUEUE = """
 INSERT INTO jobs (id, kind, queue, bulk, awaited, corpus, principal, granted, idempotency_key, coalescing_key,
@@ -87,7 +86,7 @@ def enqueue(db: Db, corpus: str, work: Work, *, grant: Grant | None = None, idem
         delay=work.delay,
     )
     if job_id == new_id and not work.delay:
-        db.ring_after_commit(Ring(work.kind, job_id, work.bulk))
+        db.ring_after_commit(work.kind.ring(job_id, bulk=work.bulk))
     return job_id
 
 
@@ -112,7 +111,7 @@ def retry_job(db: Db, grant: Grant, job_id: str) -> None:
     job = db.row(_UNPARK, id=job_id, **_viewer(grant))
     if job is None:
         raise RevisionConflict(f"Only a parked job can be retried; this one is {find_job(db, grant, job_id)['state']}.")
-    db.ring_after_commit(Ring(Kind(job["kind"]), job_id, job["bulk"]))
+    db.ring_after_commit(Kind(job["kind"]).ring(job_id, bulk=job["bulk"]))
 
 
 def cancel_jobs_of_session(db: Db, session_id: int, why: Refusal) -> None:

@@ -2,6 +2,8 @@
 
 from enum import Enum, StrEnum
 
+from service.foundation.doorbell import Ring
+
 
 class Queue(StrEnum):
     INGEST = "ingest"
@@ -34,3 +36,6 @@ class Kind(Enum):
     @property
     def queue(self) -> Queue:
         return Queue(self.value.partition(".")[0])
+
+    def ring(self, job_id: str, *, bulk: bool) -> Ring:
+        return Ring(self.value, self.queue.value, job_id, bulk)

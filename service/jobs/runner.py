@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from psycopg.types.json import Jsonb
 
 from service.catalog import Catalog, Db, Row
-from service.content import Json
-from service.errors import DependencyUnavailable, Refusal
+from service.foundation.content import Json
+from service.foundation.errors import DependencyUnavailable, Refusal
+from service.foundation.operation import describe_without_content, operation_id
 from service.grants import Grant
-from service.operation import describe_without_content, operation_id
 from service.runtime import Runtime
 
 log = logging.getLogger(__name__)

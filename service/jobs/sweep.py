@@ -1,7 +1,6 @@
 """Finds the jobs that no worker is going to run, and rings for them again; clears away the old ones."""
 
 from service.catalog import Db
-from service.jobs.doorbell import Ring
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import MAX_ATTEMPTS
 from service.runtime import Runtime
@@ -51,7 +50,7 @@ def sweep(runtime: Runtime, queue: Queue) -> int:
         db.execute(_RELEASE_EXPIRED, queue=queue.value, max_attempts=MAX_ATTEMPTS)
         jobs = db.rows(_MARK_UNDELIVERED, queue=queue.value, patience=RING_AGAIN_SECONDS, limit=RINGS_PER_SWEEP)
         for job in jobs:
-            db.ring_after_commit(Ring(Kind(job["kind"]), job["id"], job["bulk"]))
+            db.ring_after_commit(Kind(job["kind"]).ring(job["id"], bulk=job["bulk"]))
     return len(jobs)
 
 

@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from service.content import compact_json, sanitise
-from service.errors import InvalidRequest
-from service.outbound import AnswerTooLarge, NoAnswer, post_json
-from service.settings import PREFIX, Settings
+from service.foundation.content import compact_json, sanitise
+from service.foundation.errors import InvalidRequest
+from service.foundation.outbound import AnswerTooLarge, NoAnswer, post_json
+from service.foundation.settings import PREFIX, Settings
 
 
 class Summary(NamedTuple):

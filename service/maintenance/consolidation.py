@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from service.content import Json
+from service.foundation.content import Json
 from service.maintenance.options import Options
 from service.maintenance.plan import MEMORY_COLUMNS, Action, Change, Memory, Plan, Stage, Step, to_status
 from service.memories.store import Status

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from service.foundation.settings import Settings
 from service.memories.store import REINFORCE_BY
-from service.settings import Settings
 
 
 @dataclass(frozen=True)

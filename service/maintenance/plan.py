@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
+from service.foundation.settings import Settings
 from service.maintenance.options import Options
 from service.memories.store import Episode, Status
-from service.settings import Settings
 
 
 class Stage(StrEnum):

@@ -1,10 +1,10 @@
 """Runs as a caller sees them. The memories' text is joined in here, so it goes when they do."""
 
 from service.catalog import LARGEST_INTEGER, Db, Row
-from service.content import Json
-from service.cursors import Cursors
-from service.errors import NotFound
+from service.foundation.content import Json
+from service.foundation.errors import NotFound
 from service.grants import Grant
+from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.maintenance.plan import Stage
 from service.memories.scopes import find_scope, scope_sql

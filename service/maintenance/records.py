@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from service.catalog import Db
-from service.content import Json
+from service.foundation.content import Json
 
 _COLUMNS = {
     "run_id": "int8",

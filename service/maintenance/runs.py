@@ -8,7 +8,8 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from service.catalog import Db
-from service.content import Json
+from service.foundation.content import Json
+from service.foundation.settings import Settings
 from service.grants import Grant, Role
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
@@ -20,7 +21,6 @@ from service.maintenance.options import Options
 from service.maintenance.plan import Action, Plan, Stage
 from service.memories.scopes import ORG, ensure_scope
 from service.memories.store import Status
-from service.settings import Settings
 
 STAGES: Sequence[Callable[[Plan], None]] = (
     consolidation.consolidate,

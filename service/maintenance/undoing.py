@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from service.catalog import LARGEST_INTEGER, Db, Row
-from service.content import Json
-from service.errors import RevisionConflict
+from service.foundation.content import Json
+from service.foundation.errors import RevisionConflict
 from service.grants import Grant
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind

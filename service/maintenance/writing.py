@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import orjson
 
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
 from service.memories.store import Status, set_status
 
 _WRITABLE = """

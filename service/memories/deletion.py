@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection
 
 from service.catalog import Db
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Grant, Role
+from service.index.contents import remove_passages
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
@@ -15,7 +16,6 @@ from service.memories.entities import entities_of
 from service.memories.reading import find_memories, standing_for
 from service.memories.scopes import ORG, lock_every_scope, require_change_allowed, scope_sql
 from service.memories.store import TOUCHED
-from service.search.passages import remove_passages
 
 RECEIPT = ("memories", "promoted_copies", "abstractions", "promotions", "passages", "vectors", "mirror_files")
 

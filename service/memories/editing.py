@@ -1,8 +1,8 @@
 """Remembering, correcting, pinning and retiring one memory. Each has a check for the API, and a job."""
 
 from service.catalog import Db, Row
-from service.content import Json
-from service.errors import InvalidRequest, RevisionConflict
+from service.foundation.content import Json
+from service.foundation.errors import InvalidRequest, RevisionConflict
 from service.grants import Grant
 from service.index.generations import ensure_generation
 from service.jobs.ledger import Work

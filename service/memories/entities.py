@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from service.search.analysis import STOP_WORDS
+from service.passages.analysis import STOP_WORDS
 
 MAX_ENTITIES = 64
 LONGEST_ENTITY = 200

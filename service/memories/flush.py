@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from service.catalog import Db
-from service.content import Json, compact_json
+from service.foundation.content import Json, compact_json
 from service.grants import Grant
 from service.index.generations import ensure_generation
 from service.jobs.ledger import Work, enqueue

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from backstory import mirror as files
+from backstory.common import mirror as files
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run

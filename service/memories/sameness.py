@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import Stemmer
 
-from service.normal_forms import normalise
+from service.foundation.normal_forms import normalise
 
 _ARTICLES = {"a", "an", "the"}
 # Before these, "a" is a name ("copy a to b") or changes the sense ("a few tests fail").

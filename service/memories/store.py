@@ -9,10 +9,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from service.catalog import Db
+from service.index.contents import add_passages
 from service.memories.entities import entities_of
 from service.memories.sameness import Keys, keys_of
-from service.search.passages import Passage, add_passages
-from service.search.voices import Voice
+from service.passages.store import Passage, set_voice_of_memories
+from service.passages.voices import Voice
 
 LIVE = "status IN ('new', 'active')"
 # Every UPDATE of a memory sets these: the mirror goes by the time, and maintenance by the version.
@@ -118,7 +119,6 @@ UPDATE memories SET status = %(status)s, status_reason = %(reason)s, {TOUCHED},
 WHERE id = ANY(%(ids)b::int8[])
 """
 
-_SET_VOICE = "UPDATE passages SET voice = %(voice)s WHERE memory_id = ANY(%(ids)b::int8[]) AND voice <> %(voice)s"
 
 _SUPPORT = """
 INSERT INTO supports SELECT id, %(session_id)s, %(by)s, id = ANY(%(founded)b::int8[]) FROM unnest(%(ids)b::int8[]) id
@@ -172,7 +172,7 @@ def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, session_i
 
 def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = None) -> None:
     db.execute(_SET_STATUS, ids=ids, status=status.value, reason=reason, live=status.is_live)
-    db.execute(_SET_VOICE, ids=ids, voice=status.voice.value)
+    set_voice_of_memories(db, ids, status.voice)
 
 
 def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str, founded: Sequence[int] = ()) -> None:

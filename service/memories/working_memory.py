@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 
 from service.catalog import Db
-from service.content import canonical_json
+from service.foundation.content import canonical_json
 
 _ENTRIES = """
 SELECT id, state, derived, as_of, accepted_at, invalidated_at IS NULL AS current FROM working_memories

@@ -14,12 +14,12 @@ import orjson
 from standardwebhooks.webhooks import Webhook
 
 from service.catalog import Catalog
-from service.content import Json, sanitise
+from service.foundation.content import Json, sanitise
+from service.foundation.outbound import AnswerTooLarge, NoAnswer, post_json
+from service.foundation.settings import PREFIX, SettingsError
 from service.memories.reading import SUPPORT
 from service.memories.scopes import ORG
-from service.outbound import AnswerTooLarge, NoAnswer, post_json
 from service.runtime import Runtime
-from service.settings import PREFIX, SettingsError
 
 APPROVER_SECONDS = 10
 LONGEST_REASON = 2000

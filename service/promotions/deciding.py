@@ -1,8 +1,8 @@
 """Approving, declining and revoking. A memory's text never changes, so what is copied is what was shown."""
 
 from service.catalog import Db, Row
-from service.content import Json
-from service.errors import RevisionConflict
+from service.foundation.content import Json
+from service.foundation.errors import RevisionConflict
 from service.grants import Grant
 from service.index.generations import ensure_generation
 from service.jobs.ledger import Work

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from service.catalog import Db, Row
-from service.content import Json
-from service.errors import InvalidRequest, NotFound, RevisionConflict
+from service.foundation.content import Json
+from service.foundation.errors import InvalidRequest, NotFound, RevisionConflict
 from service.grants import Grant
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from service.catalog import LARGEST_INTEGER, Db, Row
-from service.content import Json
-from service.cursors import Cursors
-from service.errors import NotFound
+from service.foundation.content import Json
+from service.foundation.errors import NotFound
 from service.grants import Grant, Role
+from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.memories.scopes import scope_sql
 from service.runtime import Runtime

@@ -7,9 +7,9 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from service.passages.voices import Voice
 from service.search.pool import Pool, moment
 from service.search.sketch.segment import Segment
-from service.search.voices import Voice
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from service.process_local import ProcessLocal
-from service.turns import TURNS
+from service.foundation.process_local import ProcessLocal
+from service.foundation.slots import SLOTS
 
 T = TypeVar("T")
 
-_helpers = ProcessLocal(lambda: ThreadPoolExecutor(TURNS, thread_name_prefix="search"))
+_helpers = ProcessLocal(lambda: ThreadPoolExecutor(SLOTS, thread_name_prefix="search"))
 
 
 def meanwhile(work: Callable[[], T], *, if_: bool = True) -> Callable[[], T]:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+from service.passages.traits import MONTHS
+
 YEARS_BACK = 10  # a date without a year means that date in any of these
 MOST_DATES = 4  # more are a pasted log's, and say nothing of when the answer was given
 

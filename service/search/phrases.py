@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
-from service.search.analysis import analyse
-from service.search.passages import pack_words
+from service.passages.analysis import analyse
+from service.passages.store import pack_words
 from service.search.query import Query
 from service.search.sketch.segment import Segment
 from service.search.sql import array, unseen

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
-from service.search.passages import TERM_ID
+from service.passages.store import TERM_ID
+from service.passages.traits import Trait
 from service.search.sql import ON_SHELVES, array, unseen
-from service.search.traits import Trait
 
 REACH = 3  # how many neighbours on each side bear on a passage's score
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)  # Postgres's

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from service.search.analysis import Term, analyse, content_terms, fold, term_ids
+from service.passages.analysis import Term, analyse, content_terms, fold, term_ids
 from service.search.cues import Cue, cues_in
 from service.search.periods import Period, named_periods
 

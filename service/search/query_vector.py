@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from backstory.redaction import redact
-from service.content import Json
+from service.foundation.content import Json
 from service.index.embedder import EmbedderError, ModelMismatch, Vectors
+from service.index.embedders import Embedders
 from service.index.generations import Generation
 from service.runtime import Runtime
 
@@ -21,7 +22,7 @@ def embed_query(
     if not all(map(generation.covers, project_sets)):
         return None, _unavailable("no_active_index", "The active index generation doesn't cover these projects.")
     try:
-        embedder = runtime.embedders.of(generation, wait=EMBED_SECONDS)
+        embedder = runtime.part(Embedders).of(generation, wait=EMBED_SECONDS)
         text = redact(text) if runtime.settings.redact else text
         (vector,) = embedder.embed([text if generation.url else _opening_and_end(text)], seconds=EMBED_SECONDS)
         if generation.dimension not in (None, len(vector)):

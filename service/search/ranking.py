@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from service.content import Json
+from service.foundation.content import Json
 from service.search.matching import Matches
 from service.search.nearness import Nearness
 from service.search.pool import Pool

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from service.passages.traits import Trait
 from service.search.matching import Matches
 from service.search.nearness import Nearness
 from service.search.pool import Pool
 from service.search.scope import Scope
 from service.search.thesaurus import knows_any
-from service.search.traits import Trait
 
 NEAR_ENOUGH = 0.25  # the cosine that a passage needs if it has none of the query's words
 # Some models give any two texts a high cosine. Taking the scope's mean from both vectors brings them to our scale.

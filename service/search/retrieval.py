@@ -7,8 +7,9 @@ from functools import partial
 
 from service.catalog import Db, Row
 from service.catalog.reader import Reader
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import EVERY_PROJECT, Grant
+from service.index.embedders import Embedders
 from service.index.generations import Generation, active_generation, ensure_generation
 from service.runtime import Runtime
 from service.search import ranking
@@ -19,6 +20,7 @@ from service.search.query import Query
 from service.search.query_vector import embed_query
 from service.search.resident import MOST_PASSAGES
 from service.search.scope import Scope
+from service.search.sketch.cache import sketch_cache
 from service.search.sketch.shelf_sketch import ShelfSketch
 
 # Given passage ids, returns those that the caller may still see. The index trails erasure and changes of visibility
@@ -47,7 +49,7 @@ def retrieve(runtime: Runtime, grant: Grant, plan: Callable[[Db], Search]) -> tu
         prepared = meanwhile(partial(_candidates, search, shelves, sketches, generation), if_=is_large)
         asked_for = [[name] for name in search.projects if name != EVERY_PROJECT]
         project_sets = asked_for + [shelf["projects"] for shelf in shelves]
-        with reader.waiting() if generation and not runtime.embedders.is_at_hand(generation) else nullcontext():
+        with reader.waiting() if generation and not runtime.part(Embedders).is_at_hand(generation) else nullcontext():
             vector, vector_state = embed_query(runtime, generation, project_sets, search.text)
         candidates = prepared()
         hits = _best_hits(reader.db, search, candidates.rank(reader.db, vector))
@@ -68,7 +70,7 @@ def _generation(runtime: Runtime, db: Db, corpus: str) -> Generation | None:
 
 
 def _sketches(runtime: Runtime, reader: Reader, ids: list[int], generation: Generation | None) -> list[ShelfSketch]:
-    cache = runtime.sketches.get()
+    cache = sketch_cache(runtime)
     found = cache.current(reader.db, ids, generation)
     if len(found) < len(ids):
         with reader.waiting():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from service.catalog import Row
 from service.index.generations import Generation
-from service.search.analysis import Term
+from service.passages.analysis import Term
 from service.search.bm25 import rarity
 from service.search.nearness import Space
 from service.search.query import Query

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.index.embedder import Vectors
+from service.passages.voices import Voice
 from service.search.filters import Filters
 from service.search.helpers import meanwhile
 from service.search.leaders import Guesses, ids_holding, places_of_leaders
@@ -21,7 +22,6 @@ from service.search.scope import Scope
 from service.search.signals import nearness_in_time, priors
 from service.search.sketch.segment import KEPT_FACTS, MOST_ROWS, Segment
 from service.search.sketch.signs import Probe
-from service.search.voices import Voice
 
 CONSIDERED = 1500  # of the best guesses, at first
 SAMPLE_ONE_IN = 8  # of the guesses, to find the score that about so many exceed

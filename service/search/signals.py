@@ -5,14 +5,14 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import NDArray
 
+from service.passages.traits import Trait
+from service.passages.voices import Voice
 from service.search.cues import Cue
 from service.search.matching import Matches
 from service.search.nearness import Nearness
 from service.search.pool import Pool, moment
 from service.search.query import Query
 from service.search.scope import Scope
-from service.search.traits import Trait
-from service.search.voices import Voice
 
 Column = NDArray[np.floating]
 Signals = dict[str, NDArray[np.floating] | NDArray[np.bool_]]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from service.catalog import Db, Row
-from service.errors import ForbiddenScope, NotFound
+from service.foundation.errors import ForbiddenScope, NotFound
 from service.grants import EVERY_PROJECT, Grant, Role
 from service.grants.grant import VISIBLE
 from service.grants.shelves import ensure_shelf

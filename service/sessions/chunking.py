@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
+from service.index.contents import add_passages, move_passages
 from service.index.generations import ensure_generation
 from service.jobs.runner import Run
-from service.search.passages import Passage, add_passages, move_passages
-from service.search.voices import Voice
+from service.passages.cutting import cut, cut_head_and_tail
+from service.passages.store import Passage, renumber_passages
+from service.passages.voices import Voice
 from service.sessions import records
-from service.sessions.cutting import cut, cut_head_and_tail
 
 # A source has two lanes, conversation and tool traffic, so that a reply's neighbour is the message that it answers.
 # A passage's place is its lane's start plus its position there.
@@ -39,10 +40,6 @@ ORDER BY place DESC LIMIT 1
 
 _FOLLOWING = "SELECT id, sequence, piece FROM passages WHERE place > %(after)s AND place <= %(end)s"
 
-_RENUMBER = """
-UPDATE passages SET place = moved.place FROM unnest(%(ids)b::int8[], %(places)b::int8[]) moved (id, place)
-WHERE passages.id = moved.id
-"""
 
 _PASSAGES_OF_SESSION = """
 SELECT id FROM passages WHERE source_id = ANY(ARRAY(SELECT id FROM sources WHERE session_id = %(id)s))
@@ -129,4 +126,4 @@ def _place(db: Db, start: int, passages: Sequence[Passage]) -> None:
     for passage, key in zip(passages, keys, strict=True):
         passage.place = places[key]
     if following:
-        db.execute(_RENUMBER, ids=[row["id"] for row in following], places=[places[key] for key in following_keys])
+        renumber_passages(db, {row["id"]: places[row["sequence"], row["piece"]] for row in following})

@@ -7,10 +7,10 @@ from dataclasses import astuple, dataclass, replace
 import orjson
 
 from service.catalog import Db, Row
-from service.content import Json, compact_json
-from service.cursors import Cursors
-from service.errors import EvidenceIntegrity, InvalidRequest, NotFound
+from service.foundation.content import Json, compact_json
+from service.foundation.errors import EvidenceIntegrity, InvalidRequest, NotFound
 from service.grants import Grant
+from service.grants.cursors import Cursors
 from service.runtime import Runtime
 from service.sessions.access import require_session
 from service.sessions.events import sha256_hex

@@ -4,7 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from service.content import Json, canonical_json, compact_json, sanitise
+from service.foundation.content import Json, canonical_json, compact_json, sanitise
 from service.sessions import records
 
 COLUMNS = {

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Self
 
 from service.catalog import Db, Row
-from service.content import Json, canonical_json
-from service.errors import RevisionConflict
+from service.foundation.content import Json, canonical_json
+from service.foundation.errors import RevisionConflict
 from service.grants import Grant
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind

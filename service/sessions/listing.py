@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import orjson
 
 from service.catalog import Db, Row
-from service.content import Json
-from service.cursors import Cursors
+from service.foundation.content import Json
 from service.grants import Grant
+from service.grants.cursors import Cursors
 from service.runtime import Runtime
 from service.sessions.access import require_session, session_shelves
 

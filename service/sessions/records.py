@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from service.content import Json, utc_time
-from service.search.voices import Voice
+from service.foundation.content import Json, utc_time
+from service.passages.voices import Voice
 
 LONGEST_LABEL = 500
 TITLE_CHARS = 80

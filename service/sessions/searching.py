@@ -5,14 +5,14 @@ from datetime import datetime
 from functools import partial
 
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
+from service.passages.voices import Voice
 from service.runtime import Runtime
 from service.search.filters import Filters
 from service.search.retrieval import Search, retrieve
 from service.search.sql import array, unseen
-from service.search.voices import Voice
 from service.sessions.access import session_shelves, visible_session
 
 NO_SESSION = 0

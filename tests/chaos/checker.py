@@ -7,8 +7,8 @@ import numpy as np
 import zstandard
 
 from service.archive.verifying import verify
+from service.foundation.settings import Settings
 from service.runtime import Runtime
-from service.settings import Settings
 from tests.chaos.history import MARK, Outcome, watermark
 
 _SOURCES = "sources JOIN sessions ON sessions.id = sources.session_id"

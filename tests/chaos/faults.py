@@ -8,7 +8,7 @@ import psutil
 import psycopg
 import redis
 
-from service.jobs.doorbell import Doorbell, Ring
+from service.foundation.doorbell import Doorbell
 from service.jobs.queues import Kind, Queue
 from tests.chaos.processes import descendants, frozen, send
 from tests.chaos.remotes import AILMENTS
@@ -82,7 +82,7 @@ class Faults:
         """Whether the jobs are waiting, running or long over."""
         doorbell = Doorbell(self._stack.broker_url)
         for job_id, kind in 2 * self._sql("SELECT id, kind FROM jobs ORDER BY created_at DESC LIMIT 20"):
-            doorbell.ring(Ring(Kind(kind), job_id, bulk=False))
+            doorbell.ring(Kind(kind).ring(job_id, bulk=False))
 
     def upset_provider(self):
         return self._remotes.ailing("provider", self._rng.choice(list(AILMENTS)))

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from service.foundation.normal_forms import normalise
 from service.memories.entities import entities_of
 from service.memories.sameness import keys_of
-from service.normal_forms import normalise
-from service.search.analysis import analyse, fold
+from service.passages.analysis import analyse, fold
 from service.search.query import Query
 
 READERS = [analyse, fold, Query.parse, entities_of, keys_of]

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.observability.logs import JsonFormatter
+from service.foundation.logs import JsonFormatter
 
 CANARY = "canary-heron-41"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from service.settings import SettingsSchema
+from service.foundation.settings import SettingsSchema
 from tests.support.installation import BACKSTORY, answers, family
 from workers.supervisor import is_alive
 

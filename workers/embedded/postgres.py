@@ -13,7 +13,7 @@ from urllib.parse import quote
 import psutil
 import psycopg
 
-from service.settings import SettingsError
+from service.foundation.settings import SettingsError
 from workers.processes import call_in_child, execute
 from workers.supervisor import Child, StartError, is_alive
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from service.settings import Settings
+from service.foundation.settings import Settings
 from workers.embedded import broker, postgres
 from workers.embedded.programs import ensure_programs
 from workers.supervisor import Supervisor

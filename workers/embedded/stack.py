@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psycopg
 
-from service.settings import Settings
+from service.foundation.settings import Settings
+from service.index.embedders import Embedders
 from workers.embedded.servers import Servers, socket_folder
 from workers.processes import call_in_child, release_free_memory
 from workers.supervisor import Child, StartError, Supervisor
@@ -47,7 +48,7 @@ def run_stack(
         celery = roles.new_celery(runtime)
         roles.preload_stack()
         if not settings.provider and _fetch_model(settings.local_model, report):
-            runtime.embedders.load_before_forking()
+            runtime.part(Embedders).load_before_forking()
             release_free_memory()
         servers.wait(supervisor)
         _create_extension(settings.catalog)

@@ -14,7 +14,7 @@ import click
 from backstory.cli.daily.terminal import Note, hint, plain
 from backstory.client import Client
 from backstory.errors import BackstoryError, Refused
-from backstory.projects import SETTINGS_FILE, project_of
+from backstory.machine.projects import SETTINGS_FILE, project_of
 
 JOB_SECONDS = 30
 LONG_JOB_SECONDS = 3600

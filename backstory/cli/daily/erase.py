@@ -11,7 +11,7 @@ from backstory.cli.daily.terminal import label, tally, warning
 from backstory.client import Client
 from backstory.client.answers import Job, Json, Session
 from backstory.errors import BackstoryError, Refused
-from backstory.wording import counted
+from backstory.presenting.wording import counted
 
 SESSIONS_LISTED = 20
 

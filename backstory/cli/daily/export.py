@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from backstory import mirror
 from backstory.cli.daily.command import Report, chosen_scope, reports, scope_options
 from backstory.cli.daily.terminal import hint, table
 from backstory.client import Client
 from backstory.client.answers import Grant
+from backstory.common import mirror
 from backstory.errors import BackstoryError
-from backstory.wording import counted
+from backstory.presenting.wording import counted
 
 
 @click.command()

@@ -8,7 +8,7 @@ import Stemmer
 
 from backstory.cli.daily.terminal import is_terminal, quoted, style
 from backstory.client.answers import Explanation
-from backstory.wording import ELLIPSIS
+from backstory.presenting.wording import ELLIPSIS
 
 EXCERPT_CHARS = 400
 EXCERPT_LINES = 6

@@ -27,7 +27,7 @@ from backstory.cli.daily.matches import passage
 from backstory.cli.daily.terminal import facts, heading, hint, label, plain, quoted, table, tally, warning, when
 from backstory.client import Client
 from backstory.client.answers import LinkedMemory, Memory, Recalled, Status
-from backstory.wording import caveats, marks
+from backstory.presenting.wording import caveats, marks
 
 uid_argument = click.argument("uid", type=Name())
 text_argument = click.argument("text", nargs=-1, required=True)

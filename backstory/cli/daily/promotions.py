@@ -20,7 +20,7 @@ from backstory.cli.daily.command import (
 from backstory.cli.daily.terminal import facts, heading, hint, label, quoted, table, when
 from backstory.client import Client
 from backstory.client.answers import Promotion, PromotionState
-from backstory.wording import promotion_outcome
+from backstory.presenting.wording import promotion_outcome
 
 id_argument = click.argument("promotion_id", metavar="ID", type=Name())
 reason_option = click.option("--reason", type=Name(), help="Kept with the decision.")

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from backstory.citations import format_citation
 from backstory.cli.daily.command import Moment, Name, Report, limit_option, project_option, reports
 from backstory.cli.daily.matches import passage
 from backstory.cli.daily.terminal import INDENT, heading, hint, style, warning, when
 from backstory.client import Client
 from backstory.client.answers import Hit, SearchAnswer, Status
-from backstory.wording import caveats, shortened
+from backstory.presenting.citations import format_citation
+from backstory.presenting.wording import caveats, shortened
 
 TITLE_CHARS = 50
 

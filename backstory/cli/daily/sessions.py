@@ -6,13 +6,13 @@ from itertools import chain
 
 import click
 
-from backstory.citations import format_citation, parse_citation, whole_sources
 from backstory.cli.daily.command import Name, Report, first, limit_option, project_option, reports
 from backstory.cli.daily.terminal import facts, heading, hint, is_terminal, quoted, style, table, when
 from backstory.client import Client
 from backstory.client.answers import Citation, Record, Session, SessionDetails
 from backstory.errors import BackstoryError, Refused
-from backstory.wording import ELLIPSIS, as_text, counted, shortened, speaker, words_of
+from backstory.presenting.citations import format_citation, parse_citation, whole_sources
+from backstory.presenting.wording import ELLIPSIS, as_text, counted, shortened, speaker, words_of
 
 TOOL_LINES = 6
 TOOL_CHARS = 600

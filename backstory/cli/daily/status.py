@@ -12,7 +12,7 @@ from backstory.cli.daily.terminal import INDENT, duration, facts, hint, label, s
 from backstory.client import Client
 from backstory.client.answers import Grant, Job, JobState, Status
 from backstory.errors import BackstoryError, Refused
-from backstory.wording import counted
+from backstory.presenting.wording import counted
 
 POLL_SECONDS = 0.2
 MOST_JOBS = 500

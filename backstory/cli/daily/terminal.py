@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from backstory.wording import counted, one_line, shortened
+from backstory.presenting.wording import counted, one_line, shortened
 
 INDENT = "    "
 WIDEST_TEXT = 120

@@ -12,9 +12,9 @@ from backstory.cli.server.environment import one_line_errors, server_settings
 from service.archive import restoring, verifying
 from service.archive.findings import Findings
 from service.catalog import Catalog
-from service.errors import Refusal
+from service.foundation.errors import Refusal
+from service.foundation.settings import PREFIX
 from service.runtime import Runtime
-from service.settings import PREFIX
 
 
 @click.group()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from service.settings import Settings
+from service.foundation.settings import Settings
 
 FLOWER_USER = "backstory"
 

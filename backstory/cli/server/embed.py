@@ -7,7 +7,7 @@ import signal
 import click
 
 from backstory.cli.server.environment import one_line_errors, server_settings
-from service.errors import Refusal
+from service.foundation.errors import Refusal
 from service.index.embedder import EmbedderError
 from service.index.passes import run_configured_pass
 from service.runtime import Runtime

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from backstory.home import read_stack_file, stack_is_running
-from service.settings import PREFIX, Settings, SettingsError, load_settings, named_settings
+from backstory.machine.home import read_stack_file, stack_is_running
+from service.foundation.settings import PREFIX, Settings, SettingsError, load_settings, named_settings
 
 if TYPE_CHECKING:
     from service.runtime import Runtime
@@ -86,7 +86,7 @@ def become_server() -> None:
     # Celery warns of root because of pickle, which we don't accept.
     warnings.filterwarnings("ignore", message="(?s).*(superuser privileges|An entry for the specified gid)")
 
-    from service.observability.logs import configure_logging
+    from service.foundation.logs import configure_logging
 
     configure_logging()
 

@@ -9,7 +9,7 @@ import click
 
 from backstory.cli.server.credentials import flower_login
 from backstory.cli.server.environment import one_line_errors, server_settings, start_runtime
-from service.errors import DependencyUnavailable
+from service.foundation.errors import DependencyUnavailable
 from service.jobs.queues import Queue
 
 heartbeat_option = click.option(

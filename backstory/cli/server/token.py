@@ -8,10 +8,10 @@ import click
 
 from backstory.cli.daily.terminal import table
 from backstory.cli.server.environment import one_line_errors
-from backstory.home import home_folder, read_stack_file
+from backstory.machine.home import home_folder, read_stack_file
+from service.foundation.settings import PREFIX, SettingsError, load_settings
 from service.grants import Grant, Role
 from service.grants.tokens import TokenFile
-from service.settings import PREFIX, SettingsError, load_settings
 
 ID_LENGTH = 12
 

@@ -14,11 +14,11 @@ import click
 from backstory.cli.server.credentials import flower_login, write_private
 from backstory.cli.server.environment import become_server, one_line_errors, recordable, stack_settings
 from backstory.errors import BackstoryError
-from backstory.home import LOCK_FILE, STACK_FILE, StackFile, default_home, home_folder, read_stack_file
-from service.errors import DependencyUnavailable
+from backstory.machine.home import LOCK_FILE, STACK_FILE, StackFile, default_home, home_folder, read_stack_file
+from service.foundation.errors import DependencyUnavailable
+from service.foundation.settings import Settings
 from service.grants import Grant, Role
 from service.grants.tokens import TokenFile
-from service.settings import Settings
 
 FIRST_CORPUS = "local"
 

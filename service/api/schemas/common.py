@@ -7,9 +7,9 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 from service.api.context import runtime
 from service.catalog import LARGEST_INTEGER
-from service.content import sanitise, storable, utc_time
+from service.foundation.content import sanitise, storable, utc_time
+from service.foundation.validation import Identifier
 from service.grants import EVERY_PROJECT
-from service.validation import Identifier
 
 SCHEMA_VERSION = "2.0"
 MAX_QUERY_CHARS = 2000

@@ -3,7 +3,7 @@
 from marshmallow import Schema, fields
 
 from service.api.schemas.common import Request, Whole, many, maybe_time, one_of, shape
-from service.validation import Identifier
+from service.foundation.validation import Identifier
 
 STATES = ("queued", "running", "succeeded", "failed")
 

@@ -18,7 +18,7 @@ from service.api.schemas.common import (
     strings,
 )
 from service.api.schemas.memories import ScopeName
-from service.content import Json
+from service.foundation.content import Json
 from service.maintenance.abstractors import ABSTRACTORS
 from service.maintenance.collector import STRATEGIES
 from service.maintenance.plan import Action, Stage

@@ -23,11 +23,11 @@ from service.api.schemas.common import (
     strings,
 )
 from service.api.schemas.search import HOW_FOUND, Explanation
-from service.content import Json
+from service.foundation.content import Json
+from service.foundation.validation import Identifier
 from service.memories.entities import LONGEST_ENTITY, MAX_ENTITIES
 from service.memories.scopes import ORG, PROJECT, USER
 from service.memories.store import Edge, Status
-from service.validation import Identifier
 
 MAX_CONTENT_CHARS = 32_000
 MAX_EPISODES = 1000

@@ -15,8 +15,8 @@ from service.api.schemas.common import (
     strings,
 )
 from service.api.schemas.memories import MAX_CONTENT_CHARS, ScopeName
+from service.foundation.validation import Identifier
 from service.promotions.approvers import LONGEST_REASON
-from service.validation import Identifier
 
 MAX_ITEMS = 200
 STATES = ("proposed", "applied", "declined", "revoked")

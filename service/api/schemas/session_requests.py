@@ -8,8 +8,8 @@ from typing import Any
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate, validates_schema
 
 from service.api.schemas.common import MAX_QUERY_CHARS, Flag, Moment, Request, Text, Whole, one_of, project_id
-from service.content import Json
-from service.validation import Identifier
+from service.foundation.content import Json
+from service.foundation.validation import Identifier
 
 MAX_EVENTS = 20_000  # more than fit in a body, if they are valid
 

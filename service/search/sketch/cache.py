@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from service.catalog import Catalog, Db
-from service.errors import DependencyUnavailable
+from service.foundation.errors import DependencyUnavailable
+from service.foundation.process_local import ProcessLocal
+from service.foundation.settings import PREFIX
 from service.index.generations import Generation, active_generation
+from service.runtime import Runtime
 from service.search.sketch.shelf_sketch import ShelfSketch, still_current
-from service.settings import PREFIX
 
 log = logging.getLogger(__name__)
 
@@ -100,3 +102,11 @@ class SketchCache:
                 if self._size <= self._budget or self._searched_at[shelf_id] > in_use_since:
                     break
                 self._size -= self._held.pop(shelf_id).size_in_bytes
+
+
+def sketch_cache(runtime: Runtime) -> SketchCache:
+    return runtime.part(_cache_for_each_process).get()
+
+
+def _cache_for_each_process(runtime: Runtime) -> ProcessLocal[SketchCache]:
+    return ProcessLocal(lambda: SketchCache(runtime.catalog, runtime.settings.search_memory_mb * 10**6))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
-from service.search.passages import TERM_ID
+from service.passages.store import TERM_ID
 from service.search.pool import Pool
 from service.search.sql import array, unseen
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backstory.errors import BackstoryError
-from backstory.projects import normalised_remote, project_of, recorded_project, storable_id
+from backstory.machine.projects import normalised_remote, project_of, recorded_project, storable_id
 
 
 def git(folder, *args):

@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from backstory import BackstoryError, Client, JobFailed, JobPending, Refused, Unreachable
-from backstory.citations import whole_sources
 from backstory.client import answers, memories, sessions
+from backstory.presenting.citations import whole_sources
 from tests.support.installation import free_port
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backstory.citations import THE_END, format_citation, parse_citation
 from backstory.cli.daily.matches import EXCERPT_CHARS, excerpt, matches
 from backstory.cli.daily.terminal import plain, quoted
+from backstory.presenting.citations import THE_END, format_citation, parse_citation
 
 ids = st.text(st.sampled_from("@:%-~/ '$1") | st.characters(codec="utf-8"), min_size=1)
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from service.turns import TURNS
+from service.foundation.slots import SLOTS
 from tests.chaos.processes import frozen
 from tests.support.answers import refusal
 from tests.support.deployment import Deployment
@@ -117,7 +117,7 @@ def test_searches_give_up_on_a_silent_provider(server, provider, monkeypatch):
 
 
 def test_searches_that_wait_for_the_provider_hold_nobody_up(server, provider, monkeypatch, wait_until):
-    ana, together = server.api(), TURNS + 4
+    ana, together = server.api(), SLOTS + 4
     arrived = threading.Semaphore(0)
 
     def all_are_at_the_provider_at_once():

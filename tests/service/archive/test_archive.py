@@ -12,8 +12,8 @@ from psycopg import sql
 from backstory.cli import cli
 from service.archive.folder import ArchiveFault, SessionFolder
 from service.archive.sealing import schedule_sealing
+from service.foundation.settings import Settings
 from service.runtime import Runtime
-from service.settings import Settings
 from tests.support.waiting import wait_until
 
 CANARY = "canary-heron-41"

@@ -1,5 +1,5 @@
 from service.catalog.schema import MIGRATIONS
-from service.search.analysis import term_ids
+from service.passages.analysis import term_ids
 from tests.support.answers import previews
 
 TEXT = "Rotate the signing key."

@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.overview import Period
+from service.oversight.overview import Period
 
 
 def said(text, moment):

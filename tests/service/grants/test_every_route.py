@@ -14,8 +14,8 @@ import pytest
 
 from backstory.mcp import tools
 from service.api.app import create_app
+from service.foundation.settings import Settings
 from service.runtime import Runtime
-from service.settings import Settings
 from tests.support.answers import flush, refusal
 from tests.support.installation import ALL_ROLES
 

@@ -5,9 +5,9 @@ import time
 import numpy as np
 import pytest
 
+from service.foundation.settings import SettingsError, load_settings
 from service.index.embedder import AnswerInvalid, ModelMismatch, ProviderUnavailable
 from service.index.provider import Provider
-from service.settings import SettingsError, load_settings
 
 
 def embed(remote, texts=("a", "b c"), seconds=5, answers_as="m"):

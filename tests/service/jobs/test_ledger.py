@@ -4,13 +4,13 @@ import time
 import psycopg
 import pytest
 
+from service.foundation.settings import Settings
 from service.jobs import runner
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import Wait, run_job
 from service.jobs.sweep import sweep
 from service.runtime import Runtime
-from service.settings import Settings
 from tests.support.answers import contents, refusal
 
 FLUSH = {"session_id": "s1", "project_id": "api", "episodes": [{"content": "Retry on 409."}]}

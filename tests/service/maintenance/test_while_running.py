@@ -6,13 +6,13 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from service.foundation.settings import Settings, SettingsError, load_settings
 from service.grants import Grant, Role
 from service.jobs.ledger import enqueue
 from service.jobs.runner import run_job
 from service.maintenance import applying, runs, schedule
 from service.maintenance.options import Options
 from service.runtime import Runtime
-from service.settings import Settings, SettingsError, load_settings
 from tests.support.remote import RemoteServer
 
 SECRET = "postgres://u:fakepw@db.invalid/x"

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from standardwebhooks.webhooks import Webhook
 
+from service.foundation.settings import Settings, SettingsError
 from service.promotions import approvers
 from service.runtime import Runtime
-from service.settings import Settings, SettingsError
 from tests.support.answers import contents, flush, refusal, remember
 from tests.support.remote import RemoteServer
 

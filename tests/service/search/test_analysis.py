@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.search.analysis import analyse, fold, term_ids
+from service.passages.analysis import analyse, fold, term_ids
+from service.passages.traits import Trait, traits_of
 from service.search.query import Query
 from service.search.thesaurus import related_terms
-from service.search.traits import Trait, traits_of
 
 
 @pytest.mark.parametrize(

@@ -9,21 +9,22 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from service.foundation.settings import Settings
 from service.grants.shelves import ensure_shelf
 from service.index import backlog, vectors
+from service.index.contents import add_passages, move_passages, remove_passages
 from service.index.embedder import unit_length
 from service.index.generations import ensure_generation
+from service.passages.analysis import term_ids
+from service.passages.store import Passage
+from service.passages.voices import Voice
 from service.runtime import Runtime
-from service.search.analysis import term_ids
 from service.search.nearness import Space
-from service.search.passages import Passage, add_passages, move_passages, remove_passages
 from service.search.phrases import Phrases
 from service.search.query import Query
 from service.search.sketch import shelf_sketch
-from service.search.sketch.cache import SketchCache
+from service.search.sketch.cache import SketchCache, sketch_cache
 from service.search.sketch.signs import Probe
-from service.search.voices import Voice
-from service.settings import Settings
 
 CORPUS = "acme"
 WORDS = ["heron", "queue", "vault", "deploy", "toner", "the", "of"]
@@ -32,7 +33,7 @@ WORDS = ["heron", "queue", "vault", "deploy", "toner", "the", "of"]
 class Library:
     def __init__(self, url):
         runtime = Runtime(Settings(catalog=url))
-        self.catalog, self.cache = runtime.catalog, runtime.sketches.get()
+        self.catalog, self.cache = runtime.catalog, sketch_cache(runtime)
         self.vectors, self._places, self._rng = {}, itertools.count(1), np.random.default_rng(1)
         with self.catalog.writing() as db:
             self.generation = ensure_generation(db, runtime.settings, CORPUS)

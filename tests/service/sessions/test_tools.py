@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.sessions.cutting import PIECE_CHARS, cut
+from service.passages.cutting import PIECE_CHARS, cut
 from tests.support.answers import refusal
 
 

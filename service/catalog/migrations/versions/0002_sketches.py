@@ -4,8 +4,8 @@ from pathlib import Path
 
 from alembic import op
 
-from service.search.analysis import analyse
-from service.search.passages import pack_words
+from service.passages.analysis import analyse
+from service.passages.store import pack_words
 
 revision = "0002"
 down_revision = "0001"

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 from enum import StrEnum
 
 from service.catalog import Db, Row
-from service.content import Json
+from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
 from service.memories.scopes import scope_sql, width

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from backstory.client import Client
 from backstory.errors import BackstoryError, JobPending, Refused, Unreachable
-from backstory.projects import SETTINGS_FILE, project_of
+from backstory.machine.projects import SETTINGS_FILE, project_of
 
 log = logging.getLogger("backstory")
 

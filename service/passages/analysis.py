@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import Stemmer
 
-from service.normal_forms import normalise
+from service.foundation.normal_forms import normalise
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: where spaces don't mark off words, characters and pairs stand in.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"

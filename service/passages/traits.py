@@ -3,7 +3,7 @@
 import re
 from enum import IntFlag
 
-from service.search.periods import MONTHS
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
 class Trait(IntFlag):

@@ -7,14 +7,15 @@ from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from service.catalog import Db
-from service.errors import DependencyUnavailable
+from service.foundation.errors import DependencyUnavailable
 from service.grants import Grant
 from service.index.admin import describe
 from service.index.backlog import backlog_size
 from service.index.generations import list_generations
+from service.jobs.depths import queue_depths
 from service.jobs.queues import Queue
+from service.oversight.status import corpus_status
 from service.runtime import Runtime
-from service.status import corpus_status, queue_depths
 
 # Finished jobs are pruned, so they are counted over a window that pruning never reaches.
 RECENT_MINUTES = 5

@@ -4,16 +4,16 @@ from collections import Counter
 
 from service.archive.sealing import erase_objects
 from service.catalog import Db
-from service.content import Json
-from service.errors import ForbiddenScope, NotFound
+from service.foundation.content import Json
+from service.foundation.errors import ForbiddenScope, NotFound
 from service.grants import Grant
+from service.index.contents import remove_passages
 from service.jobs.ledger import Work, cancel_jobs_of_session
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.maintenance.records import forget_records
 from service.memories.deletion import delete_memories, disown_memories, groundless
 from service.memories.scopes import lock_every_scope
-from service.search.passages import remove_passages
 from service.sessions.access import ERASED, lock_session, may_write, visible_session
 from service.sessions.chunking import lock_passages, passage_ids
 

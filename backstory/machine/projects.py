@@ -6,10 +6,10 @@ import re
 import tomllib
 from pathlib import Path
 
+from backstory.common.limits import MAX_ID_BYTES
 from backstory.errors import BackstoryError
 
 SETTINGS_FILE = ".backstory.toml"
-MAX_ID_BYTES = 512
 
 _REMOTE = re.compile(r'^\s*\[remote "(?P<name>[^"\n]+)"\][^\[]*?^\s*url\s*=\s*"?(?P<url>[^"\s]+)', re.MULTILINE)
 _REMOTE_URL = re.compile(

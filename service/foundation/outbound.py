@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import httpx
 
-from service.process_local import ProcessLocal
+from service.foundation.process_local import ProcessLocal
 
 MAX_ANSWER_BYTES = 2 * 1024 * 1024
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from celery import Celery
 
-from service.jobs.queues import Kind
-from service.process_local import ProcessLocal
+from service.foundation.process_local import ProcessLocal
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +16,8 @@ LIVE_PRIORITY, BULK_PRIORITY = 0, 6  # on Redis, lower goes first
 
 
 class Ring(NamedTuple):
-    kind: Kind
+    task: str
+    queue: str
     job_id: str
     bulk: bool
 
@@ -33,9 +33,9 @@ class Doorbell:
             return
         try:
             self._publisher.get().send_task(
-                ring.kind.value,
+                ring.task,
                 (ring.job_id,),
-                queue=ring.kind.queue.value,
+                queue=ring.queue,
                 priority=BULK_PRIORITY if ring.bulk else LIVE_PRIORITY,
                 retry=False,
                 ignore_result=True,

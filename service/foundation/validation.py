@@ -6,9 +6,9 @@ from typing import Any
 
 from marshmallow import ValidationError, fields
 
-from service.content import storable
+from backstory.common.limits import MAX_ID_BYTES
+from service.foundation.content import storable
 
-MAX_ID_BYTES = 512
 MAX_REPORTED_ERRORS = 5
 _NOT_IN_IDS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 

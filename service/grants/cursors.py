@@ -5,8 +5,8 @@ from typing import Any
 from itsdangerous import BadData, URLSafeSerializer
 
 from service.catalog import Catalog
-from service.content import canonical_json
-from service.errors import CursorExpired
+from service.foundation.content import canonical_json
+from service.foundation.errors import CursorExpired
 from service.grants import Grant
 
 

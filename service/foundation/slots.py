@@ -8,26 +8,26 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-TURNS = 16
+SLOTS = 16
 
-_free = threading.Semaphore(TURNS)
+_free = threading.Semaphore(SLOTS)
 _this_thread = threading.local()
 
 
 @contextmanager
-def turn() -> Iterator[None]:
+def slot() -> Iterator[None]:
     with _free:
-        _this_thread.has_turn = True
+        _this_thread.has_slot = True
         try:
             yield
         finally:
-            _this_thread.has_turn = False
+            _this_thread.has_slot = False
 
 
 @contextmanager
 def standing_aside() -> Iterator[None]:
-    """Give up this thread's turn, if it has one, for a block that only waits and holds no connection."""
-    if not getattr(_this_thread, "has_turn", False):
+    """Give up this thread's slot, if it has one, for a block that only waits and holds no connection."""
+    if not getattr(_this_thread, "has_slot", False):
         yield
         return
     _free.release()

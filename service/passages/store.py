@@ -1,18 +1,17 @@
-"""Adds, moves and removes passages, keeping the ranking statistics and the embedding queue in step."""
+"""The statements that change passages, and the shelves' counts of them. Callers go through `index.contents`."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 
 from service.catalog import Db, Row
-from service.index import backlog, vectors
-from service.search.analysis import Word, analyse, content_terms
-from service.search.traits import Trait, traits_of
-from service.search.voices import Voice
+from service.passages.analysis import Word, analyse, content_terms
+from service.passages.traits import Trait, traits_of
+from service.passages.voices import Voice
 
 TERM_ID = np.dtype("<i4")
 
@@ -47,6 +46,11 @@ _COUNT_PASSAGES = """
 UPDATE shelves SET passages = passages + %(passages)s, terms = terms + %(terms)s WHERE id = %(shelf_id)s
 """
 
+_RENUMBER = """
+UPDATE passages SET place = moved.place FROM unnest(%(ids)b::int8[], %(places)b::int8[]) moved (id, place)
+WHERE passages.id = moved.id
+"""
+_SET_VOICE = "UPDATE passages SET voice = %(voice)s WHERE memory_id = ANY(%(ids)b::int8[]) AND voice <> %(voice)s"
 _MOVE = "UPDATE passages SET shelf_id = %(to_shelf)s WHERE id = ANY(%(ids)s::bigint[]) RETURNING terms"
 _REMOVE = "DELETE FROM passages WHERE id = ANY(%(ids)s::bigint[]) RETURNING shelf_id, terms"
 
@@ -69,10 +73,7 @@ class Passage:
     memory_id: int | None = None
 
 
-def add_passages(db: Db, corpus: str, shelf_id: int, passages: Sequence[Passage]) -> None:
-    if not passages:
-        return
-    backlog.lock_corpus(db, corpus, shared=True)
+def insert_passages(db: Db, shelf_id: int, passages: Sequence[Passage]) -> list[int]:
     ids = db.column(_NEW_IDS, count=len(passages))
     derived = [{"id": new_id, **_derive(passage, shelf_id)} for new_id, passage in zip(ids, passages, strict=True)]
     rows = (
@@ -81,26 +82,31 @@ def add_passages(db: Db, corpus: str, shelf_id: int, passages: Sequence[Passage]
     )
     db.copy("passages", _COLUMNS | _DERIVED_COLUMNS, rows)
     _count(db, shelf_id, derived, +1)
-    backlog.enqueue_passages(db, corpus, shelf_id, ids)
+    return ids
 
 
-def move_passages(db: Db, corpus: str, ids: Sequence[int], from_shelf: int, to_shelf: int) -> None:
-    backlog.lock_corpus(db, corpus, shared=True)
+def reshelve_passages(db: Db, ids: Sequence[int], from_shelf: int, to_shelf: int) -> None:
     moved = db.rows(_MOVE, ids=ids, to_shelf=to_shelf)
     for shelf_id, sign in sorted([(from_shelf, -1), (to_shelf, +1)]):
         _count(db, shelf_id, moved, sign)
-    vectors.move_vectors(db, corpus, ids, to_shelf)
 
 
-def remove_passages(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
-    """Return how many `passages` and `vectors` went."""
-    backlog.lock_corpus(db, corpus, shared=True)
+def delete_passages(db: Db, ids: Sequence[int]) -> int:
     by_shelf: defaultdict[int, list[Row]] = defaultdict(list)
     for row in db.rows(_REMOVE, ids=ids):
         by_shelf[row["shelf_id"]].append(row)
     for shelf_id in sorted(by_shelf):
         _count(db, shelf_id, by_shelf[shelf_id], -1)
-    return Counter(passages=sum(map(len, by_shelf.values())), vectors=vectors.remove_vectors(db, ids))
+    return sum(map(len, by_shelf.values()))
+
+
+def renumber_passages(db: Db, places: Mapping[int, int]) -> None:
+    """`places` maps each passage's id to its new place."""
+    db.execute(_RENUMBER, ids=list(places), places=list(places.values()))
+
+
+def set_voice_of_memories(db: Db, memory_ids: Sequence[int], voice: Voice) -> None:
+    db.execute(_SET_VOICE, ids=memory_ids, voice=voice.value)
 
 
 def pack_words(words: Iterable[Word]) -> bytes:

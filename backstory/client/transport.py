@@ -8,12 +8,12 @@ from typing import Any
 
 import httpx
 
+from backstory.common.limits import MAX_BODY_BYTES
 from backstory.errors import BackstoryError, Refused, Unreachable
-from backstory.home import LOOPBACK_HOSTS
+from backstory.machine.home import LOOPBACK_HOSTS
 
 FIRST_RETRY_SECONDS = 0.2
 GATEWAY_FAILURES = {429, 502, 503, 504}
-MAX_BODY_BYTES = 1024 * 1024
 
 
 class Transport:

@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 
-from service.operation import operation_id
+from service.foundation.operation import operation_id
 
 # Celery attaches a task's arguments, result and traceback as `data`.
 NOT_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime", "data"}
@@ -22,10 +22,10 @@ NOT_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "asctime", "data"}
 SAFE_ERROR_MODULES = (
     "redis.",
     "kombu.",
-    "service.errors",
+    "service.foundation.errors",
     "service.index.embedder",
-    "service.outbound",
-    "service.settings",
+    "service.foundation.outbound",
+    "service.foundation.settings",
 )
 QUIET_LIBRARIES = ("alembic", "celery", "httpx", "httpx2", "kombu", "mcp", "tornado.access")
 UNPARSED_REQUEST = "Invalid request from"

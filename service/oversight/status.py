@@ -5,24 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from service.archive.sealing import UNWRITABLE
-from service.catalog import Db, Row
+from service.catalog import Row
 from service.catalog.connections import REFUSING
-from service.content import Json
+from service.foundation.content import Json
 from service.index import backlog
 from service.index.generations import Generation, configured_name, list_generations
+from service.jobs.depths import SILENT_SECONDS, queue_depths
 from service.jobs.queues import Queue
 from service.maintenance.schedule import troubled_runs
 from service.runtime import Runtime
-
-# Beat ticks every two seconds, so this much silence is no accident.
-SILENT_SECONDS = 12
-
-_QUEUES = """
-SELECT queue, count(*) AS depth, count(*) FILTER (WHERE awaited) AS pending,
-       date_part('epoch', now() - min(created_at) FILTER (WHERE awaited)) AS oldest_pending_seconds,
-       date_part('epoch', now() - min(run_after) FILTER (WHERE awaited)) AS overdue_seconds
-FROM jobs WHERE state IN ('queued', 'running') AND corpus || '' = %(corpus)s GROUP BY queue
-"""
 
 # A worker that is deep in a long job sweeps nothing, but it does renew its lease.
 _ALIVE = f"""
@@ -81,16 +72,6 @@ def corpus_status(runtime: Runtime, corpus: str) -> Json:
         "queues": {name.value: 0 for name in Queue} | {queue["queue"]: queue["depth"] for queue in queues},
         "problems": [problem._asdict() for problem in problems],
     }
-
-
-def queue_depths(db: Db, corpus: str) -> list[Row]:
-    return db.rows(_QUEUES, corpus=corpus)
-
-
-def stalled_seconds(db: Db, corpus: str) -> float:
-    """How long accepted work has waited, if that is too long; otherwise 0."""
-    waited = max((queue["overdue_seconds"] or 0 for queue in queue_depths(db, corpus)), default=0)
-    return waited if waited > SILENT_SECONDS else 0
 
 
 def _silences(alive: set[str], queues: Sequence[Row]) -> Iterator[Problem]:

@@ -1,0 +1,4 @@
+"""Limits that the server enforces, and that the client keeps to before it sends anything."""
+
+MAX_BODY_BYTES = 1024 * 1024
+MAX_ID_BYTES = 512

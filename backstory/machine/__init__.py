@@ -1,0 +1,1 @@
+"""What Backstory knows of the machine that it runs on: its home folder, and the folders' projects."""

@@ -1,0 +1,1 @@
+"""Words for the server's answers, which the command line and the MCP tools share."""

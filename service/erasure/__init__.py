@@ -1,0 +1,1 @@
+"""Erasure, which asks every concept to forget."""

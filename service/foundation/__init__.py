@@ -1,0 +1,1 @@
+"""What every part of the service stands on. It knows nothing of sessions or memories."""

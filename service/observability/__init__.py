@@ -1,1 +1,0 @@
-"""Logs and metrics. Neither ever holds what users stored or asked."""

@@ -1,0 +1,1 @@
+"""What spans the concepts and only reads them: status, the overview and metrics."""
