@@ -6,7 +6,6 @@ import os
 import socket
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,11 +14,11 @@ from typing import Any
 from celery import Celery, signals
 
 from service.foundation.errors import DependencyUnavailable
-from service.foundation.settings import Settings, SettingsError
+from service.foundation.settings import Settings
 from service.jobs.queues import Queue
 from service.runtime import Runtime
 from workers.app import create_celery
-from workers.processes import call_in_child, share_heaps
+from workers.processes import share_heaps
 from workers.supervisor import Child, Supervisor
 
 # Each queue has a pool of its own, so that none waits behind another.
@@ -62,17 +61,6 @@ def preload(*modules: str) -> None:
         resolve_name(module)
     gc.freeze()
     share_heaps()
-
-
-def prepare_catalog(runtime: Runtime) -> None:
-    """Migrates in a child. Left in this process, the migration tools would cost each role forked from it 8 MB."""
-
-    def migrate() -> None:
-        with suppress(SettingsError, DependencyUnavailable):  # the second call meets it again, and reports it
-            runtime.catalog.prepare()
-
-    call_in_child(migrate)
-    runtime.catalog.prepare()
 
 
 def prepare_if_reachable(runtime: Runtime) -> None:

@@ -50,7 +50,7 @@ class Catalog:
         except psycopg.ProgrammingError:
             raise SettingsError(f"{PREFIX}CATALOG is not a valid postgresql:// URL.") from None
         with _outages_refused(), self._connect() as connection:
-            schema.prepare(connection, self._url)
+            schema.prepare(connection)
         self._prepared = True
 
     def check(self) -> None:

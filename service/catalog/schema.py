@@ -1,4 +1,4 @@
-"""Checks a database, and migrates it."""
+"""Checks a database, and migrates it. `schema.sql` shows the result, and says how to add a migration."""
 
 from pathlib import Path
 
@@ -7,7 +7,9 @@ import psycopg
 from service.catalog.db import Connection, Row
 from service.foundation.settings import PREFIX, SettingsError
 
-MIGRATIONS = Path(__file__).with_name("migrations")
+MIGRATIONS = Path(__file__).with_name("migrations") / "versions"
+# A migration that waits for a table makes every later query of that table wait too, so it gives up, to be tried again.
+LOCK_TIMEOUT = "30s"
 OLDEST_POSTGRES = 16
 OLDEST_PGVECTOR = (0, 8)
 
@@ -17,18 +19,17 @@ SELECT current_setting('server_version_num')::int / 10000 AS postgres, current_s
        to_regclass('backstory_version') IS NOT NULL AS has_schema
 """
 
+_CREATE_VERSION_TABLE = """
+CREATE TABLE IF NOT EXISTS backstory_version (version_num varchar(32) CONSTRAINT backstory_version_pkc PRIMARY KEY)
+"""
 
-def prepare(connection: Connection, url: str) -> None:
+
+def prepare(connection: Connection) -> None:
     (facts,) = connection.execute(_FACTS).fetchall()
     if fault := _fault(facts):
         raise SettingsError(f"{PREFIX}CATALOG: {fault}")
-    revisions = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/*.py"))
-    version = connection.execute("TABLE backstory_version").fetchone() if facts["has_schema"] else None
-    current = version["version_num"] if version else None
-    if current is not None and current not in revisions:
-        raise SettingsError(f"{PREFIX}CATALOG: its schema ({current}) is newer than this Backstory; upgrade Backstory.")
-    if current != revisions[-1]:
-        _migrate(url)
+    if not facts["has_schema"] or _pending_migrations(connection):
+        _migrate(connection)
 
 
 def _fault(facts: Row) -> str | None:
@@ -43,25 +44,39 @@ def _fault(facts: Row) -> str | None:
     return None
 
 
-def _migrate(url: str) -> None:
-    # Imported here: SQLAlchemy costs every process a third of a second and 20 MB, and most starts need no migration.
-    import sqlalchemy
-    from alembic import command
-    from alembic.config import Config
+def _pending_migrations(connection: Connection) -> list[Path]:
+    migrations = sorted(MIGRATIONS.glob("*.sql"))
+    row = connection.execute("TABLE backstory_version").fetchone()
+    if row is None:
+        return migrations
+    current, oldest, newest = row["version_num"], _number(migrations[0]), _number(migrations[-1])
+    if current > newest:
+        raise SettingsError(f"{PREFIX}CATALOG: its schema ({current}) is newer than this Backstory; upgrade Backstory.")
+    if current < oldest:
+        raise SettingsError(
+            f"{PREFIX}CATALOG: its schema ({current}) is older than the first release's ({oldest}); "
+            "run `backstory migrate` with Backstory 0.1.0 (commit d28aa50), and then start this version."
+        )
+    return [migration for migration in migrations if _number(migration) > current]
 
-    engine = sqlalchemy.create_engine(
-        "postgresql+psycopg://", creator=lambda: psycopg.connect(url), poolclass=sqlalchemy.NullPool
-    )
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+
+def _number(migration: Path) -> str:
+    return migration.name.partition("_")[0]
+
+
+def _migrate(connection: Connection) -> None:
+    """Run every pending migration in one transaction, so that a failure leaves the database as it was."""
     try:
-        with engine.begin() as connection:
+        with connection.transaction():
             # Of several processes that start at once, one migrates; the rest wait, then find nothing to do.
-            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended('migrations', 0))")
-            connection.exec_driver_sql("SET LOCAL lock_timeout = '30s'")
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-    except sqlalchemy.exc.DBAPIError as error:
-        if isinstance(error.orig, psycopg.OperationalError):
-            raise error.orig from None
-        raise SettingsError(f"{PREFIX}CATALOG: migrating failed: {str(error.orig).splitlines()[0]}") from None
+            connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('migrations', 0))")
+            connection.execute("SELECT set_config('lock_timeout', %s, true)", [LOCK_TIMEOUT])
+            connection.execute(_CREATE_VERSION_TABLE)
+            for migration in _pending_migrations(connection):
+                connection.execute(migration.read_bytes())
+                connection.execute("DELETE FROM backstory_version")
+                connection.execute("INSERT INTO backstory_version VALUES (%s)", [_number(migration)])
+    except psycopg.OperationalError:
+        raise  # an outage or a lock time-out, which a later try may get past
+    except psycopg.DatabaseError as error:
+        raise SettingsError(f"{PREFIX}CATALOG: migrating failed: {str(error).splitlines()[0]}") from None

@@ -27,7 +27,7 @@ SAFE_ERROR_MODULES = (
     "service.foundation.outbound",
     "service.foundation.settings",
 )
-QUIET_LIBRARIES = ("alembic", "celery", "httpx", "httpx2", "kombu", "mcp", "tornado.access")
+QUIET_LIBRARIES = ("celery", "httpx", "httpx2", "kombu", "mcp", "tornado.access")
 UNPARSED_REQUEST = "Invalid request from"
 
 

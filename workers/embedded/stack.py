@@ -52,7 +52,7 @@ def run_stack(
             release_free_memory()
         servers.wait(supervisor)
         _create_extension(settings.catalog)
-        roles.prepare_catalog(runtime)
+        runtime.catalog.prepare()
 
         for child in roles.stack_children(runtime, celery, scratch=sockets):
             supervisor.start(child)

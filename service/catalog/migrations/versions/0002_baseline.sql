@@ -1,26 +1,24 @@
+-- The first released schema. It never changes; service/catalog/schema.sql explains today's.
+
 CREATE TABLE catalog (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     secret uuid NOT NULL DEFAULT gen_random_uuid()
 );
 INSERT INTO catalog DEFAULT VALUES;
 
--- A shelf holds things that exactly the same grants may see. Visibility, ranking statistics and an index
--- generation's reach are all decided per shelf.
 CREATE TABLE shelves (
     id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    digest bytea NOT NULL UNIQUE,  -- of the next four columns, which can outgrow an index entry
+    digest bytea NOT NULL UNIQUE,
     corpus text NOT NULL,
     holds text NOT NULL CHECK (holds IN ('sessions', 'memories')),
     projects text[] NOT NULL,
-    owner text NOT NULL,  -- set where there is no project; empty for the organisation's memories
+    owner text NOT NULL,
     passages bigint NOT NULL DEFAULT 0,
     terms bigint NOT NULL DEFAULT 0,
     live_memories bigint NOT NULL DEFAULT 0,
-    changed_at timestamptz NOT NULL DEFAULT now()  -- when a memory last came, went or changed
+    changed_at timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 50);
 CREATE INDEX ON shelves (corpus, holds);
-
----------------------------------------------------------------------------------------------------------- Sessions
 
 CREATE TABLE sessions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -28,9 +26,9 @@ CREATE TABLE sessions (
     uid text NOT NULL,
     owner text NOT NULL,
     shelf_id integer NOT NULL REFERENCES shelves,
-    indexed_shelf_id integer NOT NULL REFERENCES shelves,  -- where its passages are; it follows shelf_id
-    archived_shelf_id integer,  -- the shelf that its newest archive object names
-    started_at timestamptz NOT NULL,  -- never changes, so lists can page by it
+    indexed_shelf_id integer NOT NULL REFERENCES shelves,
+    archived_shelf_id integer,
+    started_at timestamptz NOT NULL,
     harness text,
     title text,
     parent_uid text,
@@ -38,8 +36,8 @@ CREATE TABLE sessions (
     first_timestamp timestamptz,
     last_timestamp timestamptz,
     events bigint NOT NULL DEFAULT 0,
-    unflushed_since timestamptz,  -- the latest ingestion, until working memory has been derived from it
-    erased_at timestamptz,  -- an erased session's row stays, emptied, so that it can't be uploaded again
+    unflushed_since timestamptz,
+    erased_at timestamptz,
     UNIQUE (corpus, uid)
 );
 CREATE INDEX ON sessions (shelf_id) WHERE erased_at IS NULL;
@@ -47,7 +45,7 @@ CREATE INDEX ON sessions (corpus, started_at, uid) WHERE erased_at IS NULL;
 CREATE INDEX ON sessions (unflushed_since) WHERE unflushed_since IS NOT NULL;
 
 CREATE TABLE sources (
-    id integer GENERATED ALWAYS AS IDENTITY (MAXVALUE 1073741823) PRIMARY KEY,  -- it must fit in passages.place
+    id integer GENERATED ALWAYS AS IDENTITY (MAXVALUE 1073741823) PRIMARY KEY,
     session_id bigint NOT NULL REFERENCES sessions,
     generation text NOT NULL,
     events bigint NOT NULL DEFAULT 0,
@@ -57,7 +55,6 @@ CREATE TABLE sources (
     UNIQUE (session_id, generation)
 );
 
--- Events and passages arrive by the thousand, and a foreign key is checked row by row, so they have none to sources.
 CREATE TABLE events (
     source_id integer NOT NULL,
     sequence bigint NOT NULL,
@@ -65,12 +62,12 @@ CREATE TABLE events (
     byte_end bigint NOT NULL,
     event_id text NOT NULL,
     project_id text,
-    sent_hash text NOT NULL,  -- of the event as sent, before redaction: its identity
-    normalized_hash text NOT NULL,  -- of the record as stored: its integrity
+    sent_hash text NOT NULL,
+    normalized_hash text NOT NULL,
     kind text,
     quarantine_reason text,
     said_at timestamptz,
-    record text NOT NULL,  -- JSON, as text, because jsonb reorders keys and rewrites numbers
+    record text NOT NULL,
     PRIMARY KEY (source_id, sequence)
 );
 
@@ -80,7 +77,7 @@ CREATE TABLE batches (
     batch_id text NOT NULL,
     source_id integer NOT NULL REFERENCES sources ON DELETE CASCADE,
     digest text NOT NULL,
-    sequences bigint[] NOT NULL,  -- the events that this batch was the first to bring
+    sequences bigint[] NOT NULL,
     received_at timestamptz NOT NULL DEFAULT now(),
     chunked boolean NOT NULL DEFAULT false,
     archived boolean NOT NULL DEFAULT false,
@@ -93,7 +90,7 @@ CREATE TABLE working_memories (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     session_id bigint NOT NULL REFERENCES sessions,
     owner text NOT NULL,
-    scope_id integer NOT NULL REFERENCES shelves,  -- the project's memories
+    scope_id integer NOT NULL REFERENCES shelves,
     state text NOT NULL,
     derived boolean NOT NULL,
     as_of timestamptz NOT NULL,
@@ -104,11 +101,8 @@ CREATE INDEX ON working_memories (session_id);
 CREATE UNIQUE INDEX ON working_memories (session_id) WHERE invalidated_at IS NULL;
 CREATE INDEX ON working_memories (scope_id, owner, as_of) WHERE invalidated_at IS NULL;
 
----------------------------------------------------------------------------------------------------------- The archive
-
 CREATE INDEX ON sessions (id) WHERE erased_at IS NULL AND archived_shelf_id IS DISTINCT FROM shelf_id;
 
--- With the events, a row is enough to write its object again.
 CREATE TABLE archive_objects (
     session_id bigint NOT NULL REFERENCES sessions,
     name text NOT NULL,
@@ -117,33 +111,31 @@ CREATE TABLE archive_objects (
     PRIMARY KEY (session_id, name)
 );
 
----------------------------------------------------------------------------------------------------------- Memories
-
 CREATE TABLE memories (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     uid text NOT NULL UNIQUE,
     shelf_id integer NOT NULL REFERENCES shelves,
     author text NOT NULL,
-    content text NOT NULL,  -- never changes: a correction is a new memory
+    content text NOT NULL,
     content_hash text NOT NULL,
-    statement_key bigint NOT NULL,  -- these three are explained in service/memories/sameness.py
+    statement_key bigint NOT NULL,
     shape_key bigint NOT NULL,
     stance_key bigint NOT NULL,
     source text,
     importance smallint NOT NULL,
     confidence float8 NOT NULL,
     decay float8 NOT NULL,
-    effective_confidence float8 NOT NULL,  -- as of the last revision or maintenance run
+    effective_confidence float8 NOT NULL,
     entities text[] NOT NULL,
     pinned boolean NOT NULL,
     status text NOT NULL CHECK (status IN ('new', 'active', 'superseded', 'stale')),
     status_reason text,
     level smallint NOT NULL,
-    stands_alone boolean NOT NULL,  -- stated outside any session, so no session's erasure takes it
-    spared boolean NOT NULL DEFAULT false,  -- an undo restored it, so beat's runs leave it alone
+    stands_alone boolean NOT NULL,
+    spared boolean NOT NULL DEFAULT false,
     merged_into bigint REFERENCES memories ON DELETE SET NULL,
     created_at timestamptz NOT NULL,
-    revised_at timestamptz NOT NULL,  -- decay counts from here
+    revised_at timestamptz NOT NULL,
     changed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     version integer NOT NULL DEFAULT 1
 ) WITH (fillfactor = 80);
@@ -153,7 +145,6 @@ CREATE INDEX ON memories (shelf_id, id) WHERE status = 'new';
 CREATE INDEX ON memories (shelf_id, pinned, (importance * effective_confidence), id) WHERE status IN ('new', 'active');
 CREATE INDEX ON memories (merged_into) WHERE merged_into IS NOT NULL;
 
--- Postgres raises on underflow, so the exponent is capped, and a factor that is next to nothing multiplies nothing.
 CREATE FUNCTION decayed(confidence float8, decay float8, revised_at timestamptz, k float8 DEFAULT 2) RETURNS float8
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE WHEN least(confidence, decay, k) < 1e-100 THEN confidence
@@ -174,13 +165,12 @@ CREATE TRIGGER removed AFTER DELETE ON memories REFERENCING OLD TABLE AS touched
 CREATE TABLE supports (
     memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
     session_id bigint NOT NULL REFERENCES sessions,
-    stated_by text NOT NULL,  -- the session's owner, unless an admin spoke for it
-    founding boolean NOT NULL DEFAULT false,  -- the memory's author, source and entities are this session's
+    stated_by text NOT NULL,
+    founding boolean NOT NULL DEFAULT false,
     PRIMARY KEY (memory_id, session_id)
 );
 CREATE INDEX ON supports (session_id);
 
--- What each session has flushed. It outlives the memory, so that a retried flush brings nothing back.
 CREATE TABLE statements (
     session_id bigint NOT NULL REFERENCES sessions,
     shelf_id integer NOT NULL REFERENCES shelves,
@@ -219,7 +209,7 @@ CREATE TABLE promotion_items (
     promotion_id bigint NOT NULL REFERENCES promotions ON DELETE CASCADE,
     position integer NOT NULL,
     memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
-    copy_id bigint REFERENCES memories ON DELETE SET NULL,  -- set while the promotion is applied
+    copy_id bigint REFERENCES memories ON DELETE SET NULL,
     PRIMARY KEY (promotion_id, position)
 );
 CREATE INDEX ON promotion_items (memory_id);
@@ -228,14 +218,12 @@ CREATE INDEX ON promotion_items (copy_id) WHERE copy_id IS NOT NULL;
 CREATE TABLE mirrors (
     shelf_id integer NOT NULL REFERENCES shelves,
     export_dir text NOT NULL,
-    folders text[] NOT NULL DEFAULT '{}',  -- everywhere that it has been written, for erasure to find
+    folders text[] NOT NULL DEFAULT '{}',
     written_at timestamptz,
     error text,
     failed_at timestamptz,
     PRIMARY KEY (shelf_id, export_dir)
 );
-
----------------------------------------------------------------------------------------------------------- Maintenance
 
 CREATE INDEX ON memories (statement_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
 CREATE INDEX ON memories (shape_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
@@ -245,7 +233,7 @@ CREATE TABLE maintenance_runs (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     uid text NOT NULL UNIQUE,
     shelf_id integer NOT NULL REFERENCES shelves,
-    started_by text,  -- null for beat
+    started_by text,
     options jsonb NOT NULL,
     state text NOT NULL DEFAULT 'running'
         CHECK (state IN ('running', 'previewed', 'stopped', 'applied', 'incomplete', 'undone')),
@@ -268,13 +256,13 @@ CREATE TABLE maintenance_changes (
     stage text NOT NULL,
     action text NOT NULL,
     reason text NOT NULL,
-    memory_id bigint REFERENCES memories ON DELETE CASCADE,  -- null if it deleted the memory, or has yet to make it
+    memory_id bigint REFERENCES memories ON DELETE CASCADE,
     memory_uid text,
     target_id bigint REFERENCES memories ON DELETE CASCADE,
-    before jsonb,  -- the columns that it changed, as they were
-    version integer,  -- the memory's, as the change left it
-    gained_sessions bigint[],  -- the support that the memory took from its restatements
-    draft text,  -- a preview's abstraction; the row is deleted with any of its sources
+    before jsonb,
+    version integer,
+    gained_sessions bigint[],
+    draft text,
     source_ids bigint[],
     PRIMARY KEY (run_id, id)
 );
@@ -282,24 +270,20 @@ CREATE INDEX ON maintenance_changes (memory_id);
 CREATE INDEX ON maintenance_changes (target_id) WHERE target_id IS NOT NULL;
 CREATE INDEX ON maintenance_changes USING gin (source_ids) WITH (fastupdate = off) WHERE source_ids IS NOT NULL;
 
--- What each entity's abstractions were last made from.
 CREATE TABLE abstracted_groups (
     shelf_id integer NOT NULL REFERENCES shelves,
     entity text NOT NULL,
     digest text NOT NULL,
-    member_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,  -- so that the name can't outlive its memories
+    member_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
     run_id bigint NOT NULL,
-    spared boolean NOT NULL DEFAULT false,  -- that run was undone, and beat mustn't repeat it
+    spared boolean NOT NULL DEFAULT false,
     PRIMARY KEY (shelf_id, entity)
 );
 CREATE INDEX ON abstracted_groups (member_id);
 
----------------------------------------------------------------------------------------------------------- The index
-
--- A piece of an event, or a whole memory.
 CREATE TABLE passages (
     id bigint PRIMARY KEY,
-    place bigint NOT NULL,  -- neighbours in a conversation differ by one
+    place bigint NOT NULL,
     session_id bigint,
     sequence bigint,
     said_at timestamptz NOT NULL,
@@ -309,59 +293,48 @@ CREATE TABLE passages (
     chars integer NOT NULL,
     voice smallint NOT NULL,
     traits smallint NOT NULL,
-    terms bytea NOT NULL,  -- term ids in order, four bytes each, for scoring
+    terms bytea NOT NULL,
     source_id integer,
     piece integer,
     turn bigint,
     omitted_chars integer NOT NULL,
     memory_id bigint REFERENCES memories,
     chunk_id text NOT NULL,
-    keywords tsvector NOT NULL,  -- term ids with positions, and the shelf, for finding
-    text text NOT NULL
+    text text NOT NULL,
+    words bytea NOT NULL
 ) WITH (toast_tuple_target = 8160);
 CREATE SEQUENCE passage_ids OWNED BY passages.id;
 CREATE INDEX ON passages (place);
 CREATE INDEX ON passages (shelf_id, said_at);
 CREATE UNIQUE INDEX ON passages (source_id, sequence, piece) WHERE source_id IS NOT NULL;
 CREATE UNIQUE INDEX ON passages (memory_id) WHERE memory_id IS NOT NULL;
--- Every search reads the whole pending list, so it is kept short.
-CREATE INDEX ON passages USING gin (keywords) WITH (gin_pending_list_limit = 512);
-
-CREATE TABLE term_counts (
-    term integer NOT NULL,
-    shelf_id integer NOT NULL,
-    passages integer NOT NULL,
-    PRIMARY KEY (term, shelf_id)
-) WITH (fillfactor = 70);
 
 CREATE TABLE generations (
     id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     corpus text NOT NULL,
     name text NOT NULL,
     model text NOT NULL,
-    dimension integer,  -- a local model's is known once it has run
+    dimension integer,
     projects text[] NOT NULL,
-    url text,  -- null for a local model
+    url text,
     response_model text,
     token_variable text,
     token_digest text,
     active boolean NOT NULL DEFAULT false,
     paused boolean NOT NULL DEFAULT false,
-    has_graph boolean NOT NULL DEFAULT false,  -- its HNSW index is built
-    error text,  -- why the latest batch failed, until one succeeds
+    error text,
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (corpus, name)
 );
 CREATE UNIQUE INDEX ON generations (corpus) WHERE active;
 
--- Each passage within a generation's reach has either a row here or a vector.
 CREATE TABLE embedding_queue (
     passage_id bigint NOT NULL,
     generation_id integer NOT NULL,
     shelf_id integer NOT NULL,
     enqueued_at timestamptz NOT NULL DEFAULT now(),
-    suspect boolean NOT NULL DEFAULT false,  -- it was in a batch that failed
-    strikes smallint NOT NULL DEFAULT 0,  -- times that it failed alone while the provider was well
+    suspect boolean NOT NULL DEFAULT false,
+    strikes smallint NOT NULL DEFAULT 0,
     struck_at timestamptz,
     waived boolean NOT NULL DEFAULT false,
     error text,
@@ -380,7 +353,6 @@ CREATE TABLE vectors (
 CREATE INDEX ON vectors (generation_id, shelf_id);
 CREATE INDEX ON vectors (content_hash);
 
--- Coverage is read from the counts, and search centres its query on the mean.
 CREATE TABLE vector_totals (
     generation_id integer NOT NULL,
     shelf_id integer NOT NULL,
@@ -412,22 +384,48 @@ CREATE TRIGGER became AFTER UPDATE ON vectors REFERENCING NEW TABLE AS touched E
 CREATE TRIGGER ceased AFTER UPDATE ON vectors REFERENCING OLD TABLE AS touched EXECUTE FUNCTION take_from_vector_totals();
 CREATE TRIGGER removed AFTER DELETE ON vectors REFERENCING OLD TABLE AS touched EXECUTE FUNCTION take_from_vector_totals();
 
----------------------------------------------------------------------------------------------------------- Jobs
+CREATE TABLE shelf_changes (
+    shelf_id integer NOT NULL,
+    generation_id integer,
+    passage_ids bigint[] NOT NULL,
+    xid xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    logged_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON shelf_changes (shelf_id, xid);
+CREATE INDEX ON shelf_changes (logged_at);
+
+CREATE FUNCTION log_passages() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO shelf_changes (shelf_id, passage_ids) SELECT shelf_id, array_agg(id) FROM touched GROUP BY 1;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER log_added AFTER INSERT ON passages REFERENCING NEW TABLE AS touched EXECUTE FUNCTION log_passages();
+CREATE TRIGGER log_became AFTER UPDATE ON passages REFERENCING NEW TABLE AS touched EXECUTE FUNCTION log_passages();
+CREATE TRIGGER log_ceased AFTER UPDATE ON passages REFERENCING OLD TABLE AS touched EXECUTE FUNCTION log_passages();
+CREATE TRIGGER log_removed AFTER DELETE ON passages REFERENCING OLD TABLE AS touched EXECUTE FUNCTION log_passages();
+
+CREATE FUNCTION log_vectors() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO shelf_changes (shelf_id, generation_id, passage_ids)
+    SELECT shelf_id, generation_id, array_agg(passage_id) FROM touched GROUP BY 1, 2;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER log_added AFTER INSERT ON vectors REFERENCING NEW TABLE AS touched EXECUTE FUNCTION log_vectors();
 
 CREATE TABLE jobs (
     id text PRIMARY KEY,
     kind text NOT NULL,
     queue text NOT NULL,
     bulk boolean NOT NULL,
-    awaited boolean NOT NULL,  -- search or recall waits for it
+    awaited boolean NOT NULL,
     corpus text NOT NULL,
-    principal text,  -- null for the service's own work
+    principal text,
     granted jsonb,
     idempotency_key text,
-    coalescing_key text,  -- while a job waits with this key, asking again adds none
-    session_id bigint,  -- whose content the payload holds, for erasure to find
+    coalescing_key text,
+    session_id bigint,
     operation_id text,
-    payload jsonb,  -- dropped when the job ends, unless it is parked
+    payload jsonb,
     state text NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'running', 'succeeded', 'failed')),
     parked boolean NOT NULL DEFAULT false,
     result jsonb,
@@ -449,6 +447,6 @@ CREATE INDEX ON jobs (session_id) WHERE session_id IS NOT NULL AND payload IS NO
 CREATE INDEX ON jobs (finished_at) WHERE finished_at IS NOT NULL;
 
 CREATE TABLE heartbeats (
-    name text PRIMARY KEY,  -- a queue, "beat" or "broker"
+    name text PRIMARY KEY,
     seen_at timestamptz NOT NULL
 );

@@ -1,0 +1,504 @@
+-- The catalog's whole schema, as the migrations leave it. This file is for reading: no database is made from it.
+--
+-- To change the schema:
+--   1. Add `migrations/versions/NNNN_name.sql` with the next number. Plain SQL, with no BEGIN or COMMIT.
+--   2. Edit this file by hand to match, putting each thing where a reader would look for it.
+--   3. Run `pytest tests/service/catalog/test_migrations.py`, which shows any difference between the two.
+-- That test ignores comments, layout, the order of columns, and the names of indexes and constraints.
+
+-- One row: this database's identity, and the secret that signs its cursors.
+CREATE TABLE catalog (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    secret uuid NOT NULL DEFAULT gen_random_uuid()
+);
+
+-- One row: the number of the latest migration that has run.
+CREATE TABLE backstory_version (
+    version_num varchar(32) PRIMARY KEY
+);
+
+-- A shelf holds things that exactly the same grants may see. Visibility, ranking statistics and an index
+-- generation's reach are all decided per shelf.
+CREATE TABLE shelves (
+    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    digest bytea NOT NULL UNIQUE,  -- of the next four columns, which can outgrow an index entry
+    corpus text NOT NULL,
+    holds text NOT NULL CHECK (holds IN ('sessions', 'memories')),
+    projects text[] NOT NULL,
+    owner text NOT NULL,  -- set where there is no project; empty for the organisation's memories
+    passages bigint NOT NULL DEFAULT 0,
+    terms bigint NOT NULL DEFAULT 0,
+    live_memories bigint NOT NULL DEFAULT 0,
+    changed_at timestamptz NOT NULL DEFAULT now()  -- when a memory last came, went or changed
+) WITH (fillfactor = 50);
+CREATE INDEX ON shelves (corpus, holds);
+
+---------------------------------------------------------------------------------------------------- Sessions
+
+CREATE TABLE sessions (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    corpus text NOT NULL,
+    uid text NOT NULL,
+    owner text NOT NULL,
+    shelf_id integer NOT NULL REFERENCES shelves,
+    indexed_shelf_id integer NOT NULL REFERENCES shelves,  -- where its passages are; it follows shelf_id
+    archived_shelf_id integer,  -- the shelf that its newest archive object names
+    started_at timestamptz NOT NULL,  -- never changes, so lists can page by it
+    harness text,
+    title text,
+    parent_uid text,
+    task_ids text[] NOT NULL DEFAULT '{}',
+    first_timestamp timestamptz,
+    last_timestamp timestamptz,
+    events bigint NOT NULL DEFAULT 0,
+    unflushed_since timestamptz,  -- the latest ingestion, until working memory has been derived from it
+    erased_at timestamptz,  -- an erased session's row stays, emptied, so that it can't be uploaded again
+    UNIQUE (corpus, uid)
+);
+CREATE INDEX ON sessions (shelf_id) WHERE erased_at IS NULL;
+CREATE INDEX ON sessions (corpus, started_at, uid) WHERE erased_at IS NULL;
+CREATE INDEX ON sessions (unflushed_since) WHERE unflushed_since IS NOT NULL;
+
+-- One version of a session's transcript. A transcript that is rewritten starts another.
+CREATE TABLE sources (
+    id integer GENERATED ALWAYS AS IDENTITY (MAXVALUE 1073741823) PRIMARY KEY,  -- it must fit in passages.place
+    session_id bigint NOT NULL REFERENCES sessions,
+    generation text NOT NULL,
+    events bigint NOT NULL DEFAULT 0,
+    quarantined bigint NOT NULL DEFAULT 0,
+    redactions bigint NOT NULL DEFAULT 0,
+    durable_through bigint NOT NULL DEFAULT 0,
+    UNIQUE (session_id, generation)
+);
+
+-- Events and passages arrive by the thousand, and a foreign key is checked row by row, so they have none to sources.
+CREATE TABLE events (
+    source_id integer NOT NULL,
+    sequence bigint NOT NULL,
+    byte_start bigint NOT NULL,
+    byte_end bigint NOT NULL,
+    event_id text NOT NULL,
+    project_id text,
+    sent_hash text NOT NULL,  -- of the event as sent, before redaction: its identity
+    normalized_hash text NOT NULL,  -- of the record as stored: its integrity
+    kind text,
+    quarantine_reason text,
+    said_at timestamptz,
+    record text NOT NULL,  -- JSON, as text, because jsonb reorders keys and rewrites numbers
+    PRIMARY KEY (source_id, sequence)
+);
+
+-- One upload. It is kept so that a retry is recognised, and so that cutting and archiving know what is left.
+CREATE TABLE batches (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    corpus text NOT NULL,
+    batch_id text NOT NULL,
+    source_id integer NOT NULL REFERENCES sources ON DELETE CASCADE,
+    digest text NOT NULL,
+    sequences bigint[] NOT NULL,  -- the events that this batch was the first to bring
+    received_at timestamptz NOT NULL DEFAULT now(),
+    chunked boolean NOT NULL DEFAULT false,
+    archived boolean NOT NULL DEFAULT false,
+    UNIQUE (corpus, batch_id)
+);
+CREATE INDEX ON batches (source_id);
+CREATE INDEX ON batches (source_id, received_at) WHERE NOT archived;
+
+-- Where a session's work stands. A newer one invalidates the one before.
+CREATE TABLE working_memories (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    session_id bigint NOT NULL REFERENCES sessions,
+    owner text NOT NULL,
+    scope_id integer NOT NULL REFERENCES shelves,  -- the project's memories
+    state text NOT NULL,
+    derived boolean NOT NULL,
+    as_of timestamptz NOT NULL,
+    accepted_at timestamptz NOT NULL,
+    invalidated_at timestamptz
+);
+CREATE INDEX ON working_memories (session_id);
+CREATE UNIQUE INDEX ON working_memories (session_id) WHERE invalidated_at IS NULL;
+CREATE INDEX ON working_memories (scope_id, owner, as_of) WHERE invalidated_at IS NULL;
+
+---------------------------------------------------------------------------------------------------- The archive
+
+CREATE INDEX ON sessions (id) WHERE erased_at IS NULL AND archived_shelf_id IS DISTINCT FROM shelf_id;
+
+-- With the events, a row is enough to write its object again.
+CREATE TABLE archive_objects (
+    session_id bigint NOT NULL REFERENCES sessions,
+    name text NOT NULL,
+    header text NOT NULL,
+    batches bigint[] NOT NULL,
+    PRIMARY KEY (session_id, name)
+);
+
+---------------------------------------------------------------------------------------------------- Memories
+
+CREATE TABLE memories (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    uid text NOT NULL UNIQUE,
+    shelf_id integer NOT NULL REFERENCES shelves,
+    author text NOT NULL,
+    content text NOT NULL,  -- never changes: a correction is a new memory
+    content_hash text NOT NULL,
+    statement_key bigint NOT NULL,  -- these three are explained in service/memories/sameness.py
+    shape_key bigint NOT NULL,
+    stance_key bigint NOT NULL,
+    source text,
+    importance smallint NOT NULL,
+    confidence float8 NOT NULL,
+    decay float8 NOT NULL,
+    effective_confidence float8 NOT NULL,  -- as of the last revision or maintenance run
+    entities text[] NOT NULL,
+    pinned boolean NOT NULL,
+    status text NOT NULL CHECK (status IN ('new', 'active', 'superseded', 'stale')),
+    status_reason text,
+    level smallint NOT NULL,
+    stands_alone boolean NOT NULL,  -- stated outside any session, so no session's erasure takes it
+    spared boolean NOT NULL DEFAULT false,  -- an undo restored it, so beat's runs leave it alone
+    merged_into bigint REFERENCES memories ON DELETE SET NULL,
+    created_at timestamptz NOT NULL,
+    revised_at timestamptz NOT NULL,  -- decay counts from here
+    changed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    version integer NOT NULL DEFAULT 1
+) WITH (fillfactor = 80);
+CREATE INDEX ON memories (shelf_id, id);
+CREATE INDEX ON memories (content_hash);
+CREATE INDEX ON memories (shelf_id, id) WHERE status = 'new';
+CREATE INDEX ON memories (shelf_id, pinned, (importance * effective_confidence), id) WHERE status IN ('new', 'active');
+CREATE INDEX ON memories (merged_into) WHERE merged_into IS NOT NULL;
+
+-- Postgres raises on underflow, so the exponent is capped, and a factor that is next to nothing multiplies nothing.
+CREATE FUNCTION decayed(confidence float8, decay float8, revised_at timestamptz, k float8 DEFAULT 2) RETURNS float8
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN least(confidence, decay, k) < 1e-100 THEN confidence
+       ELSE confidence * exp(-least(decay * k * greatest(date_part('epoch', now() - revised_at), 0) / 86400, 100)) END;
+
+CREATE FUNCTION count_live_memories() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE shelves SET live_memories = live_memories + TG_ARGV[0]::int * changed.live, changed_at = clock_timestamp()
+    FROM (SELECT shelf_id, count(*) FILTER (WHERE status IN ('new', 'active')) AS live FROM touched GROUP BY 1) changed
+    WHERE shelves.id = changed.shelf_id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER added AFTER INSERT ON memories REFERENCING NEW TABLE AS touched EXECUTE FUNCTION count_live_memories(1);
+CREATE TRIGGER became AFTER UPDATE ON memories REFERENCING NEW TABLE AS touched EXECUTE FUNCTION count_live_memories(1);
+CREATE TRIGGER ceased AFTER UPDATE ON memories REFERENCING OLD TABLE AS touched EXECUTE FUNCTION count_live_memories('-1');
+CREATE TRIGGER removed AFTER DELETE ON memories REFERENCING OLD TABLE AS touched EXECUTE FUNCTION count_live_memories('-1');
+
+-- The sessions that stated a memory.
+CREATE TABLE supports (
+    memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
+    session_id bigint NOT NULL REFERENCES sessions,
+    stated_by text NOT NULL,  -- the session's owner, unless an admin spoke for it
+    founding boolean NOT NULL DEFAULT false,  -- the memory's author, source and entities are this session's
+    PRIMARY KEY (memory_id, session_id)
+);
+CREATE INDEX ON supports (session_id);
+
+-- What each session has flushed. It outlives the memory, so that a retried flush brings nothing back.
+CREATE TABLE statements (
+    session_id bigint NOT NULL REFERENCES sessions,
+    shelf_id integer NOT NULL REFERENCES shelves,
+    content_hash text NOT NULL,
+    memory_uid text NOT NULL,
+    PRIMARY KEY (session_id, shelf_id, content_hash)
+);
+
+-- How one memory relates to another.
+CREATE TABLE edges (
+    memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
+    type text NOT NULL CHECK (type IN ('SAME_AS', 'SUPERSEDES', 'ABSTRACTS', 'CONFLICTS_WITH')),
+    target_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
+    PRIMARY KEY (memory_id, type, target_id)
+);
+CREATE INDEX ON edges (target_id);
+
+-- The folders where a scope's memories are written as files.
+CREATE TABLE mirrors (
+    shelf_id integer NOT NULL REFERENCES shelves,
+    export_dir text NOT NULL,
+    folders text[] NOT NULL DEFAULT '{}',  -- everywhere that it has been written, for erasure to find
+    written_at timestamptz,
+    error text,
+    failed_at timestamptz,
+    PRIMARY KEY (shelf_id, export_dir)
+);
+
+---------------------------------------------------------------------------------------------------- Promotions
+
+-- A proposal to copy memories to a wider scope, and what became of it.
+CREATE TABLE promotions (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    uid text NOT NULL UNIQUE,
+    corpus text NOT NULL,
+    proposer text NOT NULL,
+    from_shelf_id integer NOT NULL REFERENCES shelves,
+    to_shelf_id integer NOT NULL REFERENCES shelves,
+    extension_id text,
+    proposed_at timestamptz NOT NULL,
+    state text NOT NULL DEFAULT 'proposed' CHECK (state IN ('proposed', 'applied', 'declined', 'revoked')),
+    decided_by text,
+    decided_at timestamptz,
+    reason text,
+    revoked_by text,
+    revoked_at timestamptz
+);
+CREATE INDEX ON promotions (corpus, id);
+
+CREATE TABLE promotion_items (
+    promotion_id bigint NOT NULL REFERENCES promotions ON DELETE CASCADE,
+    position integer NOT NULL,
+    memory_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
+    copy_id bigint REFERENCES memories ON DELETE SET NULL,  -- set while the promotion is applied
+    PRIMARY KEY (promotion_id, position)
+);
+CREATE INDEX ON promotion_items (memory_id);
+CREATE INDEX ON promotion_items (copy_id) WHERE copy_id IS NOT NULL;
+
+---------------------------------------------------------------------------------------------------- Maintenance
+
+CREATE INDEX ON memories (statement_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
+CREATE INDEX ON memories (shape_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
+CREATE INDEX ON memories (shelf_id) WHERE level > 0;
+
+CREATE TABLE maintenance_runs (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    uid text NOT NULL UNIQUE,
+    shelf_id integer NOT NULL REFERENCES shelves,
+    started_by text,  -- null for beat
+    options jsonb NOT NULL,
+    state text NOT NULL DEFAULT 'running'
+        CHECK (state IN ('running', 'previewed', 'stopped', 'applied', 'incomplete', 'undone')),
+    detail text,
+    counts jsonb NOT NULL DEFAULT '[]',
+    skipped integer NOT NULL DEFAULT 0,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    finished_at timestamptz,
+    undo jsonb,
+    undone_by text,
+    undone_at timestamptz
+);
+CREATE INDEX ON maintenance_runs (shelf_id, started_at);
+CREATE INDEX ON maintenance_runs (started_at);
+
+-- Each thing that a run did or would do, with enough to undo it.
+CREATE TABLE maintenance_changes (
+    run_id bigint NOT NULL REFERENCES maintenance_runs ON DELETE CASCADE,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    state text NOT NULL CHECK (state IN ('planned', 'applied', 'undone', 'left_alone')),
+    stage text NOT NULL,
+    action text NOT NULL,
+    reason text NOT NULL,
+    memory_id bigint REFERENCES memories ON DELETE CASCADE,  -- null if it deleted the memory, or has yet to make it
+    memory_uid text,
+    target_id bigint REFERENCES memories ON DELETE CASCADE,
+    before jsonb,  -- the columns that it changed, as they were
+    version integer,  -- the memory's, as the change left it
+    gained_sessions bigint[],  -- the support that the memory took from its restatements
+    draft text,  -- a preview's abstraction; the row is deleted with any of its sources
+    source_ids bigint[],
+    PRIMARY KEY (run_id, id)
+);
+CREATE INDEX ON maintenance_changes (memory_id);
+CREATE INDEX ON maintenance_changes (target_id) WHERE target_id IS NOT NULL;
+CREATE INDEX ON maintenance_changes USING gin (source_ids) WITH (fastupdate = off) WHERE source_ids IS NOT NULL;
+
+-- What each entity's abstractions were last made from.
+CREATE TABLE abstracted_groups (
+    shelf_id integer NOT NULL REFERENCES shelves,
+    entity text NOT NULL,
+    digest text NOT NULL,
+    member_id bigint NOT NULL REFERENCES memories ON DELETE CASCADE,  -- so that the name can't outlive its memories
+    run_id bigint NOT NULL,
+    spared boolean NOT NULL DEFAULT false,  -- that run was undone, and beat mustn't repeat it
+    PRIMARY KEY (shelf_id, entity)
+);
+CREATE INDEX ON abstracted_groups (member_id);
+
+---------------------------------------------------------------------------------------------------- Passages
+
+-- A piece of an event, or a whole memory.
+CREATE TABLE passages (
+    id bigint PRIMARY KEY,
+    place bigint NOT NULL,  -- neighbours in a conversation differ by one
+    session_id bigint,
+    sequence bigint,
+    said_at timestamptz NOT NULL,
+    fingerprint bigint NOT NULL,
+    shelf_id integer NOT NULL,
+    speaker integer NOT NULL,
+    chars integer NOT NULL,
+    voice smallint NOT NULL,
+    traits smallint NOT NULL,
+    terms bytea NOT NULL,  -- term ids in order, four bytes each, for scoring
+    source_id integer,
+    piece integer,
+    turn bigint,
+    omitted_chars integer NOT NULL,
+    memory_id bigint REFERENCES memories,
+    chunk_id text NOT NULL,
+    text text NOT NULL,
+    words bytea NOT NULL  -- every word's id in order, stop words included, four bytes each, for finding phrases
+) WITH (toast_tuple_target = 8160);
+CREATE SEQUENCE passage_ids OWNED BY passages.id;
+CREATE INDEX ON passages (place);
+CREATE INDEX ON passages (shelf_id, said_at);
+CREATE UNIQUE INDEX ON passages (source_id, sequence, piece) WHERE source_id IS NOT NULL;
+CREATE UNIQUE INDEX ON passages (memory_id) WHERE memory_id IS NOT NULL;
+
+---------------------------------------------------------------------------------------------------- The vector index
+
+-- One embedding model's vectors for a corpus. Search uses the active one.
+CREATE TABLE generations (
+    id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    corpus text NOT NULL,
+    name text NOT NULL,
+    model text NOT NULL,
+    dimension integer,  -- a local model's is known once it has run
+    projects text[] NOT NULL,
+    url text,  -- null for a local model
+    response_model text,
+    token_variable text,
+    token_digest text,
+    active boolean NOT NULL DEFAULT false,
+    paused boolean NOT NULL DEFAULT false,
+    error text,  -- why the latest batch failed, until one succeeds
+    created_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (corpus, name)
+);
+CREATE UNIQUE INDEX ON generations (corpus) WHERE active;
+
+-- Each passage within a generation's reach has either a row here or a vector.
+CREATE TABLE embedding_queue (
+    passage_id bigint NOT NULL,
+    generation_id integer NOT NULL,
+    shelf_id integer NOT NULL,
+    enqueued_at timestamptz NOT NULL DEFAULT now(),
+    suspect boolean NOT NULL DEFAULT false,  -- it was in a batch that failed
+    strikes smallint NOT NULL DEFAULT 0,  -- times that it failed alone while the provider was well
+    struck_at timestamptz,
+    waived boolean NOT NULL DEFAULT false,
+    error text,
+    PRIMARY KEY (passage_id, generation_id)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
+CREATE INDEX ON embedding_queue (generation_id, strikes, suspect, passage_id DESC);
+
+CREATE TABLE vectors (
+    passage_id bigint NOT NULL,
+    generation_id integer NOT NULL,
+    shelf_id integer NOT NULL,
+    content_hash uuid NOT NULL,
+    embedding halfvec STORAGE MAIN NOT NULL,
+    PRIMARY KEY (passage_id, generation_id)
+) WITH (toast_tuple_target = 8160);
+CREATE INDEX ON vectors (generation_id, shelf_id);
+CREATE INDEX ON vectors (content_hash);
+
+-- Coverage is read from the counts, and search centres its query on the mean.
+CREATE TABLE vector_totals (
+    generation_id integer NOT NULL,
+    shelf_id integer NOT NULL,
+    vectors bigint NOT NULL,
+    total vector STORAGE MAIN NOT NULL,
+    PRIMARY KEY (generation_id, shelf_id)
+) WITH (fillfactor = 30);
+
+CREATE FUNCTION add_to_vector_totals() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO vector_totals AS totals
+    SELECT generation_id, shelf_id, count(*), sum(embedding::vector) FROM touched GROUP BY 1, 2 ORDER BY 1, 2
+    ON CONFLICT (generation_id, shelf_id)
+    DO UPDATE SET vectors = totals.vectors + excluded.vectors, total = totals.total + excluded.total;
+    RETURN NULL;
+END $$;
+CREATE FUNCTION take_from_vector_totals() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE vector_totals totals SET vectors = totals.vectors - gone.vectors, total = totals.total - gone.total
+    FROM (SELECT generation_id, shelf_id, count(*) AS vectors, sum(embedding::vector) AS total
+          FROM touched GROUP BY 1, 2) gone
+    WHERE (totals.generation_id, totals.shelf_id) = (gone.generation_id, gone.shelf_id);
+    DELETE FROM vector_totals
+    WHERE vectors = 0 AND (generation_id, shelf_id) IN (SELECT generation_id, shelf_id FROM touched);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER added AFTER INSERT ON vectors REFERENCING NEW TABLE AS touched EXECUTE FUNCTION add_to_vector_totals();
+CREATE TRIGGER became AFTER UPDATE ON vectors REFERENCING NEW TABLE AS touched EXECUTE FUNCTION add_to_vector_totals();
+CREATE TRIGGER ceased AFTER UPDATE ON vectors REFERENCING OLD TABLE AS touched EXECUTE FUNCTION take_from_vector_totals();
+CREATE TRIGGER removed AFTER DELETE ON vectors REFERENCING OLD TABLE AS touched EXECUTE FUNCTION take_from_vector_totals();
+
+---------------------------------------------------------------------------------------------------- Search
+
+-- The passages that each transaction added, changed or removed, or whose vectors it did. Search's sketches catch up
+-- from here, and beat clears it after a week.
+CREATE TABLE shelf_changes (
+    shelf_id integer NOT NULL,
+    generation_id integer,  -- null if it was the passages themselves
+    passage_ids bigint[] NOT NULL,
+    xid xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    logged_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON shelf_changes (shelf_id, xid);
+CREATE INDEX ON shelf_changes (logged_at);
+
+CREATE FUNCTION log_passages() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO shelf_changes (shelf_id, passage_ids) SELECT shelf_id, array_agg(id) FROM touched GROUP BY 1;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER log_added AFTER INSERT ON passages REFERENCING NEW TABLE AS touched EXECUTE FUNCTION log_passages();
+CREATE TRIGGER log_became AFTER UPDATE ON passages REFERENCING NEW TABLE AS touched EXECUTE FUNCTION log_passages();
+CREATE TRIGGER log_ceased AFTER UPDATE ON passages REFERENCING OLD TABLE AS touched EXECUTE FUNCTION log_passages();
+CREATE TRIGGER log_removed AFTER DELETE ON passages REFERENCING OLD TABLE AS touched EXECUTE FUNCTION log_passages();
+
+-- A vector moves or goes only with its passage or its generation.
+CREATE FUNCTION log_vectors() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO shelf_changes (shelf_id, generation_id, passage_ids)
+    SELECT shelf_id, generation_id, array_agg(passage_id) FROM touched GROUP BY 1, 2;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER log_added AFTER INSERT ON vectors REFERENCING NEW TABLE AS touched EXECUTE FUNCTION log_vectors();
+
+---------------------------------------------------------------------------------------------------- Jobs
+
+-- The ledger: every piece of background work, from its acceptance until some time after it ends.
+CREATE TABLE jobs (
+    id text PRIMARY KEY,
+    kind text NOT NULL,
+    queue text NOT NULL,
+    bulk boolean NOT NULL,
+    awaited boolean NOT NULL,  -- search or recall waits for it
+    corpus text NOT NULL,
+    principal text,  -- null for the service's own work
+    granted jsonb,
+    idempotency_key text,
+    coalescing_key text,  -- while a job waits with this key, asking again adds none
+    session_id bigint,  -- whose content the payload holds, for erasure to find
+    operation_id text,
+    payload jsonb,  -- dropped when the job ends, unless it is parked
+    state text NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'running', 'succeeded', 'failed')),
+    parked boolean NOT NULL DEFAULT false,
+    result jsonb,
+    error jsonb,
+    attempts integer NOT NULL DEFAULT 0,
+    lease text,
+    lease_until timestamptz,
+    run_after timestamptz NOT NULL,
+    rung_at timestamptz,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    finished_at timestamptz
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
+CREATE UNIQUE INDEX ON jobs (corpus, principal, idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE UNIQUE INDEX ON jobs (coalescing_key) WHERE coalescing_key IS NOT NULL;
+CREATE INDEX ON jobs (queue, bulk, run_after) WHERE state IN ('queued', 'running');
+CREATE INDEX ON jobs (corpus) WHERE parked;
+CREATE INDEX ON jobs (corpus, created_at, id);
+CREATE INDEX ON jobs (session_id) WHERE session_id IS NOT NULL AND payload IS NOT NULL;
+CREATE INDEX ON jobs (finished_at) WHERE finished_at IS NOT NULL;
+
+CREATE TABLE heartbeats (
+    name text PRIMARY KEY,  -- a queue, "beat" or "broker"
+    seen_at timestamptz NOT NULL
+);
