@@ -1,20 +1,15 @@
 """The two shapes of task: a job from the ledger, and a chore that beat repeats."""
 
-import logging
-from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
 from celery import Celery, Task, shared_task
 
-from service.foundation.errors import DependencyUnavailable
-from service.foundation.operation import describe_without_content
+from service.jobs.chores import Chore, run_chore
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import Handler, run_job
 from service.jobs.sweep import sweep
 from service.runtime import Runtime
-
-log = logging.getLogger(__name__)
 
 # Seconds between runs, by task name. Beat's schedule is made from this.
 CHORES: dict[str, float] = {}
@@ -31,19 +26,13 @@ def job(kind: Kind, handler: Handler) -> None:
         return run_job(cast(RuntimeApp, self.app).runtime, job_id, handler)
 
 
-def chore(name: str, do: Callable[[Runtime], object], *, every: float) -> None:
-    """A chore is safe to miss or to repeat, so it needs no place in the ledger."""
+def chore(name: str, do: Chore, *, every: float) -> None:
     CHORES[name] = every
 
     # Without events, which would bury the jobs in Flower.
     @shared_task(name=name, bind=True, send_events=False)
     def task(self: "Task[Any, None]") -> None:
-        try:
-            do(cast(RuntimeApp, self.app).runtime)
-        except DependencyUnavailable as outage:
-            log.warning("%s was skipped: %s", name, outage)
-        except Exception as error:
-            log.error("%s raised %s", name, describe_without_content(error))
+        run_chore(cast(RuntimeApp, self.app).runtime, name, do)
 
 
 def swept(queue: Queue) -> None:

@@ -7,8 +7,8 @@ from typing import Any, cast
 from celery.beat import ScheduleEntry, Scheduler
 
 from service.foundation.errors import DependencyUnavailable
+from service.jobs.heartbeats import BEAT, BROKER, record_heartbeat
 from service.jobs.queues import Queue
-from service.jobs.sweep import record_heartbeat
 from tasks.base import CHORES, RuntimeApp
 
 log = logging.getLogger(__name__)
@@ -28,10 +28,10 @@ class HeartbeatScheduler(Scheduler):
     """Keeps no file, and tells the catalog that beat, and the broker, are alive."""
 
     def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
-        alive = ["beat"]
+        alive = [BEAT]
         try:
             self.apply_async(entry, advance=False)
-            alive.append("broker")
+            alive.append(BROKER)
         except Exception as error:
             log.warning("The broker is not answering (%s); %s was skipped.", type(error).__name__, entry.name)
         if entry.name == PULSE:

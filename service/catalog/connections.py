@@ -113,6 +113,9 @@ class Catalog:
     def _open_pool(self) -> ConnectionPool[Connection]:
         def configure(connection: Connection) -> None:
             connection.execute(_SESSION_SETTINGS)
+            # Otherwise a statement, and its locks, outlive the process that hung in it. Windows lacks the setting.
+            with suppress(psycopg.errors.InvalidParameterValue):
+                connection.execute("SET client_connection_check_interval = '1s'")
 
         def check(connection: Connection) -> None:
             try:

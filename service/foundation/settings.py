@@ -63,6 +63,7 @@ class Settings:
     approver: str | None = field(default=None, repr=False)
     approver_secret: str | None = field(default=None, repr=False)
     idle_flush_secs: float = 1800
+    deadline_factor: float = 1
     maintain_retire_below: float | None = None
     maintain_abstractor: str | None = None
     maintain_collector: tuple[str, ...] = ()
@@ -167,6 +168,7 @@ class SettingsSchema(Schema):
     )
     approver_secret = fields.String()
     idle_flush_secs = fields.Float(validate=validate.Range(min=1))
+    deadline_factor = fields.Float(validate=validate.Range(0.01, 100))
     maintain_retire_below = fields.Float(validate=validate.Range(0, 1))
     maintain_abstractor = _matching(r"(extractive|chat)\Z", "must be extractive or chat")
     maintain_collector = CollectorStrategies()

@@ -72,7 +72,9 @@ def pass_job(run: Run) -> Json:
     faults, unfinished = [], []
     for generation in generations:
         try:
-            reports.extend(run_pass(run.runtime, generation))
+            for report in run_pass(run.runtime, generation):
+                reports.append(report)
+                run.watchdog.note_progress()  # each page has committed its own vectors
         except EmbedderError as fault:
             faults.append(f"{generation.name}: {fault}")
         else:

@@ -1,9 +1,9 @@
 """How much of a corpus's work is waiting, and for how long."""
 
 from service.catalog import Db, Row
-
-# Beat ticks every two seconds, so this much silence is no accident.
-SILENT_SECONDS = 12
+from service.jobs.heartbeats import SILENT_SECONDS
+from service.jobs.runner import HUNG
+from service.jobs.sweep import WORKER_LOST
 
 _QUEUES = """
 SELECT queue, count(*) AS depth, count(*) FILTER (WHERE awaited) AS pending,
@@ -12,9 +12,23 @@ SELECT queue, count(*) AS depth, count(*) FILTER (WHERE awaited) AS pending,
 FROM jobs WHERE state IN ('queued', 'running') AND corpus || '' = %(corpus)s GROUP BY queue
 """
 
+# A worker is lost at every restart, so only a job that has lost two is taken for the cause.
+_STUCK = f"""
+SELECT kind, error ->> 'detail' AS detail, count(*) OVER () AS jobs FROM jobs
+WHERE state IN ('queued', 'running') AND corpus || '' = %(corpus)s AND (
+    starts_with(error ->> 'detail', '{HUNG}')
+    OR (error ->> 'detail' = '{WORKER_LOST}' AND attempts - (state = 'running')::int > 1)
+) ORDER BY created_at LIMIT 1
+"""
+
 
 def queue_depths(db: Db, corpus: str) -> list[Row]:
     return db.rows(_QUEUES, corpus=corpus)
+
+
+def oldest_stuck_job(db: Db, corpus: str) -> Row | None:
+    """Of the unfinished jobs that hung or keep ending their workers: its `kind` and `detail`, and how many `jobs`."""
+    return db.row(_STUCK, corpus=corpus)
 
 
 def stalled_seconds(db: Db, corpus: str) -> float:

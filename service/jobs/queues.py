@@ -12,6 +12,15 @@ class Queue(StrEnum):
     EMBEDDING = "embedding"
     MAINTENANCE = "maintenance"
 
+    @classmethod
+    def of_task(cls, name: str) -> "Queue":
+        return cls(name.partition(".")[0])
+
+    @property
+    def deadline_seconds(self) -> int:
+        """For its chores, and for each kind of job that has no deadline of its own."""
+        return _QUEUE_DEADLINES[self]
+
 
 class Kind(Enum):
     """Each value is the name of the Celery task, which starts with its queue's."""
@@ -35,7 +44,24 @@ class Kind(Enum):
 
     @property
     def queue(self) -> Queue:
-        return Queue(self.value.partition(".")[0])
+        return Queue.of_task(self.value)
+
+    @property
+    def deadline_seconds(self) -> int:
+        """How long a job may go without a checkpoint before it counts as hung."""
+        return _KIND_DEADLINES.get(self, self.queue.deadline_seconds)
 
     def ring(self, job_id: str, *, bulk: bool) -> Ring:
         return Ring(self.value, self.queue.value, job_id, bulk)
+
+
+_QUEUE_DEADLINES = {
+    Queue.INGEST: 120,
+    Queue.FLUSH: 60,
+    Queue.PROMOTION: 60,
+    Queue.EMBEDDING: 900,  # the first job may wait ten minutes for the model to download
+    Queue.MAINTENANCE: 600,
+}
+_KIND_DEADLINES = {
+    Kind.RESHELVE_SESSION: 600,  # it moves a whole session in one transaction
+}

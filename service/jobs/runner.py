@@ -1,11 +1,10 @@
 """Runs one job under a lease. docs/architecture.md draws the states."""
 
 import logging
-import threading
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from psycopg.types.json import Jsonb
 
@@ -14,6 +13,9 @@ from service.foundation.content import Json
 from service.foundation.errors import DependencyUnavailable, Refusal
 from service.foundation.operation import describe_without_content, operation_id
 from service.grants import Grant
+from service.jobs.heartbeats import record_heartbeat
+from service.jobs.queues import Kind
+from service.jobs.watchdog import Watchdog
 from service.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,8 @@ log = logging.getLogger(__name__)
 LEASE_SECONDS = 10
 MAX_ATTEMPTS = 6
 FIRST_BACKOFF_SECONDS = 0.5
+# Status looks for jobs whose error starts with this.
+HUNG = "It hung"
 
 _LEASE_UNTIL = f"clock_timestamp() + interval '{LEASE_SECONDS} seconds'"
 _HELD = "id = %(id)s AND lease = %(lease)s"
@@ -29,7 +33,7 @@ _CLAIM = f"""
 UPDATE jobs SET state = 'running', attempts = attempts + 1, coalescing_key = NULL,
                 lease = %(lease)s, lease_until = {_LEASE_UNTIL}
 WHERE id = %(id)s AND state = 'queued' AND run_after <= now()
-RETURNING id, kind, lease, corpus, granted, payload, result, attempts, operation_id, created_at
+RETURNING id, kind, queue, lease, corpus, granted, payload, result, attempts, operation_id, created_at
 """
 
 _RENEW = f"UPDATE jobs SET lease_until = {_LEASE_UNTIL} WHERE {_HELD}"
@@ -72,6 +76,7 @@ class Run:
     runtime: Runtime
     db: Db
     job: Row
+    watchdog: Watchdog
 
     @property
     def corpus(self) -> str:
@@ -93,8 +98,9 @@ class Run:
         return progress
 
     def checkpoint(self, progress: Json) -> None:
-        """Commit the step so far, if this worker still holds the lease."""
+        """Commit the step so far, if this worker still holds the lease. The job's deadline starts again."""
         self._commit(_SAVE_PROGRESS, result=Jsonb(progress))
+        self.watchdog.note_progress()
         self.job["result"] = progress
 
     def succeed(self, result: Json) -> None:
@@ -118,8 +124,8 @@ def run_job(runtime: Runtime, job_id: str, handler: Handler) -> str:
         if job is None:
             return "not due"
         operation_id.set(job["operation_id"] or job_id)
-        with _lease_renewed(runtime.catalog, job):
-            outcome = _attempt(runtime, job, handler)
+        with _watchdog(runtime, job) as watchdog:
+            outcome = _attempt(runtime, job, handler, watchdog)
     except DependencyUnavailable as outage:
         log.warning("%s The sweep will deliver the job again.", outage, extra={"job_id": job_id})
         return "interrupted"
@@ -127,15 +133,11 @@ def run_job(runtime: Runtime, job_id: str, handler: Handler) -> str:
     return outcome
 
 
-def _attempt(runtime: Runtime, job: Row, handler: Handler) -> str:
-    def record(statement: str, error_class: str, detail: str, **params: object) -> None:
-        with runtime.catalog.reading() as db:
-            error = Jsonb({"class": error_class, "detail": detail})
-            db.execute(statement, id=job["id"], lease=job["lease"], error=error, **params)
-
+def _attempt(runtime: Runtime, job: Row, handler: Handler, watchdog: Watchdog) -> str:
+    record = partial(_record, runtime.catalog, job)
     try:
         with runtime.catalog.writing() as db:
-            run = Run(runtime, db, job)
+            run = Run(runtime, db, job, watchdog)
             run.succeed(handler(run))
         return "succeeded"
     except LeaseLost:
@@ -149,24 +151,33 @@ def _attempt(runtime: Runtime, job: Row, handler: Handler) -> str:
     except Exception as error:
         detail = describe_without_content(error)
         log.error("job raised %s", detail, extra={"job_id": job["id"], "kind": job["kind"]})
-        if job["attempts"] >= MAX_ATTEMPTS:
-            record(_PARK, "internal", detail)
-            return "parked"
-        record(_PUT_BACK, "internal", detail, refund=0, delay=FIRST_BACKOFF_SECONDS * 2 ** (job["attempts"] - 1))
-        return "retrying"
+        return _retry_or_park(runtime.catalog, job, detail, delay=FIRST_BACKOFF_SECONDS * 2 ** (job["attempts"] - 1))
 
 
-@contextmanager
-def _lease_renewed(catalog: Catalog, job: Row) -> Iterator[None]:
-    ended = threading.Event()
+def _watchdog(runtime: Runtime, job: Row) -> Watchdog:
+    seconds = Kind(job["kind"]).deadline_seconds * runtime.settings.deadline_factor
 
-    def renew() -> None:
-        while not ended.wait(LEASE_SECONDS / 4):
-            with suppress(DependencyUnavailable), catalog.reading() as db:
-                db.execute(_RENEW, id=job["id"], lease=job["lease"])
+    def renew_lease() -> None:
+        with runtime.catalog.reading() as db:
+            db.execute(_RENEW, id=job["id"], lease=job["lease"])
+            record_heartbeat(db, job["queue"])
 
-    threading.Thread(target=renew, daemon=True).start()
-    try:
-        yield
-    finally:
-        ended.set()
+    def give_up(account: str) -> None:
+        # It stays away for as long as it held the queue, so that the jobs behind it get their turn.
+        _retry_or_park(runtime.catalog, job, f"{HUNG}: {account}", delay=seconds)
+
+    return Watchdog(seconds, on_tick=renew_lease, on_hang=give_up)
+
+
+def _retry_or_park(catalog: Catalog, job: Row, detail: str, *, delay: float) -> str:
+    if job["attempts"] >= MAX_ATTEMPTS:
+        _record(catalog, job, _PARK, "internal", detail)
+        return "parked"
+    _record(catalog, job, _PUT_BACK, "internal", detail, refund=0, delay=delay)
+    return "retrying"
+
+
+def _record(catalog: Catalog, job: Row, statement: str, error_class: str, detail: str, **params: object) -> None:
+    with catalog.reading() as db:
+        error = Jsonb({"class": error_class, "detail": detail})
+        db.execute(statement, id=job["id"], lease=job["lease"], error=error, **params)

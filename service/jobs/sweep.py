@@ -1,6 +1,6 @@
 """Finds the jobs that no worker is going to run, and rings for them again; clears away the old ones."""
 
-from service.catalog import Db
+from service.jobs.heartbeats import record_heartbeat
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import MAX_ATTEMPTS
 from service.runtime import Runtime
@@ -8,13 +8,14 @@ from service.runtime import Runtime
 RING_AGAIN_SECONDS = 5
 RINGS_PER_SWEEP = 300
 KEEP_FINISHED_DAYS = 7
+WORKER_LOST = "Its worker stopped before it ended."
 
 # A job that keeps killing its worker never reports a failure, so its attempts are judged here.
-_RELEASE_EXPIRED = """
+_RELEASE_EXPIRED = f"""
 UPDATE jobs SET lease = NULL, rung_at = NULL, parked = attempts >= %(max_attempts)s,
                 state = CASE WHEN attempts >= %(max_attempts)s THEN 'failed' ELSE 'queued' END,
                 finished_at = CASE WHEN attempts >= %(max_attempts)s THEN now() END,
-                error = '{"class": "internal", "detail": "Its worker stopped before it ended."}'
+                error = jsonb_build_object('class', 'internal', 'detail', '{WORKER_LOST}')
 WHERE id = ANY(ARRAY(
     SELECT id FROM jobs WHERE queue = %(queue)s AND state = 'running' AND lease_until < now() FOR UPDATE SKIP LOCKED
 ))
@@ -40,8 +41,6 @@ DELETE FROM jobs WHERE id = ANY(ARRAY(
 ))
 """
 
-_BEAT = "INSERT INTO heartbeats VALUES (%(name)s, now()) ON CONFLICT (name) DO UPDATE SET seen_at = now()"
-
 
 def sweep(runtime: Runtime, queue: Queue) -> int:
     """Runs on the queue that it sweeps, so rings don't pile up while that queue has no worker."""
@@ -52,10 +51,6 @@ def sweep(runtime: Runtime, queue: Queue) -> int:
         for job in jobs:
             db.ring_after_commit(Kind(job["kind"]).ring(job["id"], bulk=job["bulk"]))
     return len(jobs)
-
-
-def record_heartbeat(db: Db, name: str) -> None:
-    db.execute(_BEAT, name=name)
 
 
 def prune_finished_jobs(runtime: Runtime) -> int:

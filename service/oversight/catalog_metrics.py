@@ -13,6 +13,7 @@ from service.index.admin import describe
 from service.index.backlog import backlog_size
 from service.index.generations import list_generations
 from service.jobs.depths import queue_depths
+from service.jobs.heartbeats import heartbeat_ages
 from service.jobs.queues import Queue
 from service.oversight.status import corpus_status
 from service.runtime import Runtime
@@ -37,8 +38,6 @@ SELECT count(DISTINCT session.id) AS sessions, coalesce(sum(source.events), 0) A
 FROM sessions session LEFT JOIN sources source ON source.session_id = session.id
 WHERE session.corpus = %(corpus)s AND session.erased_at IS NULL
 """
-
-_HEARTBEATS = "SELECT name, date_part('epoch', now() - seen_at) AS age FROM heartbeats"
 
 
 class CatalogMetrics:
@@ -72,7 +71,7 @@ class CatalogMetrics:
         ):
             rows = [(queue.value, found.get(queue, {}).get(column) or 0) for queue in Queue]
             yield self._gauges(name, description, ["queue"], rows)
-        ages = [row.values() for row in db.rows(_HEARTBEATS)]
+        ages = heartbeat_ages(db).items()
         yield self._gauges("heartbeat_age_seconds", "Silence of beat, the broker and each queue.", ["part"], ages)
 
     def _jobs(self, db: Db) -> Iterator[Metric]:

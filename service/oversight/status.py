@@ -10,16 +10,11 @@ from service.catalog.connections import REFUSING
 from service.foundation.content import Json
 from service.index import backlog
 from service.index.generations import Generation, configured_name, list_generations
-from service.jobs.depths import SILENT_SECONDS, queue_depths
+from service.jobs.depths import oldest_stuck_job, queue_depths
+from service.jobs.heartbeats import SILENT_SECONDS, failing_chores, parts_alive
 from service.jobs.queues import Queue
 from service.maintenance.schedule import troubled_runs
 from service.runtime import Runtime
-
-# A worker that is deep in a long job sweeps nothing, but it does renew its lease.
-_ALIVE = f"""
-SELECT name FROM heartbeats WHERE seen_at > now() - interval '{SILENT_SECONDS} seconds'
-UNION SELECT queue FROM jobs WHERE state = 'running' AND lease_until > now()
-"""
 
 _FAULTS = f"""
 SELECT (SELECT count(*) FROM jobs WHERE corpus = %(corpus)s AND parked) AS parked,
@@ -57,7 +52,8 @@ def corpus_status(runtime: Runtime, corpus: str) -> Json:
         # Nobody has had the time, or the means, to leave a heartbeat.
         silence_expected = time.monotonic() - runtime.started < SILENT_SECONDS or faults["read_only"]
         problems = [
-            *([] if silence_expected else _silences(set(db.column(_ALIVE)), queues)),
+            *([] if silence_expected else _silences(parts_alive(db), queues)),
+            *_stuck_work(oldest_stuck_job(db, corpus), failing_chores(db)),
             *_index_problems(generations, embedding["pending"], faults["refused"]),
             *_other_problems(faults),
             *_maintenance_problems(troubled_runs(db, corpus)),
@@ -88,6 +84,17 @@ def _silences(alive: set[str], queues: Sequence[Row]) -> Iterator[Problem]:
     if idle := [queue for queue in suspects if queue not in alive]:
         remedy = f"Start `backstory worker --queues {','.join(idle)}`."
         yield Problem("no_worker", f"No worker is serving: {', '.join(idle)}.", remedy)
+
+
+def _stuck_work(job: Row | None, chores: Sequence[str]) -> Iterator[Problem]:
+    if job:
+        others = f" ({job['jobs']} jobs are stuck)" if job["jobs"] > 1 else ""
+        detail = f"A job of the kind {job['kind']} was stopped, and will be tried again{others}. {job['detail']}"
+        remedy = "Look for a lock in Postgres, a stalled disk or too little memory. If the machine is only slow, raise "
+        yield Problem("job_stuck", detail, f"{remedy}BACKSTORY_DEADLINE_FACTOR.")
+    if chores:
+        remedy = "The workers' logs say where. It is tried again by itself."
+        yield Problem("chore_failing", f"Periodic work fails or hangs: {', '.join(chores)}.", remedy)
 
 
 def _index_problems(generations: Sequence[Generation], pending: int, refused: int) -> Iterator[Problem]:

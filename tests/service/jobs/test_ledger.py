@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from service.foundation.settings import Settings
-from service.jobs import runner
+from service.jobs import runner, watchdog
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import Wait, run_job
@@ -91,7 +91,7 @@ def test_waiting_spends_no_attempt_and_a_waiting_job_absorbs_its_twins(deploymen
 
 
 def test_a_running_job_renews_its_lease(deployment, ledger, monkeypatch, wait_until):
-    monkeypatch.setattr(runner, "LEASE_SECONDS", 0.2)
+    monkeypatch.setattr(watchdog, "TICK_SECONDS", 0.05)
 
     def outlast(run):
         first = deployment.sql("SELECT lease_until FROM jobs")
