@@ -264,7 +264,7 @@ class ExportConfig(TypedDict, total=False):
 class Flushed(TypedDict):
     stored: list[str]
     duplicates: list[str]
-    export: Literal["written", "throttled", "disabled", "failed"]
+    export: Literal["written", "throttled", "queued", "disabled", "failed"]
 
 
 class Remembered(TypedDict):

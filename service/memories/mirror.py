@@ -9,16 +9,22 @@ from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
-from service.jobs.runner import Run
+from service.jobs.runner import Run, Wait
 from service.memories.scopes import ORG, USER, find_scope, lock_scope, scope_sql
 from service.memories.store import LIVE
 from service.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
+# Flushes of every corpus share one queue, and wait for a scope's lock. So a flush writes no more files than this,
+# and a larger export holds the lock for only this many at a time.
+FILES_PER_STEP = 200
+# In a larger scope, even finding what has changed is left to a job of its own.
+LARGEST_SCOPE_IN_FLUSH = 5000
+
 _THIS = "shelf_id = %(shelf_id)s AND export_dir = %(export_dir)s"
 
-_SHELF = f"SELECT {scope_sql()} AS scope, owner FROM shelves shelf WHERE id = %(shelf_id)s"
+_SHELF = f"SELECT {scope_sql()} AS scope, owner, live_memories FROM shelves shelf WHERE id = %(shelf_id)s"
 
 _ENSURE = "INSERT INTO mirrors (shelf_id, export_dir) VALUES (%(shelf_id)s, %(export_dir)s) ON CONFLICT DO NOTHING"
 
@@ -27,14 +33,17 @@ _RECORD_FOLDER = (
 )
 
 _LAST_WRITE = f"""
-SELECT written_at, date_part('epoch', clock_timestamp() - written_at) AS seconds_ago FROM mirrors WHERE {_THIS}
+SELECT written_at, date_part('epoch', clock_timestamp() - written_at) AS seconds_ago, clock_timestamp() AS now
+FROM mirrors WHERE {_THIS}
 """
 
 _LIVE = f"""
 SELECT uid, coalesce(changed_at > %(since)s, true) AS changed FROM memories WHERE shelf_id = %(shelf_id)s AND {LIVE}
 """
 
-_WRITTEN = f"UPDATE mirrors SET written_at = clock_timestamp() WHERE {_THIS}"
+_STILL_LIVE = f"SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) AND {LIVE}"
+
+_WRITTEN = f"UPDATE mirrors SET written_at = greatest(written_at, %(as_of)s) WHERE {_THIS}"
 _RECOVERED = "UPDATE mirrors SET error = NULL, failed_at = NULL WHERE shelf_id = %(shelf_id)s AND error IS NOT NULL"
 _FAILED = f"UPDATE mirrors SET error = %(error)s, failed_at = now() WHERE {_THIS}"
 
@@ -60,14 +69,17 @@ def export_after_flush(run: Run, shelf_id: int, config: Json | None) -> str:
     if not config["export_enabled"]:
         return "disabled"
     export_dir, throttle = config["export_dir"] or "", config["export_throttle_secs"]
-    if (outcome := _export(run, shelf_id, export_dir, throttle)) != "failed":
+    if (outcome := _export(run, shelf_id, export_dir, throttle, in_flush=True)) != "failed":
         for wider in filter(None, (find_scope(run.db, run.grant, scope) for scope in (USER, ORG))):
             _request(run.db, run.corpus, wider, export_dir, throttle)
     return outcome
 
 
 def write_mirror(run: Run) -> Json:
-    return {"export": _export(run, **run.payload)}
+    with run.runtime.catalog.exclusive(f"mirror of {run.payload['shelf_id']}") as held:
+        if held is None:
+            raise Wait("Another export has the scope.")
+        return {"export": _export(run, **run.payload)}
 
 
 def schedule_mirrors(runtime: Runtime) -> None:
@@ -109,7 +121,7 @@ def _request(db: Db, corpus: str, shelf_id: int, export_dir: str, throttle: floa
     )
 
 
-def _export(run: Run, shelf_id: int, export_dir: str, throttle: float) -> str:
+def _export(run: Run, shelf_id: int, export_dir: str, throttle: float, *, in_flush: bool = False) -> str:
     db, this = run.db, {"shelf_id": shelf_id, "export_dir": export_dir}
     db.execute(_ENSURE, **this)
     shelf = db.one(_SHELF, **this)
@@ -124,13 +136,22 @@ def _export(run: Run, shelf_id: int, export_dir: str, throttle: float) -> str:
         if last["written_at"] and last["seconds_ago"] < throttle:
             _request(db, run.corpus, shelf_id, export_dir, throttle, delay=throttle - last["seconds_ago"])
             return "throttled"
-        _synchronise(db, folder, shelf["scope"], db.rows(_LIVE, shelf_id=shelf_id, since=last["written_at"]))
+        run.checkpoint(run.progress or {})  # lets go of the lock; what changes from here on is the next export's
+        too_large = in_flush and shelf["live_memories"] > LARGEST_SCOPE_IN_FLUSH
+        outdated = [] if too_large else _outdated(folder, db.rows(_LIVE, shelf_id=shelf_id, since=last["written_at"]))
+        if too_large or (in_flush and len(outdated) > FILES_PER_STEP):
+            _request(db, run.corpus, shelf_id, export_dir, throttle)
+            return "queued"
+        for start in range(0, len(outdated), FILES_PER_STEP):
+            lock_scope(db, run.corpus, shelf_id)
+            _synchronise(db, folder, shelf["scope"], outdated[start : start + FILES_PER_STEP])
+            run.checkpoint(run.progress or {})
     except (ExportRefused, OSError) as error:
         reason = error.strerror if isinstance(error, OSError) else str(error)
         log.warning("The mirror was not written: %s", reason)
         db.execute(_FAILED, error=reason, **this)
         return "failed"
-    db.execute(_WRITTEN, **this)
+    db.execute(_WRITTEN, as_of=last["now"], **this)
     db.execute(_RECOVERED, **this)
     return "written"
 
@@ -148,9 +169,17 @@ def _folder(root: Path | None, corpus: str, export_dir: str, shelf: Row) -> Path
     return folder
 
 
-def _synchronise(db: Db, folder: Path, scope: str, live: Sequence[Row]) -> None:
+def _outdated(folder: Path, live: Sequence[Row]) -> list[str]:
+    """The memories whose files are to be removed, and then those whose files are missing or old."""
     present = files.mirrored_uids(folder)
-    wanted = [memory["uid"] for memory in live if memory["changed"] or memory["uid"] not in present]
-    for memory in db.stream("SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[])", uids=wanted):
+    gone = present - {memory["uid"] for memory in live}
+    return [*gone, *(memory["uid"] for memory in live if memory["changed"] or memory["uid"] not in present)]
+
+
+def _synchronise(db: Db, folder: Path, scope: str, uids: Sequence[str]) -> None:
+    """Reads them afresh under the scope's lock, so that no file is written for a memory that was just deleted."""
+    live = db.rows(_STILL_LIVE, uids=uids)
+    for memory in live:
         files.write_memory(folder, {**memory, "scope": scope})
-    files.remove_memories(folder, present - {memory["uid"] for memory in live})
+    if gone := set(uids) - {memory["uid"] for memory in live}:
+        files.remove_memories(folder, gone)

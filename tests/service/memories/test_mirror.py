@@ -1,5 +1,8 @@
+import os
+
 import yaml
 
+from service.memories.mirror import FILES_PER_STEP
 from tests.support.answers import contents, flush, remember
 
 
@@ -49,3 +52,24 @@ def test_a_failed_export_spares_the_flush_and_shows_in_status(stack, api, corpus
     assert flush(ana, "s1", **on("/absolute/path"))["export"] == "written"
     assert (texts(root / "absolute/path/project-api"), ana.get("/v2/status").json()["problems"]) == (["Kept."], [])
     assert ana.job("DELETE", "/v2/sessions/s1")["mirror_files"] == 1
+
+
+def test_a_large_export_is_written_in_steps_and_no_flush_waits_for_it(stack, api, corpus, wait_until):
+    ana, folder = api(), stack.export_root / corpus / "notes" / "project-api"
+    ana.job("POST", "/v2/memories", scope="user", content="Mine.")
+    ana.pause_embedding()
+    facts = [f"Fact {number}." for number in range(2 * FILES_PER_STEP + 1)]
+    stored = [
+        uid for start in range(0, len(facts), 100) for uid in flush(ana, "s1", *facts[start : start + 100])["stored"]
+    ]
+    # Reading a pipe waits for its writer, so the export stands still at this file, as on a slow disk.
+    folder.mkdir(parents=True)
+    os.mkfifo(slow := folder / f"{stored[0]}.md")
+    try:
+        assert flush(ana, "s1", **on())["export"] == "queued"
+        assert flush(api(corpus=f"{corpus}-other"), "s2", "Not held up.")["stored"]
+    finally:
+        slow.write_text("")
+    wait_until(lambda: slow.is_file() and len(list(folder.glob("mem_*.md"))) == len(facts))
+    assert texts(folder) == sorted(facts)
+    assert flush(ana, "s1", "One more.", **on())["export"] == "written"
