@@ -23,7 +23,7 @@ class ChatGpt(Reader):
     def read(self, item: Any) -> Iterator[Record]:
         self.session = Session(str(item.get("conversation_id") or item["id"]))
         self.time = item.get("create_time")
-        yield titled(item.get("title"))
+        yield titled(item.get("title"), "agent")
         call_id = None
         for node_id, message in _last_branch(item):
             role, content = message["author"]["role"], message["content"]

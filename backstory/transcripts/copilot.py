@@ -1,10 +1,23 @@
 """Copilot CLI: one event a line, with subagents' events among their parent's."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from backstory.transcripts.records import Reader, Record, Session, said, tool_call, tool_result
+from backstory.transcripts.records import (
+    Reader,
+    Record,
+    Session,
+    number_in,
+    said,
+    text_of,
+    titled,
+    tool_call,
+    tool_result,
+)
+
+EXIT_CODE = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>\s*\Z")
 
 
 class Copilot(Reader):
@@ -14,6 +27,7 @@ class Copilot(Reader):
         super().__init__(path)
         self._main = Session(path.parent.name if path.stem == "events" else path.stem)
         self._commands_of_the_user: set[str] = set()
+        self._tasks: dict[str, str] = {}
 
     @staticmethod
     def recognises(item: Any) -> bool:
@@ -34,16 +48,23 @@ class Copilot(Reader):
             case "session.context_changed":
                 self._move_to(data)
             case "user.message":
-                yield said("system" if data.get("isAutopilotContinuation") else "user", data["content"])
+                source = str(data.get("source") or "user")  # Otherwise a skill, a hook, a schedule or another agent.
+                is_typed = source == "user" and not data.get("isAutopilotContinuation")
+                if not source.startswith("skill"):
+                    yield said("user" if is_typed else "system", data["content"])
             case "assistant.message":
                 yield said("assistant", data.get("content"))
             case "tool.user_requested":
                 self._commands_of_the_user.add(data["toolCallId"])
             case "tool.execution_start":
                 yield tool_call(data["toolName"], data.get("arguments"), data["toolCallId"])
+                match data:
+                    case {"toolName": "task", "arguments": {"description": task}}:
+                        self._tasks[data["toolCallId"]] = task
+            case "subagent.started" if item.get("agentId"):
+                yield titled(self._tasks.pop(data.get("toolCallId"), None), "agent")
             case "tool.execution_complete" if data["toolCallId"] not in self._commands_of_the_user:
-                output = (data.get("result") or {}).get("content") or (data.get("error") or {}).get("message")
-                yield tool_result(output, data["toolCallId"], is_error=not data.get("success", True))
+                yield _result(data)
             case "session.compaction_complete":
                 yield said("system", data.get("summaryContent"))
             case "session.error":
@@ -51,5 +72,13 @@ class Copilot(Reader):
 
     def _move_to(self, context: dict[str, Any]) -> None:
         self.folder = context.get("cwd", self.folder)
+        self.branch = context.get("branch")
         if context.get("repository") and context.get("hostType") == "github":
             self.remote = f"https://{context.get('repositoryHost', 'github.com')}/{context['repository']}"
+
+
+def _result(data: dict[str, Any]) -> Record:
+    output = text_of((data.get("result") or {}).get("content") or (data.get("error") or {}).get("message"))
+    # `success` only says that the shell ran.
+    exit_code = number_in(EXIT_CODE.search(output[-200:]))
+    return tool_result(output, data["toolCallId"], is_error=not data.get("success", True), exit_code=exit_code)

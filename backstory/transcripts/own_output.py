@@ -5,11 +5,11 @@ from typing import Any
 
 from backstory.transcripts.records import Record, text_of
 
-BRIEF_TAG = "backstory-brief"
+INJECTED_TAGS = ("backstory-brief", "backstory-hint")
 
 _TOOLS = "search_sessions|expand_citation|list_sessions|get_session|recall|remember|correct_memory|propose_promotion"
-# Each agent joins the server's name to the tool's in its own way, and some leave it out.
-_TOOL_NAME = re.compile(rf"mcp_+backstory_.*|(?:.*backstory[\W_]+)?(?:{_TOOLS})", re.IGNORECASE)
+# Each agent joins the server's name to the tool's in its own way. Without it, the tool is another program's.
+_TOOL_NAME = re.compile(rf"mcp__backstory__.*|.*backstory[\W_]+(?:{_TOOLS}|why)", re.IGNORECASE)
 _PROGRAM = re.compile(r"backstory[\"']?[ \t]+[a-z-]")
 _BEFORE_A_PROGRAM = re.compile(
     r"""(?: \A | [;&|(`\n] | -l?c\s+["']? | cmd["']?:\s*["'] | \b(?:do|then|if|run|uvx|exec|xargs|sudo|env|time)\s

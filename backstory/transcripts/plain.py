@@ -42,7 +42,7 @@ class Plain(Reader):
         uid, messages = conversation.get("session_id"), conversation["messages"]
         self.session = Session(str(uid)) if uid else self._new_session(messages[:1])
         self.time = _time_of(conversation)
-        yield titled(conversation.get("title"))
+        yield titled(conversation.get("title"), "user")
         for message in messages:
             yield from self._message(message)
 

@@ -1,11 +1,13 @@
 """What every reader is, and the records that readers make."""
 
+import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Record = dict[str, Any]
 
@@ -33,6 +35,8 @@ class Reader(ABC):
         self.time: object = None
         self.folder: str | None = None
         self.remote: str | None = None
+        self.branch: str | None = None
+        self.is_automated: bool | None = None  # None until the file says who drives the session.
 
     @staticmethod
     @abstractmethod
@@ -46,8 +50,8 @@ def said(role: str, content: Any) -> Record:
     return {"kind": f"{role}_text", "text": text_of(content)}
 
 
-def titled(title: Any) -> Record:
-    return {"kind": "meta", "title": text_of(title)}
+def titled(title: Any, source: Literal["user", "agent"]) -> Record:
+    return {"kind": "meta", "title": text_of(title).strip(), "title_source": source}
 
 
 def tool_call(name: Any, arguments: Any, call_id: Any) -> Record:
@@ -57,13 +61,22 @@ def tool_call(name: Any, arguments: Any, call_id: Any) -> Record:
     return {"kind": "tool_call", "tool_name": str(name), "tool_input": arguments, "tool_use_id": str(call_id)}
 
 
-def tool_result(content: Any, call_id: Any, *, is_error: object = False) -> Record:
+def tool_result(content: Any, call_id: Any, *, is_error: object = False, exit_code: int | None = None) -> Record:
     return {
         "kind": "tool_result",
         "tool_result": text_of(content),
         "tool_use_id": str(call_id),
-        "is_error": bool(is_error),
-    }
+        "is_error": bool(is_error or exit_code),
+    } | ({} if exit_code is None else {"exit_code": exit_code})
+
+
+def number_in(found: re.Match[str] | None) -> int | None:
+    return int(found[1]) if found else None
+
+
+def fingerprint(value: Any) -> bytes:
+    """What a reader remembers a text by. It is small, and gives nothing away when the reader's place is saved."""
+    return hashlib.sha256(ascii(value).encode()).digest()[:16]
 
 
 def text_of(content: Any) -> str:
@@ -100,7 +113,8 @@ def without(text: str, opening: str, closing: str) -> str:
 
 def without_elements(text: str, *tags: str) -> str:
     for tag in tags if "</" in text else ():
-        text = without(text, f"<{tag}>", f"</{tag}>")
+        if (closing := f"</{tag}>") in text:
+            text = without(without(text, f"<{tag}>", closing), f"<{tag} ", closing)
     return text
 
 

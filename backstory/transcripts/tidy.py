@@ -6,8 +6,8 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from backstory.transcripts.own_output import BRIEF_TAG
-from backstory.transcripts.records import without
+from backstory.transcripts.own_output import INJECTED_TAGS
+from backstory.transcripts.records import without_elements
 
 MAX_DEPTH = 64  # The server takes 100 levels, envelope included.
 LATEST_EPOCH_SECONDS = 1e11  # A larger number counts milliseconds.
@@ -18,13 +18,13 @@ _EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]{200,}+")
 
 
 def tidy(value: Any, depth: int = 0) -> Any:
-    """Return a value that JSON can carry, without terminal colours, embedded images or Backstory's brief."""
+    """Return a value that JSON can carry, without terminal colours, embedded images or what Backstory injected."""
     if isinstance(value, str):
         if "\x1b" in value:
             value = _TERMINAL_CODE.sub("", value)
         if ";" in value:
             value = _EMBEDDED_FILE.sub(";base64,[left out]", value)
-        return without(value, f"<{BRIEF_TAG}>", f"</{BRIEF_TAG}>") if "<" in value else value
+        return without_elements(value, *INJECTED_TAGS)
     if depth >= MAX_DEPTH and isinstance(value, dict | list):
         return tidy(json.dumps(value, ensure_ascii=False))
     if isinstance(value, dict):

@@ -1,5 +1,6 @@
 """Reads a transcript of any format, which is recognised from the content."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -10,6 +11,7 @@ from backstory.transcripts.claude_code import ClaudeCode
 from backstory.transcripts.codex import Codex
 from backstory.transcripts.copilot import Copilot
 from backstory.transcripts.gemini import Gemini
+from backstory.transcripts.labels import Labels
 from backstory.transcripts.own_output import calls_backstory, command_of
 from backstory.transcripts.plain import Plain
 from backstory.transcripts.records import Reader, Record, Session
@@ -37,8 +39,7 @@ class Transcript:
     def __init__(self, path: Path) -> None:
         self.source = Source(path)
         self._reader: Reader | None = None
-        self._started: set[Session] = set()
-        self._titles: dict[Session, str] = {}
+        self._labels: defaultdict[Session, Labels] = defaultdict(Labels)
         self._own_calls: set[str] = set()
 
     def entries(self, report: Report, advance: Callable[[int], None] = lambda _: None) -> Iterator[Entry]:
@@ -76,9 +77,7 @@ class Transcript:
             session = reader.session
             if not (record := self._worth_keeping(tidy(raw_record), session)):
                 continue
-            if session not in self._started:
-                self._started.add(session)
-                record |= self._introduction(session, reader)
+            record |= self._labels[session].due(reader)
             try:
                 record |= {"timestamp": timestamp_of(reader.time)} if reader.time else {}
             except (ValueError, OverflowError, OSError):
@@ -89,12 +88,7 @@ class Transcript:
     def _worth_keeping(self, record: Record, session: Session) -> Record | None:
         match record["kind"]:
             case "meta":
-                title = record["title"] = record["title"].strip()
-                if not title or title == self._titles.get(session):
-                    return None
-                self._titles[session] = title
-                # A title alone makes no session: it waits for the first thing said.
-                return record if session in self._started else None
+                return record if self._labels[session].is_news(record) else None
             case "tool_call" if calls_backstory(record):
                 self._own_calls.add(record["tool_use_id"])
                 # A kept query would be the best hit for itself. A script does other things too.
@@ -108,7 +102,3 @@ class Transcript:
                 record["kind"] = "system_text"  # It is the parent agent that prompts a subagent.
         record["text"] = record["text"].strip()
         return record if record["text"] else None
-
-    def _introduction(self, session: Session, reader: Reader) -> Record:
-        facts = {"harness": reader.harness, "title": self._titles.get(session), "parent_session_uid": session.parent}
-        return {name: fact for name, fact in facts.items() if fact}

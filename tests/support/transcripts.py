@@ -1,9 +1,11 @@
-"""Writes transcripts as Claude Code does, and reads any transcript back."""
+"""Writes transcripts as agents do, and reads any transcript back."""
 
 import json
 import uuid
 
 from backstory.transcripts.transcript import Transcript
+
+TIME = "2026-03-01T20:00:00Z"
 
 
 def line(role, content, session="s1", **fields):
@@ -24,6 +26,27 @@ def tool_use(name, arguments, result, call_id="t1", **fields):
         line("assistant", [{"type": "tool_use", "id": call_id, "name": name, "input": arguments}], **fields),
         line("user", [{"type": "tool_result", "tool_use_id": call_id, "content": result}], **fields),
     ]
+
+
+def codex_message(role, text):
+    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+
+def wrapped(kind, payload, time=TIME):
+    return {"timestamp": time, "type": kind, "payload": payload}
+
+
+def copilot(kind, data, **fields):
+    return {"type": kind, "data": data, "timestamp": TIME, **fields}
+
+
+def gemini(number, kind, text, **fields):
+    return {"id": f"m{number}", "timestamp": TIME, "type": kind, "content": [{"text": text}], **fields}
+
+
+def node(parent, role, text, **fields):
+    content = {"content_type": "text", "parts": [text, {"content_type": "image_asset_pointer"}]}
+    return {"parent": parent, "message": {"author": {"role": role}, "content": content, "create_time": None, **fields}}
 
 
 def json_lines(items):

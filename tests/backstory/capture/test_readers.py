@@ -14,9 +14,22 @@ from backstory.transcripts.own_output import calls_backstory
 from backstory.transcripts.records import Session, tool_call
 from backstory.transcripts.source import NotATranscript
 from backstory.transcripts.transcript import Transcript
-from tests.support.transcripts import gist, gist_of, json_lines, line, read, tool_use, write
+from tests.support.transcripts import (
+    TIME,
+    codex_message,
+    copilot,
+    gemini,
+    gist,
+    gist_of,
+    json_lines,
+    line,
+    node,
+    read,
+    tool_use,
+    wrapped,
+    write,
+)
 
-TIME = "2026-03-01T20:00:00Z"
 EXCHANGE = [
     ("user_text", "Why is it slow?"),
     ("tool_call", {"command": "make bench"}),
@@ -46,14 +59,6 @@ CLAUDE = [
 ]
 
 
-def codex_message(role, text):
-    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
-
-
-def wrapped(kind, payload, time=TIME):
-    return {"timestamp": time, "type": kind, "payload": payload}
-
-
 CODEX_ITEMS = [
     codex_message("developer", "Be brief."),
     codex_message("user", "# AGENTS.md instructions for /nowhere/shop"),
@@ -72,10 +77,6 @@ CODEX = [
 ]
 
 
-def copilot(kind, data, **fields):
-    return {"type": kind, "data": data, "timestamp": TIME, **fields}
-
-
 COPILOT = [
     copilot("session.start", {"sessionId": "s1", "context": {"cwd": "/nowhere/shop"}}),
     copilot("system.message", {"content": "Be brief."}),
@@ -85,10 +86,6 @@ COPILOT = [
     copilot("tool.execution_complete", {"toolCallId": "t1", "success": True, "result": {"content": "4 s"}}),
     copilot("assistant.message", {"content": "The index is missing."}),
 ]
-
-
-def gemini(number, kind, text, **fields):
-    return {"id": f"m{number}", "timestamp": TIME, "type": kind, "content": [{"text": text}], **fields}
 
 
 GEMINI_CALL = {
@@ -105,11 +102,6 @@ GEMINI_MESSAGES = [
     gemini(3, "gemini", "The index is missing."),
 ]
 GEMINI = [{"sessionId": "s1", "projectHash": "0a"}, *GEMINI_MESSAGES, {"$set": {"messages": GEMINI_MESSAGES}}]
-
-
-def node(parent, role, text, **fields):
-    content = {"content_type": "text", "parts": [text, {"content_type": "image_asset_pointer"}]}
-    return {"parent": parent, "message": {"author": {"role": role}, "content": content, "create_time": None, **fields}}
 
 
 CHATGPT = {
@@ -201,7 +193,8 @@ def test_what_the_user_typed_is_found_wherever_claude_code_keeps_it(file):
     rejection = "The user doesn't want to proceed. To tell you how to proceed, the user said:\nUse pnpm."
     queued = line("attachment", "", attachment={"type": "queued_command", "commandMode": "prompt", "prompt": "And CI?"})
     command = line("user", "<command-name>/fix</command-name><command-args>the login page</command-args>")
-    kept = gist_of(write(file, *tool_use("Bash", {}, rejection), queued, command))
+    rejected = line("user", [{"type": "tool_result", "tool_use_id": "t1", "content": rejection, "is_error": True}])
+    kept = gist_of(write(file, rejected, *tool_use("WebFetch", {}, rejection), queued, command))
     assert [text for kind, text in kept if kind == "user_text"] == ["Use pnpm.", "And CI?", "/fix the login page"]
 
 

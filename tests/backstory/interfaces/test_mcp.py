@@ -55,7 +55,7 @@ def test_the_official_client_uses_every_tool(connect, api, ana, folder):
     async def work():
         async with connect(api(projects=["api"])) as agent:
             unused = {tool.name for tool in (await agent.list_tools()).tools}
-            assert all(calls_backstory({"tool_name": name, "tool_input": {}}) for name in unused)
+            assert all(calls_backstory({"tool_name": f"backstory-{name}", "tool_input": {}}) for name in unused)
 
             async def use(tool, **arguments):
                 unused.discard(tool)
