@@ -2,10 +2,12 @@
 
 from service.jobs.queues import Kind, Queue
 from service.memories import deletion, editing, flush
+from service.sessions.sharing import report_sharing
 from tasks.base import chore, job, swept
 
 swept(Queue.FLUSH)
 job(Kind.FLUSH_SESSION, flush.flush_session)
+job(Kind.REPORT_SHARING, report_sharing)
 job(Kind.REMEMBER, editing.remember)
 job(Kind.UPDATE_MEMORY, editing.update_memory)
 job(Kind.DELETE_MEMORY, deletion.delete_memory)

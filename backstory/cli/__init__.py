@@ -14,6 +14,8 @@ COMMANDS = {
     "search": "daily.search:search",
     "sessions": "daily.sessions:sessions",
     "show": "daily.sessions:show",
+    "share": "daily.sharing:share",
+    "unshare": "daily.sharing:unshare",
     "remember": "daily.memories:remember",
     "memories": "daily.memories:memories",
     "brief": "daily.memories:brief",

@@ -45,6 +45,11 @@ class Administration(Connection):
         """Embed what is waiting now, ahead of the schedule."""
         return JobRequest("POST", "/v2/index/passes")
 
+    @job_route
+    def rebuild_index(self) -> JobRequest[Json]:
+        """Start remaking all that is derived from the records. `status` says how much is left."""
+        return JobRequest("POST", "/v2/index/rebuild")
+
     def generations(self) -> list[Generation]:
         """The index's generations, with their coverage. The calls that change one return this list too."""
         return self._generations("GET", "")

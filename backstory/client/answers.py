@@ -3,13 +3,14 @@
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
 Json = dict[str, Any]
-Receipt = dict[str, int]  # how many things of each kind were erased
+Receipt = dict[str, Any]  # how many things of each kind were erased; and `forks`, the uids of any copies that remain
 
 JobState = Literal["queued", "running", "succeeded", "failed"]
 MemoryStatus = Literal["new", "active", "superseded", "stale"]
 PassageKind = Literal["turn", "tool"]
 Period = Literal["day", "week", "month"]
 PromotionState = Literal["proposed", "applied", "declined", "revoked"]
+Visibility = Literal["project", "private"]
 
 
 class Grant(TypedDict):
@@ -17,6 +18,7 @@ class Grant(TypedDict):
     corpus: str
     projects: list[str]
     roles: list[str]
+    sharing: dict[str, Visibility]
     catalog_id: str
 
 
@@ -31,6 +33,7 @@ class Status(TypedDict):
     pending: int
     oldest_pending_seconds: float
     failed: int
+    to_rebuild: int
     embedding_backlog: int
     queues: dict[str, int]
     problems: list[Problem]
@@ -82,6 +85,12 @@ class Ingested(TypedDict):
     rejected: list[Quarantined]
     durable_through: int
     indexed: bool
+    visibility: Visibility
+
+
+class Shared(TypedDict):
+    visibility: Visibility
+    sessions: int  # how many changed
 
 
 class Citation(TypedDict):
@@ -191,6 +200,7 @@ class Session(AboutSession):
     session_uid: str
     parent_session_uid: str | None
     owner: str
+    visibility: Visibility
     project_ids: list[str]
     events: int
     sources: list[Source]

@@ -17,6 +17,7 @@ from backstory.client.answers import (
     Recalled,
     Receipt,
     Remembered,
+    Visibility,
 )
 from backstory.client.connection import Connection, JobRequest, given, job_route, paged, segment
 
@@ -35,9 +36,10 @@ class Memories(Connection):
         timestamp: datetime | str | None = None,
         derive: bool | None = None,
         export_config: ExportConfig | None = None,
+        visibility: Visibility | None = None,
     ) -> JobRequest[Flushed]:
-        """Save where a session left off, and what it learned."""
-        session = {"session_id": session_id, "project_id": project_id, "timestamp": timestamp}
+        """Save where a session left off, and what it learned. `visibility` is for a session that is new."""
+        session = {"session_id": session_id, "project_id": project_id, "timestamp": timestamp, "visibility": visibility}
         state = {"working_memory": working_memory, "derive": derive, "episodes": episodes}
         return JobRequest("POST", "/v2/sessions/flush", {**session, **state, "export_config": export_config})
 

@@ -15,6 +15,8 @@ from backstory.client.answers import (
     Session,
     SessionDetails,
     SessionPage,
+    Shared,
+    Visibility,
 )
 from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
 
@@ -24,11 +26,22 @@ RECORDS_A_PAGE = 200
 
 class Sessions(Connection):
     def ingest(
-        self, batch_id: str, session_uid: str, source_generation: str, events: Sequence[Mapping[str, Any]]
+        self,
+        batch_id: str,
+        session_uid: str,
+        source_generation: str,
+        events: Sequence[Mapping[str, Any]],
+        *,
+        visibility: Visibility | None = None,
+        keep_visibility: bool | None = None,
     ) -> Ingested:
-        """Commit a batch of a session's events. Sending the same batch again changes nothing."""
+        """Commit a batch of a session's events. Sending the same batch again changes nothing.
+
+        `visibility="private"` makes the session private. With `keep_visibility`, it does so only if the session is new.
+        """
+        audience = {"visibility": visibility, "keep_visibility": keep_visibility}
         batch = {"batch_id": batch_id, "session_uid": session_uid, "source_generation": source_generation}
-        return cast(Ingested, self._enveloped("ingest", **batch, events=events))
+        return cast(Ingested, self._enveloped("ingest", **batch, **audience, events=events))
 
     def search(
         self,
@@ -70,8 +83,23 @@ class Sessions(Connection):
         return paged(fetch, "records", page_size=RECORDS_A_PAGE, limit=limit)
 
     @job_route
+    def set_visibility(self, session_uid: str, visibility: Visibility) -> JobRequest[Shared]:
+        """Share a session and its subagents with their project, or make them private."""
+        return JobRequest("PATCH", f"/v2/sessions/{segment(session_uid)}", {"visibility": visibility})
+
+    @job_route
+    def set_project_visibility(self, project_id: str, visibility: Visibility) -> JobRequest[Shared]:
+        """The same for all your sessions of a project, and for those that import and the hooks will send."""
+        return JobRequest("PATCH", f"/v2/projects/{segment(project_id)}", {"visibility": visibility})
+
+    @job_route
+    def erase_project(self, project_id: str) -> JobRequest[Receipt]:
+        """Erase your sessions and memories of a project for good; as an admin, everybody's."""
+        return JobRequest("DELETE", f"/v2/projects/{segment(project_id)}")
+
+    @job_route
     def erase_session(self, session_uid: str) -> JobRequest[Receipt]:
-        """Erase a session for good, with all that came only from it."""
+        """Erase a session for good, with its subagents and all that came only from them."""
         return JobRequest("DELETE", f"/v2/sessions/{segment(session_uid)}")
 
     def _enveloped(self, route: str, **fields: Any) -> Any:

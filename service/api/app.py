@@ -18,6 +18,7 @@ from service.api import (
     memories,
     metrics,
     overview,
+    projects,
     promotions,
     request_log,
     version_two,
@@ -32,6 +33,7 @@ from service.runtime import Runtime
 BLUEPRINTS = (
     version_two.routes,
     memories.routes,
+    projects.routes,
     promotions.routes,
     maintenance.routes,
     overview.routes,

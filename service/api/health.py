@@ -4,9 +4,10 @@ from marshmallow import fields
 
 from service.api.context import grant, runtime
 from service.api.routing import Blueprint
-from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings
+from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings, visibility
 from service.foundation.content import Json
 from service.oversight.status import corpus_status
+from service.sessions.sharing import sharing_choices
 
 routes = Blueprint("health", __name__, description="The service itself.")
 
@@ -16,6 +17,7 @@ StatusSchema = shape(
     pending=fields.Integer(),
     oldest_pending_seconds=fields.Float(),
     failed=fields.Integer(),
+    to_rebuild=fields.Integer(metadata={"description": "Sessions and scopes that older rules indexed."}),
     embedding_backlog=fields.Integer(),
     queues=fields.Dict(keys=fields.String(), values=fields.Integer()),
     problems=many(shape("Problem", code=fields.String(), detail=fields.String(), remedy=fields.String())),
@@ -26,6 +28,7 @@ Caller = shape(
     corpus=fields.String(),
     projects=strings(),
     roles=strings(),
+    sharing=fields.Dict(keys=fields.String(), values=visibility()),
     catalog_id=fields.String(metadata={"description": "Changes if the server's database is replaced."}),
 )
 
@@ -48,4 +51,6 @@ def status() -> Json:
 @routes.endpoint_for("GET", "/v2/whoami", role=None, answer=Caller)
 def whoami() -> Json:
     """The token's grant."""
-    return {**grant().to_json(), "catalog_id": runtime().catalog.identity["id"]}
+    with runtime().catalog.reading() as db:
+        sharing = sharing_choices(db, grant())
+    return {**grant().to_json(), "sharing": sharing, "catalog_id": runtime().catalog.identity["id"]}

@@ -16,6 +16,7 @@ from service.index import admin
 from service.index.generations import Generation, ensure_generation, generation_named, list_generations
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
+from service.rebuilding.schedule import accept_rebuild
 
 routes = Blueprint("index", __name__, url_prefix="/v2/index", description="Generations of vectors.")
 
@@ -55,6 +56,12 @@ class Activation(Request):
 def run_pass(db: Db) -> Work:
     """Make an embedding pass now."""
     return Work(Kind.EMBEDDING_PASS, {}, awaited=False)
+
+
+@job_endpoint(routes, "POST", "/rebuild", role=Role.ADMIN)
+def rebuild(db: Db) -> Work:
+    """Start remaking all that is derived from the corpus's records. Status shows how much is left."""
+    return accept_rebuild(grant())
 
 
 @routes.endpoint_for("GET", "/generations", role=Role.ADMIN, answer=GenerationList)

@@ -15,6 +15,7 @@ from service.api.routing import Blueprint, View
 from service.api.schemas.common import NoFields
 from service.api.schemas.jobs import JobHeaders, JobSchema
 from service.catalog import Db, Row
+from service.erasure.sessions import present_receipt
 from service.foundation.content import Json
 from service.foundation.errors import InvalidRequest, NotFound
 from service.foundation.slots import standing_aside
@@ -37,6 +38,8 @@ PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
     Kind.UPDATE_MEMORY: lambda db, viewer, result: get_memory(db, viewer, result["uid"]),
     Kind.PROPOSE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
     Kind.DECIDE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
+    Kind.ERASE_SESSION: present_receipt,
+    Kind.ERASE_PROJECT: present_receipt,
     Kind.EMBEDDING_PASS: present_pass,
     Kind.MAINTAIN: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),
     Kind.UNDO_MAINTENANCE: lambda db, viewer, result: get_run(runtime(), db, viewer, result["run_id"]),

@@ -1,4 +1,4 @@
-"""Flush, memories, the brief and erasure."""
+"""Flush, memories and the brief."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas import memories as schemas
 from service.catalog import Db
-from service.erasure.sessions import accept_erasure
 from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
@@ -22,12 +21,6 @@ routes = Blueprint("memories", __name__, url_prefix="/v2", description="What ses
 def flush(db: Db, **fields: Any) -> Work:
     """Save a session's working memory and episodes."""
     return accept_flush(db, grant(), **fields)
-
-
-@job_endpoint(routes, "DELETE", "/sessions/<id:session_uid>", role=Role.WRITE, or_admin=True)
-def erase_session(db: Db, session_uid: str) -> Work:
-    """Erase a session, and all that came only from it."""
-    return accept_erasure(db, grant(), session_uid)
 
 
 @job_endpoint(routes, "POST", "/memories", role=Role.WRITE, body=schemas.RememberRequest)

@@ -35,8 +35,8 @@ def _refuse(refusal: Refusal) -> Response:
 
 def _refuse_http(error: HTTPException) -> Response:
     allowed = set(error.valid_methods or ()) - {"OPTIONS"} if isinstance(error, MethodNotAllowed) else None
-    # Any path under /v2/sessions/ could be a session to erase, which doesn't make it a route.
-    if error.code == 404 or allowed == {"DELETE"}:
+    # Any path under /v2/sessions/ could be a session to share or erase, which doesn't make it a route.
+    if error.code == 404 or allowed == {"DELETE", "PATCH"}:
         return _rejection(404, NotFound.error_class, "No such route; /docs lists them.")
     response = _rejection(error.code or 400, "invalid_request", error.description or error.name)
     response.allow.update(allowed or ())

@@ -19,11 +19,11 @@ routes = Blueprint(VERSION_TWO, __name__, url_prefix="/v2/sessions", description
 
 
 @routes.endpoint_for("POST", "/ingest", role=Role.WRITE, body=requests.IngestRequest, answer=answers.IngestAnswer)
-def ingest(**envelope: Any) -> Json:
+def ingest(visibility: str, keep_visibility: bool, **envelope: Any) -> Json:
     """Commit a batch of a session's events."""
     batch = ingestion.Batch.prepare(_opened(envelope), redact=runtime().settings.redact)
     with runtime().catalog.writing() as db:
-        return _answer(ingestion.ingest(db, grant(), batch))
+        return _answer(ingestion.ingest(db, grant(), batch, visibility=visibility, keep_visibility=keep_visibility))
 
 
 @routes.endpoint_for("POST", "/search", role=Role.READ, body=requests.SearchRequest, answer=answers.SearchAnswer)

@@ -9,18 +9,21 @@ from typing import Self
 from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.sessions.events import COLUMNS, Event
-from service.sessions.ingestion import Batch
+from service.sessions.ingestion import Batch, note_batches_archived
+from service.sessions.sharing import Visibility
 
-FORMAT = "backstory-archive/1"
+FORMAT = "backstory-archive/2"
+# Its headers have no `visibility`, and its sessions no manifest. Tombstones are the same in both, and still name it.
+FIRST_FORMAT = "backstory-archive/1"
 
 _SESSION = """
 SELECT *, (SELECT projects FROM shelves WHERE id = shelf_id),
-       (SELECT json_object_agg(generation, redactions) FROM sources WHERE session_id = sessions.id) AS redactions
+       (SELECT json_object_agg(edition, redactions) FROM sources WHERE session_id = sessions.id) AS redactions
 FROM sessions WHERE id = %(id)s
 """
 
 _BATCH = """
-SELECT batch_id, (SELECT generation FROM sources WHERE id = source_id) AS source_generation, digest, received_at,
+SELECT batch_id, (SELECT edition FROM sources WHERE id = source_id) AS source_generation, digest, received_at,
        source_id, sequences
 FROM batches WHERE id = %(id)s
 """
@@ -67,7 +70,7 @@ def lock_archive(db: Db, session_id: int) -> Row:
 def identity_of(session: Row) -> Json:
     """All of a tombstone, and most of a header."""
     return {
-        "format": FORMAT,
+        "format": FIRST_FORMAT,
         "session_uid": session["uid"],
         **{name: session[name] for name in ("corpus", "owner", "projects")},
     }
@@ -76,9 +79,16 @@ def identity_of(session: Row) -> Json:
 def header_of(session: Row) -> Json:
     return {
         **identity_of(session),
+        "format": FORMAT,
+        "visibility": Visibility.of(session).value,
         "started_at": session["started_at"].isoformat(),
         "redactions": session["redactions"] or {},
     }
+
+
+def manifest_of(newest_header: Json, objects: int) -> Json:
+    """What a restore must know even if the newest object is lost: that there was one, and who it said may see."""
+    return {**newest_header, "objects": objects}
 
 
 def object_lines(db: Db, header: Json, batch_ids: Sequence[int]) -> Iterator[Json]:
@@ -91,4 +101,4 @@ def object_lines(db: Db, header: Json, batch_ids: Sequence[int]) -> Iterator[Jso
 
 def register_object(db: Db, session_id: int, name: str, header: Json, batch_ids: Sequence[int]) -> None:
     db.execute(_REGISTER, session_id=session_id, name=name, header=json.dumps(header), batches=batch_ids)
-    db.execute("UPDATE batches SET archived = true WHERE id = ANY(%(ids)b::int8[]) AND NOT archived", ids=batch_ids)
+    note_batches_archived(db, batch_ids)

@@ -17,7 +17,7 @@ import zstandard
 
 from service.foundation.content import Json, canonical_json
 
-SESSIONS, ERASED = "sessions", "erased"
+SESSIONS, MANIFESTS, ERASED = "sessions", "manifests", "erased"
 _KEY = "[0-9a-f]" * 64
 _OBJECT = re.compile(r"(?P<number>\d{6,})-(?P<digest>[0-9a-f]{64})\.jsonl\.zst")
 
@@ -43,6 +43,22 @@ class SessionFolder:
     def tombstone(self) -> Path:
         """Apart from the objects, so that putting an older copy of them back leaves it in place."""
         return self.root / ERASED / f"{self.key}.json"
+
+    @property
+    def manifest(self) -> Path:
+        """Apart from the objects for the same reason."""
+        return self.root / MANIFESTS / self.key[:2] / f"{self.key}.json"
+
+    def read_manifest(self) -> Json | None:
+        """None if it is missing or damaged."""
+        try:
+            manifest = orjson.loads(self.manifest.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        return manifest if isinstance(manifest, dict) and "objects" in manifest else None
+
+    def write_manifest(self, manifest: Json) -> None:
+        _write_json(self.manifest, manifest)
 
     def objects(self) -> list[Path]:
         """Oldest first."""
@@ -71,13 +87,12 @@ class SessionFolder:
 
     def erase(self, identity: Json) -> int:
         """Leave a tombstone, and return how many objects went."""
-        with _unfinished(self.tombstone.parent) as file:
-            file.write(orjson.dumps(identity, option=orjson.OPT_APPEND_NEWLINE))
-            _publish(file, self.tombstone)
+        _write_json(self.tombstone, identity)
         return self._clear()
 
     def _clear(self) -> int:
         count = len(self.objects())
+        self.manifest.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             shutil.rmtree(self.path)
             _sync(self.path.parent)
@@ -85,8 +100,9 @@ class SessionFolder:
 
 
 def session_folders(root: Path) -> list[SessionFolder]:
-    """Every one that has objects or a tombstone."""
-    keys = {path.stem for pattern in (f"{SESSIONS}/*/{_KEY}", f"{ERASED}/{_KEY}.json") for path in root.glob(pattern)}
+    """Every one that has objects, a manifest or a tombstone."""
+    patterns = f"{SESSIONS}/*/{_KEY}", f"{MANIFESTS}/*/{_KEY}.json", f"{ERASED}/{_KEY}.json"
+    keys = {path.stem for pattern in patterns for path in root.glob(pattern)}
     return [SessionFolder(root, key) for key in sorted(keys)]
 
 
@@ -110,6 +126,12 @@ def read_lines(path: Path) -> Iterator[Json]:
     """Of an object that is known to be whole."""
     with path.open("rb") as file, zstandard.ZstdDecompressor().stream_reader(file) as plain:
         yield from map(orjson.loads, io.BufferedReader(plain))
+
+
+def _write_json(path: Path, value: Json) -> None:
+    with _unfinished(path.parent) as file:
+        file.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+        _publish(file, path)
 
 
 @contextmanager

@@ -5,27 +5,22 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from service.archive.contents import FORMAT, SealedBatch, lock_archive, register_object
+from service.archive.contents import FIRST_FORMAT, FORMAT, SealedBatch, lock_archive, manifest_of, register_object
 from service.archive.findings import Findings, Problem
 from service.archive.folder import ArchiveFault, SessionFolder, fault_of, number_of, read_lines, session_folders
-from service.catalog import Catalog, Db
-from service.erasure.sessions import accept_erasure
+from service.catalog import Catalog, Db, Row
 from service.foundation.content import Json
 from service.foundation.errors import DependencyUnavailable, Refusal
 from service.grants import EVERY_PROJECT, Grant
-from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import enqueue
-from service.sessions.access import claim_session, lock_session
-from service.sessions.ingestion import ingest
+from service.sessions.access import claim_session
+from service.sessions.forgetting import accept_erasure
+from service.sessions.ingestion import backdate_batch, commit_batch, restore_redaction_counts
+from service.sessions.sharing import Visibility
+from service.sessions.store import lock_session, note_archived, shelve_session
 
-# An event without a timestamp is dated by its batch's arrival.
-_BACKDATE = """
-UPDATE batches SET received_at = %(received_at)s WHERE corpus = %(corpus)s AND batch_id = %(batch_id)s RETURNING id
-"""
-
-_COUNT_REDACTIONS = """
-UPDATE sources SET redactions = greatest(redactions, (%(counts)s::json ->> generation)::int8) WHERE session_id = %(id)s
-"""
+# No shelf has this id, so a session that names it as archived is sealed again, with a header that is up to date.
+NO_SHELF = 0
 
 
 def restore(catalog: Catalog, root: Path) -> Findings:
@@ -34,7 +29,7 @@ def restore(catalog: Catalog, root: Path) -> Findings:
         erased = folder.tombstone.exists()
         try:
             with catalog.writing() as db:
-                counts = _keep_erased(db, folder) if erased else _rebuild(db, folder, _whole_objects(folder, findings))
+                counts = _keep_erased(db, folder) if erased else _restore_session(db, folder, findings)
             findings.counts.update(counts)
         except DependencyUnavailable:
             raise
@@ -57,55 +52,74 @@ def _keep_erased(db: Db, folder: SessionFolder) -> Counter[str]:
 
 
 def _whole_objects(folder: SessionFolder, findings: Findings) -> list[Path]:
-    paths = folder.objects()
-    if not paths:
-        return []
+    paths, manifest = folder.objects(), folder.read_manifest()
     faults = {path: fault for path in paths if (fault := fault_of(path))}
     findings.problems += [Problem(path, fault) for path, fault in faults.items()]
-    absent = sorted(set(range(1, number_of(paths[-1]))) - set(map(number_of, paths)))
-    findings.problems += [Problem(folder.path / f"{number:06}-*", "missing") for number in absent]
-    if paths[-1] in faults:
+    expected = max(0, manifest["objects"] if manifest else 0, *map(number_of, paths))
+    absent = sorted(set(range(1, expected + 1)) - set(map(number_of, paths)))
+    findings.problems += [
+        Problem(folder.path / f"{number:06}-*", "missing, so the session is incomplete") for number in absent
+    ]
+    if paths and paths[-1] in faults and not manifest:
         raise ArchiveFault(
             "its newest object, which says who may see it, is damaged; move that file away to restore the rest"
         )
     return [path for path in paths if path not in faults]
 
 
-def _rebuild(db: Db, folder: SessionFolder, paths: list[Path]) -> Counter[str]:
-    headers = [next(read_lines(path)) for path in paths]
-    if not headers:
+def _latest_header(folder: SessionFolder, newest: Path, header: Json, findings: Findings) -> Json:
+    """Who may see the session. Where that can't be known, it is its owner alone."""
+    if manifest := folder.read_manifest():
+        return manifest if manifest["objects"] >= number_of(newest) else header
+    if header["format"] == FIRST_FORMAT:
+        return header | {"visibility": Visibility.PROJECT}
+    fault = "missing or damaged, so the session may be incomplete, and is restored as private"
+    findings.problems.append(Problem(folder.manifest, fault))
+    return header | {"visibility": Visibility.PRIVATE}
+
+
+def _restore_session(db: Db, folder: SessionFolder, findings: Findings) -> Counter[str]:
+    if not (paths := _whole_objects(folder, findings)):
         return Counter()
-    latest = headers[-1]
+    headers = [next(read_lines(path)) for path in paths]
+    latest = _latest_header(folder, paths[-1], headers[-1], findings)
     owner, uid = _owner(folder, latest), latest["session_uid"]
-    projects = {project for header in headers for project in header["projects"]}
+    projects = {project for header in [*headers, latest] for project in header["projects"]}
     # The archive's lock comes before the session's, as it does in sealing.
     known = db.value(
         "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s", corpus=owner.corpus, uid=uid
     )
     if known and lock_archive(db, known)["erased_at"]:
         return Counter(erased=1)
-    session_id = claim_session(db, owner, uid, projects, datetime.fromisoformat(latest["started_at"]))["id"]
-    events = 0
-    for path, header in zip(paths, headers, strict=True):
-        batch_ids = []
-        lines = read_lines(path)
-        next(lines)
-        for line in lines:
-            answer = ingest(db, owner, SealedBatch.from_line(uid, line))
-            if answer["state"] == "committed":
-                events += len(line["events"]) - len(answer["duplicates"])
-            batch_ids.append(db.value(_BACKDATE, corpus=owner.corpus, **line))
-        register_object(db, session_id, path.name, header, batch_ids)
-    db.execute(_COUNT_REDACTIONS, id=session_id, counts=json.dumps(latest["redactions"]))
-    shelf_id = ensure_shelf(db, owner.corpus, "sessions", projects, owner.principal)
-    db.execute(
-        "UPDATE sessions SET archived_shelf_id = %(shelf_id)s WHERE id = %(id)s", id=session_id, shelf_id=shelf_id
+    private = latest["visibility"] == Visibility.PRIVATE
+    session = claim_session(
+        db, owner, uid, projects, datetime.fromisoformat(latest["started_at"]), private_if_new=private
     )
+    shelve_session(db, session, session["projects"], private=private or session["private"])
+    events = sum(_restore_object(db, session, path) for path in paths)
+    restore_redaction_counts(db, session["id"], latest["redactions"])
+    is_as_sealed = folder.read_manifest() == manifest_of(headers[-1], number_of(paths[-1])) and (
+        (projects, private) == (set(session["projects"]), session["private"])
+    )
+    note_archived(db, session["id"], session["shelf_id"] if is_as_sealed else NO_SHELF)
     return Counter(sessions=1, events=events) if events or not known else Counter(already_present=1)
 
 
+def _restore_object(db: Db, session: Row, path: Path) -> int:
+    """Return how many events the catalog lacked."""
+    lines = read_lines(path)
+    header, batch_ids, events = next(lines), [], 0
+    for line in lines:
+        answer = commit_batch(db, session, SealedBatch.from_line(session["uid"], line))
+        if answer["state"] == "committed":
+            events += len(line["events"]) - len(answer["duplicates"])
+        batch_ids.append(backdate_batch(db, session["corpus"], line["batch_id"], line["received_at"]))
+    register_object(db, session["id"], path.name, header, batch_ids)
+    return events
+
+
 def _owner(folder: SessionFolder, identity: Json) -> Grant:
-    if identity["format"] != FORMAT:
+    if identity["format"] not in (FIRST_FORMAT, FORMAT):
         raise ArchiveFault("it was written by a newer Backstory")
     # Tombstones are found by the folder's name, so objects under any other name could escape theirs.
     if SessionFolder.of(folder.root, identity["corpus"], identity["session_uid"]) != folder:

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from service.archive.contents import header_of, identity_of, lock_archive, object_lines, register_object
+from service.archive.contents import header_of, identity_of, lock_archive, manifest_of, object_lines, register_object
 from service.archive.folder import ArchiveFault, SessionFolder
 from service.catalog import Db
 from service.foundation.content import Json
@@ -12,6 +12,7 @@ from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run, Wait
 from service.runtime import Runtime
+from service.sessions.store import note_archived
 
 QUIET_SECONDS = 40
 LONGEST_UNSEALED_SECONDS = 600
@@ -22,7 +23,7 @@ RETRY_SECONDS = 5
 # Status looks for jobs whose error starts with this.
 UNWRITABLE = "The archive can't be written"
 
-# A flush can add a project to a session and no record. That narrows who may see it, so it is sealed at once.
+# Unsharing, or a flush that adds a project, changes who may see a session and adds no record. That is sealed at once.
 _DUE = f"""
 SELECT id, corpus FROM sessions WHERE erased_at IS NULL AND id = ANY(ARRAY(
     SELECT (SELECT session_id FROM sources WHERE id = source_id) FROM batches WHERE NOT archived GROUP BY source_id
@@ -97,7 +98,8 @@ def _seal(db: Db, root: Path, session_id: int) -> int:
     for number, start in enumerate(starts, db.value(_LAST_NUMBER, id=session_id) + 1):
         batch_ids = unsealed[start : start + BATCHES_PER_OBJECT]
         register_object(db, session_id, folder.seal(number, object_lines(db, header, batch_ids)), header, batch_ids)
-    db.execute("UPDATE sessions SET archived_shelf_id = %(shelf_id)s WHERE id = %(id)s", **session)
+    folder.write_manifest(manifest_of(header, number))
+    note_archived(db, session_id, session["shelf_id"])
     return len(starts)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from service.archive.contents import identity_of, lock_archive, object_lines
+from service.archive.contents import FIRST_FORMAT, identity_of, lock_archive, manifest_of, object_lines
 from service.archive.findings import Findings, Problem
 from service.archive.folder import ArchiveFault, SessionFolder, fault_of, number_of, session_folders
 from service.catalog import Catalog, Db, Row
@@ -68,3 +68,9 @@ def _check_objects(db: Db, folder: SessionFolder, listed: list[Row], repair: boo
             yield Problem(path, fault, repair)
         except ArchiveFault as obstacle:
             yield Problem(path, f"{fault}, and {obstacle}")
+    if listed and (newest := json.loads(listed[-1]["header"]))["format"] != FIRST_FORMAT:
+        expected = manifest_of(newest, number_of(Path(listed[-1]["name"])))
+        if folder.read_manifest() != expected:
+            yield Problem(folder.manifest, "damaged" if folder.manifest.exists() else "missing", repair)
+            if repair:
+                folder.write_manifest(expected)

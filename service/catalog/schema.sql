@@ -25,10 +25,11 @@ CREATE TABLE shelves (
     corpus text NOT NULL,
     holds text NOT NULL CHECK (holds IN ('sessions', 'memories')),
     projects text[] NOT NULL,
-    owner text NOT NULL,  -- set where there is no project; empty for the organisation's memories
+    owner text NOT NULL,  -- the only principal who sees it; empty if it is for all who are granted its projects
     passages bigint NOT NULL DEFAULT 0,
     terms bigint NOT NULL DEFAULT 0,
     live_memories bigint NOT NULL DEFAULT 0,
+    rules_version integer NOT NULL DEFAULT 0,  -- of the rules that made its memories' passages
     changed_at timestamptz NOT NULL DEFAULT now()  -- when a memory last came, went or changed
 ) WITH (fillfactor = 50);
 CREATE INDEX ON shelves (corpus, holds);
@@ -40,6 +41,8 @@ CREATE TABLE sessions (
     corpus text NOT NULL,
     uid text NOT NULL,
     owner text NOT NULL,
+    private boolean NOT NULL DEFAULT false,
+    rules_version integer NOT NULL DEFAULT 0,  -- of the rules that made what is derived from it
     shelf_id integer NOT NULL REFERENCES shelves,
     indexed_shelf_id integer NOT NULL REFERENCES shelves,  -- where its passages are; it follows shelf_id
     archived_shelf_id integer,  -- the shelf that its newest archive object names
@@ -58,17 +61,28 @@ CREATE TABLE sessions (
 CREATE INDEX ON sessions (shelf_id) WHERE erased_at IS NULL;
 CREATE INDEX ON sessions (corpus, started_at, uid) WHERE erased_at IS NULL;
 CREATE INDEX ON sessions (unflushed_since) WHERE unflushed_since IS NOT NULL;
+CREATE INDEX ON sessions (corpus, parent_uid) WHERE parent_uid IS NOT NULL;
+CREATE INDEX ON sessions (rules_version, corpus, started_at) WHERE erased_at IS NULL;
 
--- One version of a session's transcript. A transcript that is rewritten starts another.
+-- Whether import and the hooks share a principal's new sessions of a project, where somebody has chosen.
+CREATE TABLE sharing_choices (
+    corpus text NOT NULL,
+    principal text NOT NULL,  -- empty for everybody who has made no choice of their own
+    project text NOT NULL,
+    visibility text NOT NULL CHECK (visibility IN ('project', 'private')),
+    PRIMARY KEY (corpus, principal, project)
+);
+
+-- One edition of a session's transcript. A transcript that is rewritten starts another.
 CREATE TABLE sources (
     id integer GENERATED ALWAYS AS IDENTITY (MAXVALUE 1073741823) PRIMARY KEY,  -- it must fit in passages.place
     session_id bigint NOT NULL REFERENCES sessions,
-    generation text NOT NULL,
+    edition text NOT NULL,  -- callers know it as `source_generation`
     events bigint NOT NULL DEFAULT 0,
     quarantined bigint NOT NULL DEFAULT 0,
     redactions bigint NOT NULL DEFAULT 0,
     durable_through bigint NOT NULL DEFAULT 0,
-    UNIQUE (session_id, generation)
+    UNIQUE (session_id, edition)
 );
 
 -- Events and passages arrive by the thousand, and a foreign key is checked row by row, so they have none to sources.

@@ -11,10 +11,8 @@ EVERY_PROJECT = "*"
 
 # The visibility rule, as a condition on a row of `shelves` named `shelf`; its parameters are `Grant.params`.
 # Everything stored lies on a shelf, so every read goes through here.
-VISIBLE = """(shelf.corpus = %(corpus)s AND CASE
-    WHEN shelf.projects = '{}' THEN shelf.owner IN (%(principal)s, '')
-    ELSE '*' = ANY(%(granted)s::text[]) OR shelf.projects <@ %(granted)s::text[]
-END)"""
+VISIBLE = """(shelf.corpus = %(corpus)s AND shelf.owner IN (%(principal)s, '')
+    AND ('*' = ANY(%(granted)s::text[]) OR shelf.projects <@ %(granted)s::text[]))"""
 
 
 class Role(StrEnum):

@@ -1,19 +1,20 @@
 """Shelves: each holds the sessions, or the memories, that exactly the same grants may see."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from service.catalog import Db
 from service.foundation.content import canonical_json
+from service.foundation.rules import RULES_VERSION
 
 Holds = Literal["sessions", "memories"]
 
 _FIND = "SELECT id FROM shelves WHERE digest = %(digest)s"
 
-_CREATE = """
-INSERT INTO shelves (digest, corpus, holds, projects, owner)
-VALUES (%(digest)s, %(corpus)s, %(holds)s, %(projects)s, %(owner)s) ON CONFLICT DO NOTHING
+_CREATE = f"""
+INSERT INTO shelves (digest, corpus, holds, projects, owner, rules_version)
+VALUES (%(digest)s, %(corpus)s, %(holds)s, %(projects)s, %(owner)s, {RULES_VERSION}) ON CONFLICT DO NOTHING
 """
 
 
@@ -23,7 +24,7 @@ def find_shelf(db: Db, corpus: str, holds: Holds, projects: Iterable[str], owner
 
 
 def ensure_shelf(db: Db, corpus: str, holds: Holds, projects: Iterable[str], owner: str) -> int:
-    """`owner` counts only where there is no project."""
+    """A shelf with an `owner` is that principal's alone. One that has none is for all who are granted its projects."""
     identity = _identity(corpus, holds, projects, owner)
     if (shelf_id := db.value(_FIND, **identity)) is None:
         db.execute(_CREATE, **identity)
@@ -31,7 +32,10 @@ def ensure_shelf(db: Db, corpus: str, holds: Holds, projects: Iterable[str], own
     return int(shelf_id)
 
 
+def note_rules_version(db: Db, shelf_ids: Sequence[int], version: int) -> None:
+    db.execute("UPDATE shelves SET rules_version = %(version)s WHERE id = ANY(%(ids)s)", ids=shelf_ids, version=version)
+
+
 def _identity(corpus: str, holds: Holds, projects: Iterable[str], owner: str) -> dict[str, object]:
-    projects = sorted(set(projects))
-    identity = {"corpus": corpus, "holds": holds, "projects": projects, "owner": "" if projects else owner}
+    identity = {"corpus": corpus, "holds": holds, "projects": sorted(set(projects)), "owner": owner}
     return {**identity, "digest": hashlib.sha256(canonical_json(identity).encode()).digest()}

@@ -5,13 +5,25 @@ from collections.abc import Sequence
 
 from service.catalog import Db
 from service.index import backlog, vectors
-from service.passages.store import Passage, delete_passages, insert_passages, reshelve_passages
+from service.passages.store import Passage, delete_passages, insert_passages, reshelve_passages, texts_of
 
 
 def add_passages(db: Db, corpus: str, shelf_id: int, passages: Sequence[Passage]) -> None:
     if passages:
         backlog.lock_corpus(db, corpus, shared=True)
         backlog.enqueue_passages(db, corpus, shelf_id, insert_passages(db, shelf_id, passages))
+
+
+def replace_passages(db: Db, corpus: str, shelf_id: int, old_ids: Sequence[int], passages: Sequence[Passage]) -> None:
+    """In one step, so that search finds either the old or the new. A text that is unchanged keeps its vectors."""
+    backlog.lock_corpus(db, corpus, shared=True)
+    old_id_of = {text: passage_id for passage_id, text in texts_of(db, old_ids).items()}
+    delete_passages(db, old_ids)
+    ids = insert_passages(db, shelf_id, passages)
+    heirs = {new: old_id_of[each.text] for new, each in zip(ids, passages, strict=True) if each.text in old_id_of}
+    vectors.copy_vectors(db, heirs)
+    vectors.remove_vectors(db, old_ids)
+    backlog.enqueue_passages(db, corpus, shelf_id, ids)
 
 
 def move_passages(db: Db, corpus: str, ids: Sequence[int], from_shelf: int, to_shelf: int) -> None:

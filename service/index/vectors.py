@@ -29,6 +29,11 @@ FROM unnest(%(hashes)s::uuid[]) wanted, LATERAL (
 ) found
 """
 
+_COPY = """
+INSERT INTO vectors (passage_id, generation_id, shelf_id, content_hash, embedding)
+SELECT pair.id, generation_id, shelf_id, content_hash, embedding
+FROM unnest(%(ids)b::int8[], %(originals)b::int8[]) pair (id, original) JOIN vectors ON passage_id = pair.original
+"""
 _DELETE_SOME = """
 DELETE FROM vectors WHERE ctid = ANY(ARRAY(SELECT ctid FROM vectors WHERE generation_id = %(id)s LIMIT %(limit)s))
 """
@@ -71,6 +76,11 @@ def store_vectors(db: Db, generation_id: int, embedded: Mapping[int, tuple[UUID,
     shelves = backlog.take_entries(db, generation_id, list(embedded))
     rows = ((passage_id, generation_id, shelf_id, *embedded[passage_id]) for passage_id, shelf_id in shelves.items())
     db.copy("vectors", _COLUMNS, rows)
+
+
+def copy_vectors(db: Db, originals: Mapping[int, int]) -> None:
+    """Give each new passage the vectors of the passage that it maps to."""
+    db.execute(_COPY, ids=list(originals), originals=list(originals.values()))
 
 
 def drop_some_vectors(db: Db, generation_id: int) -> int:

@@ -27,6 +27,7 @@ class Kind(Enum):
 
     CHUNK_BATCH = "ingest.chunk_batch"
     RESHELVE_SESSION = "ingest.reshelve_session"
+    REPORT_SHARING = "flush.report_sharing"
     FLUSH_SESSION = "flush.flush_session"
     REMEMBER = "flush.remember"
     UPDATE_MEMORY = "flush.update_memory"
@@ -38,6 +39,10 @@ class Kind(Enum):
     DROP_VECTORS = "maintenance.drop_vectors"
     WRITE_MIRROR = "maintenance.write_mirror"
     ERASE_SESSION = "maintenance.erase_session"
+    ERASE_PROJECT = "maintenance.erase_project"
+    REBUILD_SESSION = "maintenance.rebuild_session"
+    REBUILD_MEMORIES = "maintenance.rebuild_memories"
+    REQUEST_REBUILD = "maintenance.request_rebuild"
     SEAL_SESSIONS = "maintenance.seal_sessions"
     MAINTAIN = "maintenance.maintain"
     UNDO_MAINTENANCE = "maintenance.undo"

@@ -17,8 +17,8 @@ from service.memories.store import Episode
 from service.memories.working_memory import save_working_memory
 from service.runtime import Runtime
 from service.sessions.access import claim_session, refuse_if_erased
-
-IDLE_SESSIONS_AT_ONCE = 200
+from service.sessions.sharing import Visibility
+from service.sessions.store import take_idle_sessions
 
 _STATED = """
 SELECT content_hash, memory_uid FROM statements
@@ -27,20 +27,6 @@ WHERE session_id = %(session_id)s AND shelf_id = %(shelf_id)s AND content_hash =
 
 _STATE = """
 INSERT INTO statements SELECT %(session_id)s, %(shelf_id)s, * FROM unnest(%(hashes)s::text[], %(uids)s::text[])
-"""
-
-# The session's latest event names the project where it left off.
-_TAKE_IDLE = f"""
-UPDATE sessions SET unflushed_since = NULL WHERE id = ANY(ARRAY(
-    SELECT id FROM sessions WHERE unflushed_since < now() - %(idle)s
-        -- An imported session was idle long before it came, so it need only have stopped arriving.
-        OR (unflushed_since < now() - interval '1 minute' AND last_timestamp < now() - %(idle)s)
-    LIMIT {IDLE_SESSIONS_AT_ONCE} FOR NO KEY UPDATE SKIP LOCKED
-))
-RETURNING id, corpus, owner, parent_uid, (
-    SELECT project_id FROM events WHERE source_id = (SELECT max(id) FROM sources WHERE session_id = sessions.id)
-        AND project_id IS NOT NULL ORDER BY sequence DESC LIMIT 1
-) AS project_id
 """
 
 
@@ -55,11 +41,14 @@ def accept_flush(
     derive: bool = False,
     episodes: Sequence[Json] = (),
     export_config: Json | None = None,
+    visibility: str = Visibility.PROJECT,
 ) -> Work:
     shelf_id = ensure_scope(db, grant, PROJECT + project_id, "project_id")
     now = datetime.now(UTC)
     timestamp = min(timestamp or now, now)
-    session = claim_session(db, grant, session_id, [project_id], timestamp)
+    session = claim_session(
+        db, grant, session_id, [project_id], timestamp, private_if_new=visibility == Visibility.PRIVATE
+    )
     payload = {
         "session_id": session["id"],
         "shelf_id": shelf_id,
@@ -85,7 +74,7 @@ def flush_session(run: Run) -> Json:
 def flush_idle_sessions(runtime: Runtime) -> None:
     """Give a working memory to the sessions that just stopped, with no hook to say so."""
     with runtime.catalog.writing() as db:
-        for session in db.rows(_TAKE_IDLE, idle=timedelta(seconds=runtime.settings.idle_flush_secs)):
+        for session in take_idle_sessions(db, timedelta(seconds=runtime.settings.idle_flush_secs)):
             if session["project_id"] and not session["parent_uid"]:
                 owner = Grant(session["owner"], session["corpus"], (session["project_id"],))
                 shelf_id = ensure_scope(db, owner, PROJECT + session["project_id"])

@@ -14,6 +14,7 @@ from service.jobs.depths import oldest_stuck_job, queue_depths
 from service.jobs.heartbeats import SILENT_SECONDS, failing_chores, parts_alive
 from service.jobs.queues import Queue
 from service.maintenance.schedule import troubled_runs
+from service.rebuilding.schedule import left_to_rebuild
 from service.runtime import Runtime
 
 _FAULTS = f"""
@@ -43,7 +44,7 @@ class Problem(NamedTuple):
 
 def corpus_status(runtime: Runtime, corpus: str) -> Json:
     with runtime.catalog.reading() as db:
-        queues = queue_depths(db, corpus)
+        queues, to_rebuild = queue_depths(db, corpus), left_to_rebuild(db, corpus)
         wanted = configured_name(runtime.settings, corpus)
         generations = [each for each in list_generations(db, corpus) if each.active or each.name == wanted]
         generation_ids = [generation.id for generation in generations]
@@ -61,9 +62,10 @@ def corpus_status(runtime: Runtime, corpus: str) -> Json:
     ages = [embedding["age_seconds"], *(queue["oldest_pending_seconds"] or 0 for queue in queues)]
     return {
         "state": "degraded" if problems else "ok",
-        "pending": embedding["pending"] + sum(queue["pending"] for queue in queues),
+        "pending": embedding["pending"] + to_rebuild + sum(queue["pending"] for queue in queues),
         "oldest_pending_seconds": round(max(ages), 3),
         "failed": faults["parked"],
+        "to_rebuild": to_rebuild,
         "embedding_backlog": embedding["pending"],
         "queues": {name.value: 0 for name in Queue} | {queue["queue"]: queue["depth"] for queue in queues},
         "problems": [problem._asdict() for problem in problems],

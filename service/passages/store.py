@@ -100,6 +100,11 @@ def delete_passages(db: Db, ids: Sequence[int]) -> int:
     return sum(map(len, by_shelf.values()))
 
 
+def texts_of(db: Db, ids: Sequence[int]) -> dict[int, str]:
+    rows = db.rows("SELECT id, text FROM passages WHERE id = ANY(%(ids)b::int8[])", ids=ids)
+    return {row["id"]: row["text"] for row in rows}
+
+
 def renumber_passages(db: Db, places: Mapping[int, int]) -> None:
     """`places` maps each passage's id to its new place."""
     db.execute(_RENUMBER, ids=list(places), places=list(places.values()))

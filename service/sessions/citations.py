@@ -21,7 +21,7 @@ PAGE_BYTES = 4 * 1024 * 1024
 _OF_SOURCE = "FROM events WHERE source_id = %(source_id)s AND kind IS NOT NULL"
 _IN_RANGE = f"{_OF_SOURCE} AND sequence BETWEEN %(first)s AND %(last)s"
 
-_SOURCE = "SELECT id FROM sources WHERE session_id = %(session_id)s AND generation = %(generation)s"
+_SOURCE = "SELECT id FROM sources WHERE session_id = %(session_id)s AND edition = %(edition)s"
 
 _CITED = f"SELECT sequence, event_id {_IN_RANGE} ORDER BY sequence LIMIT %(limit)s"
 
@@ -88,10 +88,10 @@ def read_records(
     }
 
 
-def _source_id(db: Db, grant: Grant, projects: Sequence[str] | None, session_uid: str, generation: str) -> int:
+def _source_id(db: Db, grant: Grant, projects: Sequence[str] | None, session_uid: str, edition: str) -> int:
     session = require_session(db, grant, session_uid, projects)
-    if (source_id := db.value(_SOURCE, session_id=session["id"], generation=generation)) is None:
-        raise NotFound("citation.source_generation: the session has no such generation.")
+    if (source_id := db.value(_SOURCE, session_id=session["id"], edition=edition)) is None:
+        raise NotFound("citation.source_generation: the session has no such edition.")
     return int(source_id)
 
 

@@ -7,24 +7,26 @@ from typing import Self
 
 from service.catalog import Db, Row
 from service.foundation.content import Json, canonical_json
-from service.foundation.errors import RevisionConflict
+from service.foundation.errors import NotFound, RevisionConflict
 from service.grants import Grant
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
-from service.sessions.access import claim_session
+from service.sessions.access import ERASED, claim_session
 from service.sessions.events import COLUMNS, Event, prepare_event, sha256_hex
-from service.sessions.records import label, opening_words
+from service.sessions.families import parent_to_join
+from service.sessions.records import label
+from service.sessions.sharing import Visibility, make_private
+from service.sessions.store import describe_session
 
 # A batch that is large, or old, is taken for part of an import, and lets live sessions go first.
 LIVE_EVENTS = 40
 LIVE_AGE = timedelta(hours=1)
-MAX_TASK_IDS = 1000
 
 _ENSURE_SOURCE = """
 WITH found AS (
-    SELECT id, durable_through FROM sources WHERE session_id = %(session_id)s AND generation = %(generation)s
+    SELECT id, durable_through FROM sources WHERE session_id = %(session_id)s AND edition = %(edition)s
 ), created AS (
-    INSERT INTO sources (session_id, generation) SELECT %(session_id)s, %(generation)s
+    INSERT INTO sources (session_id, edition) SELECT %(session_id)s, %(edition)s
     WHERE NOT EXISTS (SELECT FROM found) RETURNING id, durable_through
 )
 TABLE found UNION ALL TABLE created
@@ -40,6 +42,12 @@ VALUES (%(corpus)s, %(batch_id)s, %(source_id)s, %(digest)s, %(sequences)b::int8
 ON CONFLICT (corpus, batch_id) DO NOTHING RETURNING id
 """
 
+_BACKDATE = """
+UPDATE batches SET received_at = %(received_at)s WHERE corpus = %(corpus)s AND batch_id = %(batch_id)s RETURNING id
+"""
+_COUNT_REDACTIONS = """
+UPDATE sources SET redactions = greatest(redactions, (%(counts)s::json ->> edition)::int8) WHERE session_id = %(id)s
+"""
 _EARLIER_BATCH = "SELECT digest, sequences FROM batches WHERE corpus = %(corpus)s AND batch_id = %(batch_id)s"
 
 # The watermark moves only if the event after it has come, and then as far as the first gap.
@@ -53,14 +61,6 @@ UPDATE sources SET events = events + %(accepted)s, quarantined = quarantined + %
         ) run WHERE following IS NULL OR following - 1 <> sequence LIMIT 1
     ) ELSE durable_through END
 WHERE id = %(id)s RETURNING durable_through
-"""
-
-_DESCRIBE_SESSION = """
-UPDATE sessions SET events = events + %(accepted)s, unflushed_since = now(), task_ids = %(task_ids)s,
-    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title, %(opening)s),
-    parent_uid = coalesce(parent_uid, %(parent_uid)s),
-    first_timestamp = least(first_timestamp, %(first)s), last_timestamp = greatest(last_timestamp, %(last)s)
-WHERE id = %(id)s
 """
 
 
@@ -86,14 +86,38 @@ class Batch:
         )
 
 
-def ingest(db: Db, grant: Grant, batch: Batch) -> Json:
+def ingest(
+    db: Db, grant: Grant, batch: Batch, *, visibility: str = Visibility.PROJECT, keep_visibility: bool = False
+) -> Json:
     """Any refusal leaves the caller's transaction to be rolled back, so a refused batch writes nothing."""
+    session = _claim(db, grant, batch, private=visibility == Visibility.PRIVATE, keep_visibility=keep_visibility)
+    return {**commit_batch(db, session, batch), "visibility": Visibility.of(session)}
+
+
+def _claim(db: Db, grant: Grant, batch: Batch, *, private: bool, keep_visibility: bool) -> Row:
+    """A batch can make its session private, and never the reverse. A subagent is no wider than its parent."""
     projects = {event.project_id for event in batch.events if event.project_id}
     grant.require_projects(projects, "events.project_id")
-    session = claim_session(db, grant, batch.session_uid, projects, min(_times(batch.events), default=None))
-    source = db.one(_ENSURE_SOURCE, session_id=session["id"], generation=batch.source_generation)
+    narrows = private and not keep_visibility
+    parent_uid = next(filter(None, (label(event.fields, "parent_session_uid") for event in batch.events)), None)
+    if parent_uid and (parent := parent_to_join(db, grant.corpus, parent_uid, grant.principal)):
+        if parent["erased_at"]:
+            raise NotFound(ERASED)
+        private = parent["private"] or narrows
+        narrows = narrows or (parent["private"] and not keep_visibility)
+    started_at = min(_times(batch.events), default=None)
+    session = claim_session(db, grant, batch.session_uid, projects, started_at, private_if_new=private)
+    # Subagents may have arrived before the first of their parent's own events.
+    if (narrows and not session["private"]) or (session["private"] and not session["events"]):
+        make_private(db, session)
+    return session
+
+
+def commit_batch(db: Db, session: Row, batch: Batch) -> Json:
+    """Into a session that the caller has claimed."""
+    source = db.one(_ENSURE_SOURCE, session_id=session["id"], edition=batch.source_generation)
     fresh = _fresh_events(db, source["id"], batch.events)
-    identity = {"corpus": grant.corpus, "batch_id": batch.batch_id}
+    identity = {"corpus": session["corpus"], "batch_id": batch.batch_id}
     sequences = [event.sequence for event in fresh]
     row_id = db.value(
         _RECORD_BATCH, **identity, source_id=source["id"], digest=batch.digest, sequences=sequences, empty=not fresh
@@ -106,8 +130,21 @@ def ingest(db: Db, grant: Grant, batch: Batch) -> Json:
     if not fresh:
         return _answer(batch, "committed", (), source["durable_through"])
     durable_through = _store(db, session, source, fresh)
-    enqueue(db, grant.corpus, Work(Kind.CHUNK_BATCH, {"batch": row_id}, bulk=_is_bulk(fresh)))
+    enqueue(db, session["corpus"], Work(Kind.CHUNK_BATCH, {"batch": row_id}, bulk=_is_bulk(fresh)))
     return _answer(batch, "committed", set(sequences), durable_through)
+
+
+def note_batches_archived(db: Db, ids: Sequence[int]) -> None:
+    db.execute("UPDATE batches SET archived = true WHERE id = ANY(%(ids)b::int8[]) AND NOT archived", ids=ids)
+
+
+def backdate_batch(db: Db, corpus: str, batch_id: str, received_at: str) -> int:
+    """For a restored batch, whose undated events are dated by its first arrival. Return its row's id."""
+    return int(db.value(_BACKDATE, corpus=corpus, batch_id=batch_id, received_at=received_at))
+
+
+def restore_redaction_counts(db: Db, session_id: int, by_edition: Json) -> None:
+    db.execute(_COUNT_REDACTIONS, id=session_id, counts=canonical_json(by_edition))
 
 
 def _fresh_events(db: Db, source_id: int, events: Sequence[Event]) -> list[Event]:
@@ -121,23 +158,8 @@ def _fresh_events(db: Db, source_id: int, events: Sequence[Event]) -> list[Event
 
 def _store(db: Db, session: Row, source: Row, events: Sequence[Event]) -> int:
     db.copy("events", {"source_id": "int4", **COLUMNS}, ((source["id"], *event[: len(COLUMNS)]) for event in events))
+    describe_session(db, session, events)
     accepted = sum(event.quarantine_reason is None for event in events)
-
-    def labels(name: str) -> list[str]:
-        return [found for event in events if name in event.fields and (found := label(event.fields, name))]
-
-    db.execute(
-        _DESCRIBE_SESSION,
-        id=session["id"],
-        accepted=accepted,
-        task_ids=list(dict.fromkeys(session["task_ids"] + labels("task_id")))[:MAX_TASK_IDS],
-        harness=next(iter(labels("harness")), None),
-        title=next(reversed(labels("title")), None),
-        opening=next(filter(None, (opening_words(event.fields) for event in events)), None),
-        parent_uid=next(iter(labels("parent_session_uid")), None),
-        first=min(_times(events), default=None),
-        last=max(_times(events), default=None),
-    )
     durable_through: int = db.value(
         _ADVANCE_SOURCE,
         id=source["id"],

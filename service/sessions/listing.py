@@ -10,6 +10,7 @@ from service.grants import Grant
 from service.grants.cursors import Cursors
 from service.runtime import Runtime
 from service.sessions.access import require_session, session_shelves
+from service.sessions.sharing import Visibility
 
 _ON_SHELVES = "corpus = %(corpus)s AND shelf_id = ANY(%(shelf_ids)s::int[]) AND erased_at IS NULL"
 
@@ -20,12 +21,12 @@ ORDER BY started_at DESC, uid DESC LIMIT %(limit)s
 """
 
 _SOURCES = """
-SELECT session_id, generation AS source_generation, events, durable_through
+SELECT session_id, edition AS source_generation, events, durable_through
 FROM sources WHERE session_id = ANY(%(ids)s::int8[]) ORDER BY id
 """
 
 _COVERAGE = """
-SELECT generation AS source_generation, events, quarantined, redactions, progress.*, passages.*
+SELECT edition AS source_generation, events, quarantined, redactions, progress.*, passages.*
 FROM sources source,
 LATERAL (
     SELECT coalesce(sum(stored.accepted) FILTER (WHERE chunked), 0)::int8 AS chunked,
@@ -90,6 +91,7 @@ def _described(db: Db, sessions: Sequence[Row]) -> list[Json]:
             "session_uid": session["uid"],
             "parent_session_uid": session["parent_uid"],
             "project_ids": session["projects"],
+            "visibility": Visibility.of(session),
             **{name: session[name] for name in shown},
             "sources": [],
         }

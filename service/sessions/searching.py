@@ -19,7 +19,7 @@ NO_SESSION = 0
 
 # Each LATERAL has a LIMIT so that it stays a lookup by key, whatever the planner believes about the tables' sizes.
 _HITS = f"""
-SELECT passage.*, session.*, event.*, (SELECT generation FROM sources WHERE id = passage.source_id)
+SELECT passage.*, session.*, event.*, (SELECT edition FROM sources WHERE id = passage.source_id)
 FROM unnest({unseen("ids", "int8[]")}) wanted,
 LATERAL (
     SELECT id, chunk_id, session_id, source_id, sequence, turn, voice, said_at, omitted_chars, text
@@ -96,7 +96,7 @@ def _read_hits(grant: Grant, context: int, db: Db, ids: list[int]) -> dict[int, 
 
 
 def _result(corpus: str, hit: Row) -> Json:
-    source = {"session_uid": hit["uid"], "source_generation": hit["generation"]}
+    source = {"session_uid": hit["uid"], "source_generation": hit["edition"]}
 
     def passage(row: Row) -> Json:
         locator = {"access_domain": corpus, **source, "byte_start": row["byte_start"], "byte_end": row["byte_end"]}
@@ -110,7 +110,7 @@ def _result(corpus: str, hit: Row) -> Json:
     return {
         **passage(hit),
         "session_uid": hit["uid"],
-        "turn_id": f"{hit['generation']}:{hit['turn']}",
+        "turn_id": f"{hit['edition']}:{hit['turn']}",
         "project_ids": hit["projects"],
         "role": Voice(hit["voice"]).name.lower(),
         "timestamp": hit["said_at"],

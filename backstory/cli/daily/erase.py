@@ -1,7 +1,8 @@
 """`backstory erase`."""
 
+import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import click
 
@@ -9,7 +10,7 @@ from backstory.cli.daily.command import LONG_JOB_SECONDS, Name, Report, confirm,
 from backstory.cli.daily.sessions import session_named, session_table
 from backstory.cli.daily.terminal import label, tally, warning
 from backstory.client import Client
-from backstory.client.answers import Job, Json, Session
+from backstory.client.answers import Job, Json, Receipt, Session
 from backstory.errors import BackstoryError, Refused
 from backstory.presenting.wording import counted
 
@@ -18,7 +19,7 @@ SESSIONS_LISTED = 20
 
 @click.command()
 @click.argument("uids", metavar="[SESSION]...", nargs=-1, type=Name())
-@project_option("Every session of this project; `.` is this folder's.")
+@project_option("Every session and memory of this project; `.` is this folder's.")
 @click.option("--dry-run", is_flag=True, help="List the sessions, and erase nothing.")
 @yes_option
 @reports
@@ -31,20 +32,57 @@ def erase(client: Client, uids: tuple[str, ...], project: str | None, dry_run: b
     if bool(uids) == bool(project):
         raise click.UsageError("Name the sessions to erase, or give --project; one or the other.")
     chosen = list(client.sessions(projects=[project])) if project else _with_subagents(client, uids)
-    if not chosen:
-        raise BackstoryError(f"The project {project} has no sessions.")
+    if project and not chosen and not any(client.memories(f"project:{project}", status="all", limit=1)):
+        raise BackstoryError(f"The project {project} has no sessions or memories.")
     if dry_run:
         return Report({"sessions": chosen}, session_table(chosen))
-    how_many = counted(len(chosen), "session")
+    what = counted(len(chosen), "session") + (f" and the memories of {project}" if project else "")
+    if project and "admin" in client.whoami()["roles"]:
+        what += ", with any private sessions that others have there"
     if project and not yes and not sys.stdin.isatty():
-        raise BackstoryError(f"Give --yes to erase the {how_many} of {project}, or --dry-run to list them.")
-    confirm(f"Erase {how_many}? This can't be undone.", session_table(chosen[:SESSIONS_LISTED]), yes=yes)
+        raise BackstoryError(f"Give --yes to erase the {what}, or --dry-run to list the sessions.")
+    confirm(f"Erase {what}? This can't be undone.", session_table(chosen[:SESSIONS_LISTED]), yes=yes)
 
+    erased, failed = _erase_each(client, chosen)
+    report: Json = {"erased": erased, "failed": failed}
+    lines = [line for uid, receipt in erased.items() for line in _receipt(uid, receipt, erased)]
+    if project:
+        report["project"] = client.wait(client.erase_project.submit(project), LONG_JOB_SECONDS)
+        lines += _receipt(f"the rest of {project}", report["project"], erased)
+    lines += [warning(f"Could not erase {uid}: {why}") for uid, why in failed.items()]
+    return Report(report, lines, exit_code=int(bool(failed)))
+
+
+def _with_subagents(client: Client, uids: Sequence[str]) -> list[Session]:
+    """For the list that is confirmed. The server finds the subagents for itself."""
+    chosen = {session["session_uid"]: session for uid in uids for session in [session_named(client, uid)["session"]]}
+    # A subagent may have worked in another project, so every session is looked at.
+    children = [session for session in client.sessions() if session["parent_session_uid"]]
+    while found := [each for each in children if _has_parent_in(chosen, each) and each["session_uid"] not in chosen]:
+        chosen |= {session["session_uid"]: session for session in found}
+    return list(chosen.values())
+
+
+def _has_parent_in(sessions: Mapping[str, Session], child: Session) -> bool:
+    parent = sessions.get(child["parent_session_uid"] or "")
+    return parent is not None and parent["owner"] == child["owner"]
+
+
+def _depth(sessions: Mapping[str, Session], session: Session) -> int:
+    depth = 0
+    while _has_parent_in(sessions, session) and depth < len(sessions):  # sessions may name each other as parents
+        session, depth = sessions[session["parent_session_uid"] or ""], depth + 1
+    return depth
+
+
+def _erase_each(client: Client, sessions: Sequence[Session]) -> tuple[dict[str, Receipt], dict[str, str]]:
+    """Return the receipts, and the reasons for refusals. Subagents go first, so that each gets a receipt."""
+    by_uid = {session["session_uid"]: session for session in sessions}
     # All are submitted before any is awaited, since a session is hidden from the moment that its job is accepted.
     jobs: dict[str, Job] = {}
-    erased: dict[str, Json] = {}
+    erased: dict[str, Receipt] = {}
     failed: dict[str, str] = {}
-    for uid in (session["session_uid"] for session in chosen):
+    for uid in sorted(by_uid, key=lambda uid: _depth(by_uid, by_uid[uid]), reverse=True):
         try:
             jobs[uid] = client.erase_session.submit(uid)
         except Refused as refusal:
@@ -54,18 +92,11 @@ def erase(client: Client, uids: tuple[str, ...], project: str | None, dry_run: b
             erased[uid] = client.wait(job, LONG_JOB_SECONDS)
         except Refused as refusal:
             failed[uid] = str(refusal)
-    return Report({"erased": erased, "failed": failed}, _receipts(erased, failed), exit_code=int(bool(failed)))
+    return erased, failed
 
 
-def _with_subagents(client: Client, uids: tuple[str, ...]) -> list[Session]:
-    chosen = {uid: session_named(client, uid)["session"] for uid in uids}
-    # A subagent may have worked in another project, so every session is looked at.
-    children = [session for session in client.sessions() if session["parent_session_uid"]]
-    while found := [s for s in children if s["parent_session_uid"] in chosen and s["session_uid"] not in chosen]:
-        chosen |= {session["session_uid"]: session for session in found}
-    return list(chosen.values())
-
-
-def _receipts(erased: dict[str, Json], failed: dict[str, str]) -> Iterator[str]:
-    yield from (f"Erased {label(uid)} ({tally(receipt) or 'it was empty'})." for uid, receipt in erased.items())
-    yield from (warning(f"Could not erase {uid}: {why}") for uid, why in failed.items())
+def _receipt(what: str, receipt: Receipt, erased: Container[str]) -> Iterator[str]:
+    counts = {kind: count for kind, count in receipt.items() if kind != "forks"}
+    yield f"Erased {label(what)} ({tally(counts) or 'it was empty'})."
+    if forks := [uid for uid in receipt.get("forks", ()) if uid not in erased]:
+        yield label(f"A copy of its text remains in its forks. To erase them too: backstory erase {shlex.join(forks)}")

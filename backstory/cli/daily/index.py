@@ -76,6 +76,13 @@ def drop(client: Client, name: str, yes: bool) -> Report:
     return _listed(client.drop_generation(name))
 
 
+@index.command()
+@reports
+def rebuild(client: Client) -> Report:
+    """Remake passages, digests and lessons from the stored records. Search answers meanwhile."""
+    return Report(client.rebuild_index(), ["Rebuilding, newest first. `backstory status` shows how much is left."])
+
+
 def _only(client: Client) -> str:
     names = [generation["name"] for generation in client.generations()]
     if len(names) != 1:

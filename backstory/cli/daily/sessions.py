@@ -100,6 +100,7 @@ def _about(details: SessionDetails) -> Iterator[str]:
     yield from facts(
         project=", ".join(session["project_ids"]),
         owner=session["owner"],
+        seen_by="its owner alone" if session["visibility"] == "private" else "its project",
         agent=session["harness"],
         parent=session["parent_session_uid"],
         started=when(session["first_timestamp"]),

@@ -45,6 +45,7 @@ def _status(state: Status, grant: Grant, url: str) -> Iterator[str]:
         projects="all" if "*" in grant["projects"] else ", ".join(grant["projects"]),
         pending=waiting if state["pending"] else "nothing",
         to_embed=counted(state["embedding_backlog"], "passage") if state["embedding_backlog"] else None,
+        to_rebuild=f"{state['to_rebuild']:,} sessions and scopes" if state["to_rebuild"] else None,
         queues=tally(state["queues"]),
     )
     for problem in state["problems"]:

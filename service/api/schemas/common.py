@@ -10,6 +10,7 @@ from service.catalog import LARGEST_INTEGER
 from service.foundation.content import sanitise, storable, utc_time
 from service.foundation.validation import Identifier
 from service.grants import EVERY_PROJECT
+from service.sessions.sharing import Visibility
 
 SCHEMA_VERSION = "2.0"
 MAX_QUERY_CHARS = 2000
@@ -120,6 +121,10 @@ def project_id(**kwargs: Any) -> Identifier:
 
 def one_of(*choices: str, **kwargs: Any) -> fields.String:
     return fields.String(validate=validate.OneOf(choices), **kwargs)
+
+
+def visibility(**kwargs: Any) -> fields.String:
+    return one_of(*(each.value for each in Visibility), **kwargs)
 
 
 def shape(name: str, /, **members: fields.Field[Any]) -> type[Schema]:

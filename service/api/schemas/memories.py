@@ -21,6 +21,7 @@ from service.api.schemas.common import (
     project_id,
     shape,
     strings,
+    visibility,
 )
 from service.api.schemas.search import HOW_FOUND, Explanation
 from service.foundation.content import Json
@@ -79,6 +80,7 @@ class FlushRequest(Request):
     working_memory = StoredObject()
     derive = Flag(metadata={"description": "Without a `working_memory`, derive one from the session's records."})
     episodes = fields.List(fields.Nested(EpisodeSchema), validate=validate.Length(max=MAX_EPISODES))
+    visibility = visibility(metadata={"description": "Of the session, if this flush creates it."})
     export_config = fields.Nested(ExportConfig)
 
 

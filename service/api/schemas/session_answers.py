@@ -5,7 +5,7 @@ from typing import Any
 from marshmallow import fields
 from marshmallow.fields import Boolean, Integer, String
 
-from service.api.schemas.common import many, maybe_string, maybe_time, nested, one_of, shape, strings
+from service.api.schemas.common import many, maybe_string, maybe_time, nested, one_of, shape, strings, visibility
 from service.api.schemas.search import HOW_FOUND, Explanation
 from service.api.schemas.session_requests import Citation
 
@@ -52,6 +52,7 @@ IngestAnswer = shape(
     rejected=many(shape("Quarantined", sequence=Integer(), event_id=String(), reason=String())),
     durable_through=Integer(),
     indexed=Boolean(),
+    visibility=visibility(),
 )
 
 _Neighbour = shape("Neighbour", **_PASSAGE)
@@ -83,6 +84,7 @@ _Session = shape(
     session_uid=String(),
     parent_session_uid=maybe_string(),
     owner=String(),
+    visibility=visibility(),
     project_ids=strings(),
     **_ABOUT_SESSION,
     events=Integer(),

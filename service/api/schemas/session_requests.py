@@ -7,7 +7,17 @@ from typing import Any
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate, validates_schema
 
-from service.api.schemas.common import MAX_QUERY_CHARS, Flag, Moment, Request, Text, Whole, one_of, project_id
+from service.api.schemas.common import (
+    MAX_QUERY_CHARS,
+    Flag,
+    Moment,
+    Request,
+    Text,
+    Whole,
+    one_of,
+    project_id,
+    visibility,
+)
 from service.foundation.content import Json
 from service.foundation.validation import Identifier
 
@@ -43,8 +53,10 @@ class Events(fields.Nested):
 class IngestRequest(Envelope):
     batch_id = Identifier("Unique in the corpus.", required=True)
     session_uid = Identifier(required=True)
-    source_generation = Identifier("A rewritten transcript is a new generation.", required=True)
+    source_generation = Identifier("A rewritten transcript is a new edition.", required=True)
     events = Events(EventSchema, many=True, required=True, validate=validate.Length(1, MAX_EVENTS, error="Is empty."))
+    visibility = visibility(load_default="project", metadata={"description": "A batch can narrow it, never widen it."})
+    keep_visibility = Flag(load_default=False, metadata={"description": "`visibility` is only for a new session."})
 
     @validates_schema
     def check_events(self, batch: Json, **kwargs: Any) -> None:
@@ -54,6 +66,10 @@ class IngestRequest(Envelope):
                 raise ValidationError({number: {"byte_end": ["Is less than byte_start."]}}, "events")
             if sequences[event["sequence"]] > 1:
                 raise ValidationError({number: {"sequence": ["Repeats within the batch."]}}, "events")
+
+
+class SharingRequest(Request):
+    visibility = visibility(required=True)
 
 
 class ToolRequest(Envelope):

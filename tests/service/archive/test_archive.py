@@ -106,7 +106,7 @@ def test_the_archive_is_repaired_and_restores_a_lost_catalog(deployment):
 
     def stored():
         return deployment.sql(
-            """SELECT uid, session.owner, projects, started_at, first_timestamp, generation, durable_through,
+            """SELECT uid, session.owner, projects, started_at, first_timestamp, edition, durable_through,
                       quarantined, redactions, to_jsonb(events.*) - 'source_id'
                FROM sessions session JOIN shelves ON shelves.id = shelf_id JOIN sources ON session_id = session.id
                JOIN events ON source_id = sources.id ORDER BY uid, sequence"""
@@ -214,3 +214,26 @@ def test_an_erased_session_leaves_no_trace_in_any_table_or_file(deployment):
     assert traces(deployment, CANARY) == []
     assert deployment.sql("SELECT count(*) FROM vectors WHERE passage_id NOT IN (SELECT id FROM passages)") == [(0,)]
     assert {memory["uid"] for memory in ana.get("/v2/memories", status="all").json()["memories"]} == set(others)
+
+
+def test_a_session_comes_back_no_wider_than_it_was_whatever_is_missing(deployment):
+    start(deployment, "ingest,flush,maintenance")
+    ana = deployment.api()
+    for uid in ("gains", "unshared", "no-manifest"):
+        ana.ingest(uid, ["the first half"], project="open")
+    seal(deployment)
+    ana.ingest("gains", ["the second half"], project="vault", start=2)
+    ana.job("PATCH", "/v2/sessions/unshared", visibility="private")
+    seal(deployment)
+    for role in ("api", "worker"):
+        deployment.kill(role)
+    for uid in ("gains", "unshared"):
+        objects_of(deployment, uid)[-1].unlink()
+    SessionFolder.of(deployment.objects, deployment.corpus, "no-manifest").manifest.unlink()
+
+    deployment.catalog_url = deployment.env["BACKSTORY_CATALOG"] = deployment.new_database()
+    report = archive(deployment, "restore", status=1)
+    assert ["incomplete" in problem["fault"] for problem in report["problems"]] == [True] * 3
+    deployment.start("api")
+    assert ana.sessions("tools/session_list")["total"] == 3
+    assert deployment.api("bo", ["open"]).sessions("tools/session_list")["total"] == 0

@@ -62,6 +62,7 @@ def hide_things(owner, project):
             "promotion_id": owner.job("POST", "/v2/promotions", **proposal)["promotion_id"],
             "run_id": owner.job("POST", "/v2/maintenance", scope=scope)["run_id"],
             "name": "absent",
+            "project_id": project or "any",
         },
     )
     owner.settle()
@@ -80,6 +81,8 @@ def bodies(things):
         "flush": {"session_id": "s1", "project_id": things.project},
         "remember": {"scope": things.scope, "content": "Overwritten.", "supersedes": things.ids["uid"]},
         "search_memories": {"query": "canary ibis"},
+        "share_session": {"visibility": "private"},
+        "share_project": {"visibility": "private"},
         "update_memory": {"pinned": True},
         "brief": {"project_id": things.project},
         "propose": things.proposal,

@@ -43,6 +43,7 @@ def test_the_answer_names_each_event_by_its_position(api, corpus):
         "rejected": [],
         "durable_through": 1,
         "indexed": False,
+        "visibility": "project",
     }
 
 

@@ -1,0 +1,36 @@
+"""Changing who sees a session, or a whole project's, and erasing them."""
+
+from service.api.context import grant
+from service.api.job_routing import job_endpoint
+from service.api.routing import Blueprint
+from service.api.schemas.session_requests import SharingRequest
+from service.catalog import Db
+from service.grants import Role
+from service.jobs.ledger import Work
+from service.sessions import forgetting, sharing
+
+routes = Blueprint("projects", __name__, url_prefix="/v2", description="Sharing and erasing sessions and projects.")
+
+
+@job_endpoint(routes, "PATCH", "/sessions/<id:session_uid>", role=Role.WRITE, body=SharingRequest)
+def share_session(db: Db, session_uid: str, visibility: str) -> Work:
+    """Share a session and its subagents with their project, or make them private."""
+    return sharing.accept_session_sharing(db, grant(), session_uid, visibility)
+
+
+@job_endpoint(routes, "DELETE", "/sessions/<id:session_uid>", role=Role.WRITE, or_admin=True)
+def erase_session(db: Db, session_uid: str) -> Work:
+    """Erase a session and its subagents, and all that came only from them."""
+    return forgetting.accept_erasure(db, grant(), session_uid)
+
+
+@job_endpoint(routes, "PATCH", "/projects/<id:project_id>", role=Role.WRITE, body=SharingRequest)
+def share_project(db: Db, project_id: str, visibility: str) -> Work:
+    """Share your sessions of a project, those to come included, or make them private."""
+    return sharing.accept_project_sharing(db, grant(), project_id, visibility)
+
+
+@job_endpoint(routes, "DELETE", "/projects/<id:project_id>", role=Role.WRITE, or_admin=True)
+def erase_project(db: Db, project_id: str) -> Work:
+    """Erase your sessions and memories of a project; as an admin, everybody's."""
+    return forgetting.accept_project_erasure(db, grant(), project_id)

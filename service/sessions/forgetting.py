@@ -1,0 +1,88 @@
+"""The sessions' part in erasure: hiding them as the request commits, and later deleting their records."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from service.catalog import Db, Row
+from service.foundation.errors import ForbiddenScope, NotFound
+from service.grants import Grant
+from service.grants.grant import VISIBLE
+from service.index.contents import remove_passages
+from service.jobs.ledger import Work, cancel_jobs_of_session
+from service.jobs.queues import Kind
+from service.sessions.access import ERASED, may_erase, require_session
+from service.sessions.chunking import lock_passages, passage_ids
+from service.sessions.families import lock_family
+from service.sessions.store import hide_session, lock_session
+
+PASSAGES_AT_ONCE = 2000
+SAMPLED_MESSAGES = 50
+
+_OF_PROJECT = """
+SELECT uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND erased_at IS NULL ORDER BY session.id
+"""
+_SOURCES = "ARRAY(SELECT id FROM sources WHERE session_id = %(id)s)"
+# A fork starts with a copy of its original's messages, times included. Agents don't agree on naming the original, so
+# the copy itself is what tells: another session has the same words, said at the same moment.
+_FORKS = f"""
+SELECT DISTINCT copy.session_id FROM (
+    SELECT said_at, fingerprint FROM passages WHERE source_id = ANY({_SOURCES}) ORDER BY place LIMIT {SAMPLED_MESSAGES}
+) original JOIN passages copy USING (said_at, fingerprint)
+WHERE copy.shelf_id = ANY(ARRAY(SELECT id FROM shelves WHERE corpus = %(corpus)s AND holds = 'sessions'))
+    AND copy.session_id <> %(id)s
+"""
+_VISIBLE_UIDS = f"""
+SELECT uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+WHERE session.id = ANY(%(ids)b::int8[]) AND erased_at IS NULL AND {VISIBLE} ORDER BY uid
+"""
+
+
+def accept_erasure(db: Db, grant: Grant, session_uid: str) -> Work:
+    session = lock_session(db, grant.corpus, session_uid)
+    if not (session and may_erase(grant, session)) or session["erased_at"]:
+        require_session(db, grant, session_uid)
+        raise ForbiddenScope("Only the session's owner or an admin can erase it.")
+    _, *subagent_ids = _hide_family(db, session)
+    return Work(Kind.ERASE_SESSION, {"session_id": session["id"], "subagent_ids": subagent_ids})
+
+
+def accept_project_erasure(db: Db, grant: Grant, project_id: str) -> Work:
+    """Of all that the caller may erase there. For an admin that includes others' private sessions."""
+    grant.require_projects([project_id], "project_id")
+    session_ids: list[int] = []
+    for uid in db.column(_OF_PROJECT, corpus=grant.corpus, project=project_id):
+        if (session := lock_session(db, grant.corpus, uid)) and not session["erased_at"] and may_erase(grant, session):
+            session_ids += _hide_family(db, session)
+    return Work(Kind.ERASE_PROJECT, {"project_id": project_id, "session_ids": session_ids})
+
+
+def fork_ids(db: Db, corpus: str, session_id: int) -> list[int]:
+    """The other sessions that hold a copy of this one's opening. Ask before its passages go."""
+    return db.column(_FORKS, corpus=corpus, id=session_id)
+
+
+def visible_uids(db: Db, grant: Grant, session_ids: Sequence[int]) -> list[str]:
+    return db.column(_VISIBLE_UIDS, ids=session_ids, **grant.params)
+
+
+def forget_passages(db: Db, corpus: str, session_id: int) -> Iterator[Counter[str]]:
+    """In steps that the caller commits, so that a long session doesn't hold its project's locks throughout."""
+    lock_passages(db, session_id)
+    ids = passage_ids(db, session_id)
+    for start in range(0, len(ids), PASSAGES_AT_ONCE):
+        yield remove_passages(db, corpus, ids[start : start + PASSAGES_AT_ONCE])
+
+
+def forget_events(db: Db, session_id: int) -> Counter[str]:
+    events = db.execute(f"DELETE FROM events WHERE source_id = ANY({_SOURCES})", id=session_id)
+    db.execute("DELETE FROM sources WHERE session_id = %(id)s", id=session_id)
+    return Counter(events=events)
+
+
+def _hide_family(db: Db, session: Row) -> list[int]:
+    ids = [member["id"] for member in lock_family(db, session)]
+    for session_id in ids:
+        hide_session(db, session_id)
+        cancel_jobs_of_session(db, session_id, NotFound(ERASED))
+    return ids

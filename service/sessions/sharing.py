@@ -1,0 +1,82 @@
+"""Sharing sessions with their projects, and taking them back. It takes effect as the request commits."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from service.catalog import Db, Row
+from service.foundation.content import Json
+from service.foundation.errors import ForbiddenScope
+from service.grants import Grant
+from service.jobs.ledger import Work
+from service.jobs.queues import Kind
+from service.jobs.runner import Run
+from service.sessions.access import may_write, require_session
+from service.sessions.families import lock_family
+from service.sessions.store import lock_session, shelve_session
+
+_OWN_SESSIONS = """
+SELECT uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND session.owner = %(principal)s
+    AND erased_at IS NULL ORDER BY session.id
+"""
+_CHOOSE = """
+INSERT INTO sharing_choices VALUES (%(corpus)s, %(principal)s, %(project)s, %(visibility)s)
+ON CONFLICT (corpus, principal, project) DO UPDATE SET visibility = excluded.visibility
+"""
+# The principal's own choice comes last, and so overrides one that was made for everybody.
+_CHOICES = """
+SELECT project, visibility FROM sharing_choices WHERE corpus = %(corpus)s AND principal IN ('', %(principal)s)
+ORDER BY principal
+"""
+
+
+class Visibility(StrEnum):
+    PROJECT = "project"
+    PRIVATE = "private"
+
+    @classmethod
+    def of(cls, session: Row) -> "Visibility":
+        return cls.PRIVATE if session["private"] else cls.PROJECT
+
+
+def accept_session_sharing(db: Db, grant: Grant, session_uid: str, visibility: str) -> Work:
+    session = lock_session(db, grant.corpus, session_uid)
+    if not (session and may_write(grant, session)) or session["erased_at"]:
+        require_session(db, grant, session_uid)
+        raise ForbiddenScope("Only its owner can share a session, and only its owner or an admin can unshare it.")
+    if visibility == Visibility.PROJECT and session["owner"] != grant.principal:
+        raise ForbiddenScope("Only its owner can share a session.")
+    return _change(db, lock_family(db, session), visibility)
+
+
+def accept_project_sharing(db: Db, grant: Grant, project_id: str, visibility: str) -> Work:
+    """For the caller's own sessions there, and those still to come. Nobody shares on another's behalf."""
+    grant.require_projects([project_id], "project_id")
+    choice = {"corpus": grant.corpus, "principal": grant.principal, "project": project_id}
+    db.execute(_CHOOSE, visibility=visibility, **choice)
+    locked = (lock_session(db, grant.corpus, uid) for uid in db.column(_OWN_SESSIONS, **choice))
+    writable = [session for session in locked if session and may_write(grant, session)]
+    families = {member["id"]: member for session in writable for member in lock_family(db, session)}
+    return _change(db, families.values(), visibility)
+
+
+def report_sharing(run: Run) -> Json:
+    """The change was made on acceptance. This job is its receipt, and what makes a retry harmless."""
+    return run.payload
+
+
+def make_private(db: Db, session: Row) -> None:
+    _change(db, lock_family(db, session), Visibility.PRIVATE)
+
+
+def sharing_choices(db: Db, grant: Grant) -> dict[str, str]:
+    """What import and the hooks should send each project's new sessions as, where someone has chosen."""
+    rows = db.rows(_CHOICES, **grant.params)
+    return {row["project"]: row["visibility"] for row in rows if grant.allows(row["project"])}
+
+
+def _change(db: Db, sessions: Iterable[Row], visibility: str) -> Work:
+    changing = [session for session in sessions if Visibility.of(session) != visibility]
+    for session in changing:
+        shelve_session(db, session, session["projects"], private=visibility == Visibility.PRIVATE)
+    return Work(Kind.REPORT_SHARING, {"visibility": visibility, "sessions": len(changing)})

@@ -1,0 +1,129 @@
+"""The statements that change a session's row. Their callers hold its lock, unless a function says otherwise."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from service.catalog import Db, Row
+from service.foundation.rules import RULES_VERSION
+from service.grants.shelves import ensure_shelf
+from service.jobs.ledger import Work, enqueue
+from service.jobs.queues import Kind
+from service.sessions.events import Event
+from service.sessions.records import label, opening_words
+
+MAX_TASK_IDS = 1000
+IDLE_SESSIONS_AT_ONCE = 200
+
+_LOCK = "SELECT * FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s FOR NO KEY UPDATE"
+_CREATE = f"""
+INSERT INTO sessions (corpus, uid, owner, private, shelf_id, indexed_shelf_id, started_at, rules_version)
+VALUES (%(corpus)s, %(uid)s, %(owner)s, %(private)s, %(shelf_id)s, %(shelf_id)s, coalesce(%(started_at)s, now()),
+        {RULES_VERSION})
+ON CONFLICT DO NOTHING
+"""
+_SHELVE = "UPDATE sessions SET shelf_id = %(shelf_id)s, private = %(private)s WHERE id = %(id)s"
+_DESCRIBE = """
+UPDATE sessions SET events = events + %(accepted)s, unflushed_since = now(), task_ids = %(task_ids)s,
+    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title, %(opening)s),
+    parent_uid = coalesce(parent_uid, %(parent_uid)s),
+    first_timestamp = least(first_timestamp, %(first)s), last_timestamp = greatest(last_timestamp, %(last)s)
+WHERE id = %(id)s
+"""
+_HIDE = """
+UPDATE sessions SET erased_at = now(), title = NULL, harness = NULL, parent_uid = NULL, task_ids = '{}', events = 0,
+                    first_timestamp = NULL, last_timestamp = NULL, unflushed_since = NULL
+WHERE id = %(id)s
+"""
+# The session's latest event names the project where it left off.
+_TAKE_IDLE = f"""
+UPDATE sessions SET unflushed_since = NULL WHERE id = ANY(ARRAY(
+    SELECT id FROM sessions WHERE unflushed_since < now() - %(idle)s
+        -- An imported session was idle long before it came, so it need only have stopped arriving.
+        OR (unflushed_since < now() - interval '1 minute' AND last_timestamp < now() - %(idle)s)
+    LIMIT {IDLE_SESSIONS_AT_ONCE} FOR NO KEY UPDATE SKIP LOCKED
+))
+RETURNING id, corpus, owner, parent_uid, (
+    SELECT project_id FROM events WHERE source_id = (SELECT max(id) FROM sources WHERE session_id = sessions.id)
+        AND project_id IS NOT NULL ORDER BY sequence DESC LIMIT 1
+) AS project_id
+"""
+
+
+def lock_session(db: Db, corpus: str, uid: str) -> Row | None:
+    """Every write to a session takes this lock first."""
+    if session := db.row(_LOCK, corpus=corpus, uid=uid):
+        # In a second statement: the first may have waited for a writer, whose new shelf it would not see.
+        session["projects"] = db.value("SELECT projects FROM shelves WHERE id = %(id)s", id=session["shelf_id"])
+    return session
+
+
+def create_session(
+    db: Db, corpus: str, uid: str, owner: str, projects: Collection[str], started_at: datetime | None, *, private: bool
+) -> Row:
+    """Return it locked. If another request has just created it, that one's session is returned."""
+    shelf_id = _shelf_for(db, corpus, owner, projects, private)
+    db.execute(_CREATE, corpus=corpus, uid=uid, owner=owner, private=private, shelf_id=shelf_id, started_at=started_at)
+    session = lock_session(db, corpus, uid)
+    assert session is not None
+    return session
+
+
+def shelve_session(db: Db, session: Row, projects: Collection[str], *, private: bool) -> None:
+    """Who sees it changes with this transaction. What is derived from it follows in a job."""
+    if (set(projects), private) == (set(session["projects"]), session["private"]):
+        return
+    shelf_id = _shelf_for(db, session["corpus"], session["owner"], projects, private)
+    session.update(projects=sorted(set(projects)), private=private, shelf_id=shelf_id)
+    db.execute(_SHELVE, id=session["id"], shelf_id=shelf_id, private=private)
+    enqueue(db, session["corpus"], Work(Kind.RESHELVE_SESSION, {"session_id": session["id"]}))
+
+
+def describe_session(db: Db, session: Row, events: Sequence[Event]) -> None:
+    """Take in what newly stored events say about the session as a whole."""
+
+    def labels(name: str) -> list[str]:
+        return [found for event in events if name in event.fields and (found := label(event.fields, name))]
+
+    times = [event.said_at for event in events if event.said_at]
+    db.execute(
+        _DESCRIBE,
+        id=session["id"],
+        accepted=sum(event.quarantine_reason is None for event in events),
+        task_ids=list(dict.fromkeys(session["task_ids"] + labels("task_id")))[:MAX_TASK_IDS],
+        harness=next(iter(labels("harness")), None),
+        title=next(reversed(labels("title")), None),
+        opening=next(filter(None, (opening_words(event.fields) for event in events)), None),
+        parent_uid=next(iter(labels("parent_session_uid")), None),
+        first=min(times, default=None),
+        last=max(times, default=None),
+    )
+
+
+def hide_session(db: Db, session_id: int) -> None:
+    """The emptied row stays, so that the session can't be uploaded again."""
+    db.execute(_HIDE, id=session_id)
+
+
+# These need no lock taken beforehand: each is one statement, about a column that ingestion never reads.
+
+
+def take_idle_sessions(db: Db, idle: timedelta) -> list[Row]:
+    return db.rows(_TAKE_IDLE, idle=idle)
+
+
+def note_indexed(db: Db, session_id: int, shelf_id: int) -> None:
+    db.execute("UPDATE sessions SET indexed_shelf_id = %(shelf)s WHERE id = %(id)s", id=session_id, shelf=shelf_id)
+
+
+def note_archived(db: Db, session_id: int, shelf_id: int) -> None:
+    db.execute("UPDATE sessions SET archived_shelf_id = %(shelf)s WHERE id = %(id)s", id=session_id, shelf=shelf_id)
+
+
+def note_rules_version(db: Db, session_ids: Sequence[int], version: int) -> None:
+    statement = "UPDATE sessions SET rules_version = %(version)s WHERE id = ANY(%(ids)b::int8[])"
+    db.execute(statement, ids=session_ids, version=version)
+
+
+def _shelf_for(db: Db, corpus: str, owner: str, projects: Collection[str], private: bool) -> int:
+    """With no project to be shared with, a session is its owner's alone."""
+    return ensure_shelf(db, corpus, "sessions", projects, owner if private or not projects else "")
