@@ -73,7 +73,7 @@ def pytest_runtest_makereport(item, call):
     """Show the servers' warnings and errors beside a failure."""
     report = yield
     if report.failed and call.when == "call":
-        for name in ("stack", "deployment", "new_stack"):
+        for name in ("stack", "deployment", "new_stack", "old_home"):
             if servers := item.funcargs.get(name):
                 lines = [line for line in servers.logs().splitlines() if '"level":"info"' not in line]
                 report.sections.append((f"logs of {name}", "\n".join(lines)[-LOG_TAIL_CHARS:]))
