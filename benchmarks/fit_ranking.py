@@ -19,8 +19,8 @@ from benchmarks.harness import runtime_of
 from benchmarks.searching.labelled import Hit, LabelledSet, Message, read_sets
 from benchmarks.searching.stacks import rank_exhaustively, stack_at
 from service.runtime import Runtime
-from service.search.query import Query
-from service.search.ranking import WEIGHTS_FILE
+from service.search.scoring.weights import WEIGHTS_FILE
+from service.search.understanding.query import Query
 
 FOLDS = 5
 TOP = 10
@@ -60,7 +60,7 @@ def collect(runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: boo
             ranking = rank_exhaustively(runtime, question.project, question.text, with_vectors=with_vectors)
             query, rows = Query.parse(question.text), {}
             for row in ranking.best_first():
-                if len(rows) < DEPTH and query.is_satisfied_by((hit := hits[ranking.pool["id"][row]]).text):
+                if len(rows) < DEPTH and query.is_satisfied_by((hit := hits[ranking.candidates.table["id"][row]]).text):
                     rows.setdefault(hit.text, (row, question.evidence_in(hit)))
             signals, labels = np.zeros((DEPTH, len(ranking.names)), np.float32), np.full(DEPTH, PADDING)
             for position, (row, evidence) in enumerate(rows.values()):

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from service.index.embedder import unit_length
 from service.index.local_model import TOKENIZER, LocalModel, fetch
 from service.passages.analysis import term_ids
-from service.search.thesaurus import FULL_CREDIT, TABLE
+from service.search.understanding.thesaurus import FULL_CREDIT, TABLE
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 RELATIVES = 20

@@ -29,8 +29,8 @@ from benchmarks.searching.synthetic import START, Language
 from service.foundation.content import Json
 from service.index.generations import active_generation
 from service.runtime import Runtime
-from service.search.sketch.cache import WARM_EVERY_SECONDS
-from service.search.sketch.shelf_sketch import ShelfSketch
+from service.search.haystack.sketch.cache import WARM_EVERY_SECONDS
+from service.search.haystack.sketch.shelf_sketch import ShelfSketch
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 from tests.support.waiting import wait_until
@@ -120,7 +120,7 @@ class Bench:
         for row in self.sample(_name(size))[:COMPARED]:
             ranking = rank_exhaustively(self._runtime, _name(size), row["query"])
             with self._runtime.catalog.reading() as db:
-                ids = ranking.pool["id"][ranking.best_first()[:10]].tolist()
+                ids = ranking.candidates.table["id"][ranking.best_first()[:10]].tolist()
                 best = set(db.column("SELECT chunk_id FROM passages WHERE id = ANY(%(ids)s)", ids=ids))
             found = {hit["chunk_id"] for hit in self._api.search(row["query"], projects=[_name(size)])["results"]}
             shares.append(100 * len(best & found) / len(best))

@@ -9,7 +9,7 @@ from service.maintenance import runs, schedule, undoing
 from service.memories import mirror
 from service.rebuilding import remaking
 from service.rebuilding.schedule import request_rebuild, schedule_rebuilds
-from service.search.sketch.shelf_sketch import prune_changes
+from service.search.haystack.sketch.shelf_sketch import prune_changes
 from tasks.base import chore, job, swept
 
 swept(Queue.MAINTENANCE)

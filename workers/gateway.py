@@ -16,7 +16,7 @@ from service.api.app import create_app
 from service.api.request_metrics import share_between_processes
 from service.index.embedders import Embedders
 from service.runtime import Runtime
-from service.search.sketch.cache import sketch_cache
+from service.search.haystack.sketch.cache import sketch_cache
 from workers.connections import MAX_CONNECTIONS, ThreadPerConnection
 from workers.mcp_route import mount_mcp
 from workers.processes import die_with

@@ -4,18 +4,19 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from service.catalog.reader import Reader
 from service.grants import Grant
 from service.index.draining import MODEL_LOAD_SECONDS
 from service.index.embedders import Embedders
-from service.index.generations import active_generation
 from service.runtime import Runtime
-from service.search.matching import match_words
-from service.search.query import Query
-from service.search.query_vector import embed_query
-from service.search.ranking import Ranking
-from service.search.resident import Resident, load_whole
-from service.search.scope import Scope
-from service.search.sketch.cache import sketch_cache
+from service.search.gathering.filters import Filters
+from service.search.gathering.gatherer import gather_all
+from service.search.gathering.resident import Resident
+from service.search.haystack.haystack import open_haystack
+from service.search.ranking.ranker import Ranking
+from service.search.understanding.keywords import Keywords
+from service.search.understanding.query import Query
+from service.search.understanding.query_vector import embed_query
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 
@@ -37,16 +38,14 @@ def stack_at(home: Path | None) -> Iterator[Stack]:
 
 def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors: bool = True) -> Ranking:
     """Search's own ranking, over every passage of the project."""
-    with runtime.catalog.reading() as db:
-        query, generation = Query.parse(text), active_generation(db, CORPUS)
-        runtime.part(Embedders).of(generation, wait=MODEL_LOAD_SECONDS)
-        vector = embed_query(runtime, generation, [[project]], text)[0] if with_vectors else None
-        shelves = session_shelves(db, GRANT, [project])
-        shelf_ids = [shelf["id"] for shelf in shelves]
-        sketches = [sketch_cache(runtime).refresh(each, generation) for each in shelf_ids]
-        scope = Scope.of(shelves, sketches, generation, query)
-        if scope.version not in _whole:
+    with Reader(runtime.catalog) as reader:
+        haystack = open_haystack(runtime, reader, CORPUS, session_shelves(reader.db, GRANT, [project]))
+        runtime.part(Embedders).of(haystack.generation, wait=MODEL_LOAD_SECONDS)
+        vector = embed_query(runtime, reader, haystack, [project], text)[0] if with_vectors else None
+        if haystack.version not in _whole:
             _whole.clear()
-            _whole[scope.version] = load_whole(db, scope)
-    whole = _whole[scope.version]
-    return Ranking(whole.pool, scope, query, match_words(whole.pool, scope), whole.nearness(scope.space, vector))
+            _whole[haystack.version] = Resident.load(reader.db, haystack)
+    query = Query.parse(text)
+    keywords = Keywords.of(query, haystack)
+    candidates = gather_all(_whole[haystack.version], haystack, keywords, vector, Filters())
+    return Ranking(candidates, haystack, query, keywords)

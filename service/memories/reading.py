@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from service.catalog import LARGEST_INTEGER, Db, Row
+from service.catalog.reader import Reader
 from service.foundation.content import Json
 from service.foundation.errors import NotFound
 from service.grants import Grant
@@ -11,8 +12,8 @@ from service.grants.grant import VISIBLE
 from service.memories.scopes import find_scope, memory_shelves, scope_sql
 from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
-from service.search.filters import Filters
-from service.search.retrieval import Search, retrieve
+from service.search.gathering.filters import Filters
+from service.search.pipeline import Search, run_search
 
 LINKS_SHOWN = 200
 
@@ -130,21 +131,25 @@ def search_memories(
     status: Sequence[str] = LIVE_STATUSES,
     limit: int = 10,
 ) -> Json:
-    def read_hits(db: Db, ids: list[int]) -> dict[int, Row]:
-        passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=ids)}
-        return {
-            passage_of[memory_id]: memory
-            for memory_id, memory in _describe(db, grant, list(passage_of)).items()
-            if memory["status"] in status
-        }
-
-    def plan(db: Db) -> Search:
-        voices = list({Status(name).voice for name in status})
+    voices = {Status(name).voice for name in status}
+    with Reader(runtime.catalog) as reader:
+        shelves = memory_shelves(reader.db, grant, project_id)
         projects = [project_id] if project_id else grant.projects
-        return Search(query, projects, memory_shelves(db, grant, project_id), Filters(voices=voices), limit, read_hits)
+        search = Search(query, grant.corpus, projects, shelves, Filters(voices=voices), limit)
+        hits = run_search(runtime, reader, search)
+        while passage_ids := hits.next_to_read():
+            hits.add(_read_hits(reader.db, grant, passage_ids, status))
+    return {**hits.how_found, "results": hits.explained()}
 
-    hits, how = retrieve(runtime, grant, plan)
-    return {**how, "results": hits}
+
+def _read_hits(db: Db, grant: Grant, passage_ids: list[int], status: Sequence[str]) -> dict[int, Row]:
+    """The memories that these passages belong to and that still have one of the statuses, by passage id."""
+    passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=passage_ids)}
+    return {
+        passage_of[memory_id]: memory
+        for memory_id, memory in _describe(db, grant, list(passage_of)).items()
+        if memory["status"] in status
+    }
 
 
 def _describe(db: Db, grant: Grant, ids: Sequence[int]) -> dict[int, Json]:

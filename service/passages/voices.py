@@ -23,6 +23,11 @@ class Voice(IntEnum):
         return self in (Voice.MEMORY, Voice.RETIRED_MEMORY)
 
     @property
+    def role(self) -> str:
+        """What a search's `role` calls it. A tool's calls and results go by one name."""
+        return "tool" if self.is_tool else self.name.lower()
+
+    @property
     def kind(self) -> str:
-        """A session passage's `kind` in an answer."""
+        """A session passage's `kind` in an answer, where `turn` is the public name for conversation."""
         return "tool" if self.is_tool else "turn"

@@ -1,21 +1,32 @@
-"""Session search: retrieval's hits, with their citations and surroundings."""
+"""Session search: which sessions it covers, and its hits with their citations and surroundings."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
 
 from service.catalog import Db, Row
+from service.catalog.parameters import array, unseen
+from service.catalog.reader import Reader
 from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
 from service.passages.voices import Voice
 from service.runtime import Runtime
-from service.search.filters import Filters
-from service.search.retrieval import Search, retrieve
-from service.search.sql import array, unseen
-from service.sessions.access import session_shelves, visible_session
+from service.search.gathering.filters import Filters
+from service.search.pipeline import Search, run_search
+from service.sessions.access import session_shelves
 
-NO_SESSION = 0
+THE_CALLER = "me"  # as an `owner`
+
+# The filters that choose whole sessions, each as a condition on the row `session`.
+_CONDITIONS = {"uid": "session.uid = %(uid)s", "owner": "session.owner = %(owner)s"}
+
+_SESSIONS_WHERE = """
+SELECT array_agg(session.id) FROM sessions session
+WHERE session.corpus = %(corpus)s AND session.shelf_id = ANY(%(shelf_ids)s::int[]) AND session.erased_at IS NULL
+    AND {conditions}
+"""
+
+_SESSION_IDS = "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[])"
 
 # Each LATERAL has a LIMIT so that it stays a lookup by key, whatever the planner believes about the tables' sizes.
 _HITS = f"""
@@ -70,24 +81,44 @@ def search_sessions(
     until: datetime | None = None,
     session_uid: str | None = None,
     kinds: Sequence[str] | None = None,
+    role: str | None = None,
+    owner: str | None = None,
+    exclude_sessions: Sequence[str] = (),
 ) -> Json:
-    def plan(db: Db) -> Search:
-        voices = [voice for voice in Voice if voice.kind in kinds] if kinds else None
-        filters = Filters(since, until, _session_id(db, grant, session_uid) if session_uid else None, voices)
-        shelves = session_shelves(db, grant, projects)
-        return Search(query, projects or grant.projects, shelves, filters, limit, partial(_read_hits, grant, context))
+    with Reader(runtime.catalog) as reader:
+        shelves = session_shelves(reader.db, grant, projects)
+        filters = Filters(
+            since=since,
+            until=until,
+            voices=[voice for voice in Voice if voice.kind in kinds] if kinds else None,
+            sessions=_sessions_to_keep(reader.db, grant, shelves, uid=session_uid, owner=owner),
+            excluded_sessions=_session_ids(reader.db, grant, exclude_sessions),
+            role=role,
+        )
+        search = Search(query, grant.corpus, projects or grant.projects, shelves, filters, limit)
+        hits = run_search(runtime, reader, search)
+        while passage_ids := hits.next_to_read():
+            hits.add(_read_hits(reader.db, grant, passage_ids, context))
+    results = [_result(grant.corpus, hit) for hit in hits.explained()]
+    return {**hits.how_found, "results": results, **({"sessions": _by_session(results)} if group_sessions else {})}
 
-    hits, how = retrieve(runtime, grant, plan)
-    results = [_result(grant.corpus, hit) for hit in hits]
-    return {**how, "results": results, **({"sessions": _by_session(results)} if group_sessions else {})}
+
+def _sessions_to_keep(db: Db, grant: Grant, shelves: Sequence[Row], **wanted: str | None) -> list[int] | None:
+    """The ids of the shelves' sessions that meet every condition that is given, or None if none is given."""
+    if not (given := {name: value for name, value in wanted.items() if value is not None}):
+        return None
+    if given.get("owner") == THE_CALLER:
+        given["owner"] = grant.principal
+    statement = _SESSIONS_WHERE.format(conditions=" AND ".join(_CONDITIONS[name] for name in given))
+    return db.value(statement, corpus=grant.corpus, shelf_ids=array(shelf["id"] for shelf in shelves), **given) or []
 
 
-def _session_id(db: Db, grant: Grant, session_uid: str) -> int:
-    session = visible_session(db, grant, session_uid)
-    return session["id"] if session else NO_SESSION
+def _session_ids(db: Db, grant: Grant, uids: Sequence[str]) -> list[int]:
+    return db.column(_SESSION_IDS, corpus=grant.corpus, uids=list(uids)) if uids else []
 
 
-def _read_hits(grant: Grant, context: int, db: Db, ids: list[int]) -> dict[int, Row]:
+def _read_hits(db: Db, grant: Grant, ids: list[int], context: int) -> dict[int, Row]:
+    """Those of the passages that the caller may see, by id, each with `context` passages before and after it."""
     hits = {row["id"]: {**row, "before": [], "after": []} for row in db.rows(_HITS, ids=array(ids), **grant.params)}
     if context:
         for beside in db.rows(_CONTEXT, ids=array(hits), each_side=context):

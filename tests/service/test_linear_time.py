@@ -11,7 +11,7 @@ from service.foundation.normal_forms import normalise
 from service.memories.entities import entities_of
 from service.memories.sameness import keys_of
 from service.passages.analysis import analyse, fold
-from service.search.query import Query
+from service.search.understanding.query import Query
 
 READERS = [analyse, fold, Query.parse, entities_of, keys_of]
 # Repeated, each is hard for some pattern. The last two are marks that normalisation has to sort.

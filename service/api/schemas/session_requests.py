@@ -85,6 +85,9 @@ class SearchRequest(ToolRequest):
     until = Moment(time.max)
     session_uid = Identifier()
     kinds = fields.List(one_of("turn", "tool"), validate=validate.Length(1, 10))
+    role = one_of("user", "assistant", "tool")
+    owner = Identifier("Only this principal's sessions; `me` is the caller.")
+    exclude_sessions = fields.List(Identifier(), validate=validate.Length(max=1000))
 
 
 class SessionListRequest(ToolRequest):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from service.passages.analysis import analyse, fold, term_ids
 from service.passages.traits import Trait, traits_of
-from service.search.query import Query
-from service.search.thesaurus import related_terms
+from service.search.understanding.query import Query
+from service.search.understanding.thesaurus import related_terms
 
 
 @pytest.mark.parametrize(

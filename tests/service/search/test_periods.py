@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.search.periods import named_periods
+from service.search.understanding.periods import named_periods
 
 NOW = datetime(2026, 3, 18, 15, tzinfo=UTC)
 

@@ -61,7 +61,7 @@ def test_other_projects_leave_no_trace_in_an_answer(api):
     assert bo.search("signing key vault")["results"] == before
 
 
-def test_every_change_to_a_resident_scope_shows_in_the_next_search(api):
+def test_every_change_to_a_resident_haystack_shows_in_the_next_search(api):
     ana = api()
 
     def everywhere(query):

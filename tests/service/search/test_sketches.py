@@ -19,12 +19,12 @@ from service.passages.analysis import term_ids
 from service.passages.store import Passage
 from service.passages.voices import Voice
 from service.runtime import Runtime
-from service.search.nearness import Space
-from service.search.phrases import Phrases
-from service.search.query import Query
-from service.search.sketch import shelf_sketch
-from service.search.sketch.cache import SketchCache, sketch_cache
-from service.search.sketch.signs import Probe
+from service.search.gathering.phrases import Phrases
+from service.search.haystack.sketch import shelf_sketch
+from service.search.haystack.sketch.cache import SketchCache, sketch_cache
+from service.search.haystack.sketch.signs import Probe
+from service.search.haystack.space import VectorSpace
+from service.search.understanding.query import Query
 
 CORPUS = "acme"
 WORDS = ["heron", "queue", "vault", "deploy", "toner", "the", "of"]
@@ -173,7 +173,7 @@ def test_signs_estimate_nearness_at_any_dimension(library, dimension):
     with library.catalog.writing() as db:
         library.embed(db, 300, dimension)
     sketch = library.sketch(shelf)
-    (segment,), space = sketch.segments, Space.of(library.generation, sketch.total, sketch.vectors)
+    (segment,), space = sketch.segments, VectorSpace.of(library.generation, sketch.vector_sum, sketch.vectors)
     stored = np.array([library.vectors[each] for each in segment["id"]])
     query = unit_length(stored[7] + stored[8] / 2)
 

@@ -137,3 +137,24 @@ def test_a_model_that_cannot_load_leaves_an_honest_keyword_search(deployment, wa
     answer = wait_until(lambda: (found := ana.search("cache"))["results"] and found)
     assert (answer["mode"], answer["vector"]["reason"]) == ("lexical_only", "no_embedder")
     assert previews(answer) == ["the cache is cold"]
+
+
+def test_role_owner_and_excluded_sessions_narrow_a_search(api):
+    ana, bo = api(), api("bo")
+    asked, answered, printed, bos = "Which codename did billing get?", "Heron.", "codename=heron", "A codename, at last"
+    ana.ingest("s1", [asked, said(answered, kind="assistant_text"), {"kind": "tool_result", "tool_result": printed}])
+    bo.ingest("s2", [bos])
+    ana.settle()
+
+    def found(caller=ana, **filters):
+        return set(previews(caller.search("billing codename", **filters)))
+
+    assert found(role="user") == {asked, bos}
+    assert found(role="assistant") == {answered}
+    assert found(role="tool") == {printed}
+    assert found(owner="me") == found(bo, owner="ana") == {asked, answered, printed}
+    assert found(bo, owner="me") == found(exclude_sessions=["s1", "absent"]) == {bos}
+    assert found(exclude_sessions=[]) == {asked, answered, printed, bos}
+    assert found(owner="nobody") == found(owner="bo", session_uid="s1") == found(role="tool", kinds=["turn"]) == set()
+    assert found(session_uid="s1", exclude_sessions=["s1"]) == set()
+    assert refusal(ana.search("codename", role="robot")) == "invalid_request"

@@ -1,0 +1,13 @@
+"""Parameters for statements that are so quick that planning them, or filling them in, would be most of their cost."""
+
+from collections.abc import Iterable
+
+
+def unseen(name: str, sql_type: str) -> str:
+    """A parameter whose value the planner can't see. It then plans the statement once, and not at every call."""
+    return f"(SELECT %({name})s::{sql_type})::{sql_type}"
+
+
+def array(numbers: Iterable[int]) -> str:
+    """The numbers as an array literal. psycopg takes ten times as long to send a list."""
+    return f"{{{','.join(map(str, numbers))}}}"

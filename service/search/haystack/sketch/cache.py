@@ -1,0 +1,112 @@
+"""The shelves' sketches that this process holds, within a budget of memory."""
+
+import logging
+import math
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from service.catalog import Catalog, Db
+from service.foundation.errors import DependencyUnavailable
+from service.foundation.process_local import ProcessLocal
+from service.foundation.settings import PREFIX
+from service.index.generations import Generation, active_generation
+from service.runtime import Runtime
+from service.search.haystack.sketch.shelf_sketch import ShelfSketch, still_current
+
+log = logging.getLogger(__name__)
+
+WARM_FROM_PASSAGES = 5000  # a smaller corpus loads so quickly that its first search can wait for it
+WARM_EVERY_SECONDS = 10
+IN_USE_SECONDS = 60  # a shelf counts as in use for this long after a search
+LOADS_AT_ONCE = 3  # each holds one of the process's few connections
+USUAL_BYTES_PER_PASSAGE = 400
+
+_WORTH_WARMING = f"""
+SELECT corpus, array_agg(id) AS ids, array_agg(passages) AS passages FROM shelves WHERE passages > 0
+GROUP BY corpus HAVING sum(passages) >= {WARM_FROM_PASSAGES}
+"""
+
+
+class SketchCache:
+    def __init__(self, catalog: Catalog, budget_in_bytes: int) -> None:
+        self._catalog, self._budget = catalog, budget_in_bytes
+        self._held: dict[int, ShelfSketch] = {}  # by shelf
+        self._searched_at: defaultdict[int, float] = defaultdict(lambda: -math.inf)
+        self._size = 0
+        self._lock = threading.Lock()
+        self._loading: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._loads = threading.Semaphore(LOADS_AT_ONCE)
+
+    def current(self, db: Db, shelf_ids: Sequence[int], generation: Generation | None) -> dict[int, ShelfSketch]:
+        """The sketches of these shelves that are held and up to date, by shelf. The rest need a `refresh`."""
+        self._searched_at.update(dict.fromkeys(shelf_ids, time.monotonic()))
+        return self._unchanged(db, shelf_ids, generation)
+
+    def refresh(self, shelf_id: int, generation: Generation | None) -> ShelfSketch:
+        """The caller must hold no connection: this may wait for seconds while another thread loads the same shelf."""
+        with self._loading[shelf_id], self._loads, self._catalog.reading() as db:
+            if sketch := self._unchanged(db, [shelf_id], generation).get(shelf_id):
+                return sketch
+            sketch = ShelfSketch.load(db, shelf_id, generation, self._held.get(shelf_id))
+            with self._lock:
+                replaced = self._held.get(shelf_id)
+                self._size += sketch.size_in_bytes - (replaced.size_in_bytes if replaced else 0)
+                self._held[shelf_id] = sketch
+        self._make_room()
+        return sketch
+
+    def keep_warm(self) -> None:
+        """From now on, load large corpora in the background, so that searches seldom wait for it."""
+
+        def warm_for_ever() -> None:
+            while True:
+                try:
+                    with suppress(DependencyUnavailable):
+                        self._warm()
+                except Exception:
+                    log.exception("Search's sketches could not be loaded ahead of time")
+                time.sleep(WARM_EVERY_SECONDS)
+
+        threading.Thread(target=warm_for_ever, name="sketches", daemon=True).start()
+
+    def _warm(self) -> None:
+        self._make_room()
+        if self._size > self._budget:
+            log.warning("The projects being searched take %d MB, over %sSEARCH_MEMORY_MB.", self._size / 1e6, PREFIX)
+        with self._catalog.reading() as db:
+            corpora = db.rows(_WORTH_WARMING)
+        for corpus in corpora:
+            with self._catalog.reading() as db:
+                generation = active_generation(db, corpus["corpus"])
+                unchanged = self._unchanged(db, corpus["ids"], generation)
+            for shelf_id, passages in zip(corpus["ids"], corpus["passages"], strict=True):
+                # Warming stops at half the budget, to leave room for what is being searched.
+                fits = shelf_id in self._held or self._size + passages * USUAL_BYTES_PER_PASSAGE < self._budget / 2
+                if fits and shelf_id not in unchanged:
+                    self.refresh(shelf_id, generation)
+
+    def _unchanged(self, db: Db, shelf_ids: Sequence[int], generation: Generation | None) -> dict[int, ShelfSketch]:
+        held = filter(None, map(self._held.get, shelf_ids))
+        return {sketch.shelf_id: sketch for sketch in still_current(db, held, generation)}
+
+    def _make_room(self) -> None:
+        """Drop the least recently searched. One in use stays even past the budget, or each search would load it."""
+        if self._size <= self._budget:
+            return
+        with self._lock:
+            in_use_since = time.monotonic() - IN_USE_SECONDS
+            for shelf_id in sorted(self._held, key=self._searched_at.__getitem__):
+                if self._size <= self._budget or self._searched_at[shelf_id] > in_use_since:
+                    break
+                self._size -= self._held.pop(shelf_id).size_in_bytes
+
+
+def sketch_cache(runtime: Runtime) -> SketchCache:
+    return runtime.part(_cache_for_each_process).get()
+
+
+def _cache_for_each_process(runtime: Runtime) -> ProcessLocal[SketchCache]:
+    return ProcessLocal(lambda: SketchCache(runtime.catalog, runtime.settings.search_memory_mb * 10**6))

@@ -1,0 +1,1 @@
+"""Step 3: give each candidate a score, and decide which of them fit the query at all."""

@@ -1,0 +1,37 @@
+"""What speaks for each candidate. `docs/search.md` says what each signal measures."""
+
+import numpy as np
+
+from service.search.gathering.candidates import Candidates
+from service.search.scoring.columns import Column, Signals, best_in_group, share_of_best
+from service.search.scoring.priors import nearness_in_time, priors
+from service.search.scoring.weights import WORDS_IN_MATCH
+from service.search.understanding.keywords import Keywords
+from service.search.understanding.query import Query
+
+# An answer seldom repeats the words of its question, so a passage also earns credit for the keywords near it.
+# This is the share that it gets from the neighbour at each step: most from the passage just before it.
+CARRY = {-3: 0.4, -2: 0.7, -1: 0.8, 0: 1, 1: 0.6, 2: 0.5, 3: 0.3}
+_CARRIED_SHARES = np.array(list(CARRY.values()), np.float32)[:, None, None]
+
+
+def read_signals(candidates: Candidates, query: Query, keywords: Keywords) -> Signals:
+    table, matches, centred = candidates.table, candidates.matches, candidates.nearness.centred
+    words = share_of_best(matches.loose @ keywords.weights)
+    meaning = share_of_best(np.nan_to_num(centred))
+    match = np.where(np.isnan(centred), words, WORDS_IN_MATCH * words + (1 - WORDS_IN_MATCH) * meaning)
+    return {
+        "meaning": meaning,
+        "keywords": share_of_best(_with_neighbours(candidates) @ keywords.weights),
+        "turn": best_in_group(table.turns, match),
+        "session": best_in_group(table.sessions, share_of_best(matches.exact @ keywords.weights)),
+        "named_date": nearness_in_time(table["said_at"], query),
+        **priors(table, query, keywords.speakers, match),
+    }
+
+
+def _with_neighbours(candidates: Candidates) -> Column:
+    """Each passage's credit for each keyword: its own, or what it gets from a neighbour if that is more."""
+    carried = candidates.table.of_neighbours(candidates.matches.loose, list(CARRY))
+    carried *= _CARRIED_SHARES
+    return np.asarray(carried.max(axis=0))

@@ -1,0 +1,46 @@
+"""The fields of an answer that say how the query was taken, and why each hit stands where it does."""
+
+import math
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.foundation.content import Json
+from service.search.ranking.ranker import METHOD, Ranking
+
+
+def explain_search(ranking: Ranking, vector_state: Json) -> Json:
+    return {
+        "mode": "hybrid" if vector_state["state"] == "used" else "lexical_only",
+        "vector": vector_state,
+        "fusion": {"method": METHOD},
+        "query": {"phrases": ranking.query.phrases, "terms": [term.word for term in ranking.query.terms]},
+    }
+
+
+def explain_hits(ranking: Ranking, rows: list[int]) -> list[Json]:
+    names = [*ranking.names, "later"]
+    shares = np.column_stack([ranking.signals[rows] * ranking.weights, ranking.later[rows]]).round(4).tolist()
+    words, exact = [term.word for term in ranking.keywords.terms], ranking.candidates.matches.exact
+    matched = [list(compress(words, counts)) for counts in exact[rows].tolist()]
+    lexical = _standings(exact @ ranking.keywords.weights, rows)
+    vector = _standings(ranking.candidates.nearness.cosine, rows)
+    return [
+        {
+            "lexical": {**lexical[hit], "matched": matched[hit]} if matched[hit] else None,
+            "vector": None if math.isnan(vector[hit]["score"]) else vector[hit],
+            "fused": fused,
+            "signals": {name: share for name, share in zip(names, shares[hit], strict=True) if share},
+        }
+        for hit, fused in enumerate(ranking.scores[rows].round(4).tolist())
+    ]
+
+
+def _standings(scores: NDArray[np.floating], rows: list[int]) -> list[Json]:
+    """Where each of the rows would stand among the candidates by this score alone."""
+    ranks = (scores > scores[rows, None]).sum(axis=1) + 1
+    return [
+        {"rank": rank, "score": round(score, 4)}
+        for rank, score in zip(ranks.tolist(), scores[rows].tolist(), strict=True)
+    ]

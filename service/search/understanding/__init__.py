@@ -1,0 +1,1 @@
+"""Step 1: turn the text of a query into phrases, dates, weighted keywords and a vector."""

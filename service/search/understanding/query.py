@@ -1,0 +1,47 @@
+"""What can be read from a query's text alone: its phrases, terms, cues and dates."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+from service.passages.analysis import Term, analyse, content_terms, fold, term_ids
+from service.search.understanding.cues import Cue, cues_in
+from service.search.understanding.periods import Period, named_periods
+
+_QUOTED = re.compile('["\u201c]([^"\u201c\u201d]*)["\u201d]')
+
+# These words are common in questions but rare in what is stored, so weighing them by rarity would overrate them.
+_FRAMING_WORDS = """ask bring chat conversation discuss discussion give list mention please recall remember remind say
+summarise summarize summary talk tell across after before between different during ever get kind like likely many much
+only other out over specific thing through throughout type up various way"""
+_FRAMING = frozenset(term_ids(_FRAMING_WORDS))
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    phrases: list[str]
+    terms: list[Term]  # distinct, in order
+    framing: frozenset[int]  # the ids of terms that frame the question, as opposed to naming its subject
+    cues: frozenset[Cue]
+    periods: list[Period]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        phrases = [phrase.strip() for phrase in _QUOTED.findall(text) if phrase.strip()]
+        terms: dict[int, Term] = {}
+        for term in content_terms(analyse(text)):
+            terms.setdefault(term.id, term)
+        periods, date_words = named_periods(text, datetime.now(UTC))
+        framing = frozenset(term for term in terms if term in _FRAMING).union(term_ids(date_words))
+        return cls(text, list(dict.fromkeys(phrases)), list(terms.values()), framing, cues_in(text), periods)
+
+    @property
+    def required(self) -> list[str]:
+        """What every hit must contain. A query of stop words or punctuation alone can only be meant literally."""
+        return self.phrases or ([] if self.terms else [self.text.strip()])
+
+    def is_satisfied_by(self, text: str) -> bool:
+        folded = fold(text)
+        return all(fold(phrase) in folded for phrase in self.required)
