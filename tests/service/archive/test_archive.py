@@ -136,8 +136,11 @@ def test_the_archive_is_repaired_and_restores_a_lost_catalog(deployment):
     objects_of(deployment, "mixed")[-1].write_bytes(b"rot")
     deployment.env["BACKSTORY_CATALOG"] = deployment.new_database()
     report = archive(deployment, "restore", status=1)
-    assert report["sessions"] == 1
-    assert "who may see it" in report["problems"][-1]["fault"]
+    assert (report["sessions"], report["problems"][-1]["fault"]) == (2, "damaged")
+    shutil.rmtree(deployment.objects / "manifests")
+    deployment.env["BACKSTORY_CATALOG"] = deployment.new_database()
+    faults = [problem["fault"] for problem in archive(deployment, "restore", status=1)["problems"]]
+    assert any("who may see it" in fault for fault in faults)
 
 
 def test_a_folder_that_cannot_be_written_shows_in_status_and_holds_no_other_up(stack, api, corpus):
