@@ -1,8 +1,18 @@
 """What can go wrong on the agent's side."""
 
+from typing import Any
+
 
 class BackstoryError(Exception):
     """A failure whose message is fit to show to the user."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Python would unpickle it by passing the finished message to `__init__`, which takes the message's parts."""
+        return _unpickle, (type(self), self.args), self.__dict__
+
+
+def _unpickle(kind: type[BackstoryError], args: tuple[object, ...]) -> BackstoryError:
+    return kind.__new__(kind, *args)
 
 
 class Unreachable(BackstoryError):

@@ -15,7 +15,8 @@ Part = TypeVar("Part")
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.catalog = Catalog(settings.catalog, Doorbell(settings.broker))
+        self.doorbell = Doorbell(settings.broker)
+        self.catalog = Catalog(settings.catalog, self.doorbell)
         self.started = time.monotonic()
         self._parts: dict[Callable[[Runtime], Any], Any] = {}
         self._making = threading.RLock()

@@ -46,8 +46,8 @@ POOL_MODULES = (
     "celery.events.dispatcher",
     "celery.worker.autoscale",
     "celery.worker.components",
-    "celery.worker.consumer",
     "celery.worker.strategy",
+    "workers.consumer",
 )
 # What each process that loads the local model would import.
 MODEL_MODULES = ("onnxruntime", "huggingface_hub:snapshot_download")
@@ -136,6 +136,7 @@ def _run_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value],
         pool_cls="prefork",
+        consumer_cls="workers.consumer:PromptConsumer",
         concurrency=concurrency,
         heartbeat_interval=HEARTBEAT_SECS,
         # Workers have nothing to tell one another, and asking costs a second at each start.

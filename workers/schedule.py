@@ -1,19 +1,19 @@
 """What beat does, and when."""
 
 import logging
+import time
 from contextlib import suppress
 from typing import Any, cast
 
 from celery.beat import ScheduleEntry, Scheduler
 
 from service.foundation.errors import DependencyUnavailable
-from service.jobs.heartbeats import BEAT, BROKER, record_heartbeat
-from service.jobs.queues import Queue
+from service.jobs.heartbeats import BEAT, BROKER, BROKER_OUTAGE, record_heartbeat
 from tasks.base import CHORES, RuntimeApp
 
 log = logging.getLogger(__name__)
 
-PULSE = f"{Queue.INGEST}.sweep"
+PULSE_SECS = 1
 
 
 def beat_schedule() -> dict[str, dict[str, Any]]:
@@ -27,18 +27,22 @@ def beat_schedule() -> dict[str, dict[str, Any]]:
 class HeartbeatScheduler(Scheduler):
     """Keeps no file, and tells the catalog that beat, and the broker, are alive."""
 
+    _next_pulse = 0.0
+
     def apply_entry(self, entry: ScheduleEntry, producer: Any = None) -> None:
-        alive = [BEAT]
         try:
             self.apply_async(entry, advance=False)
-            alive.append(BROKER)
+            broker = BROKER
         except Exception as error:
             log.warning("The broker is not answering (%s); %s was skipped.", type(error).__name__, entry.name)
-        if entry.name == PULSE:
+            broker = BROKER_OUTAGE
+        # After any entry: while Redis is frozen each takes seconds, and one entry's turn would come too seldom.
+        if time.monotonic() >= self._next_pulse:
+            self._next_pulse = time.monotonic() + PULSE_SECS
             with suppress(DependencyUnavailable), cast(RuntimeApp, self.app).runtime.catalog.reading() as db:
-                for name in alive:
-                    record_heartbeat(db, name)
+                record_heartbeat(db, BEAT)
+                record_heartbeat(db, broker)
 
     @property
     def producer(self) -> Any:
-        """None, so that each tick takes a pooled connection; Celery's own waits for the broker with a back-off."""
+        """Celery's own producer would wait for an absent broker. With None, each entry borrows one that doesn't."""

@@ -19,6 +19,7 @@ from backstory.client.answers import (
     Visibility,
 )
 from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
+from backstory.errors import Refused
 
 SESSIONS_A_PAGE = 50
 RECORDS_A_PAGE = 200
@@ -38,10 +39,19 @@ class Sessions(Connection):
         """Commit a batch of a session's events. Sending the same batch again changes nothing.
 
         `visibility="private"` makes the session private. With `keep_visibility`, it does so only if the session is new.
+        The answer lists the records that the server can't read as `rejected`. If that is all of them, this raises.
         """
         audience = {"visibility": visibility, "keep_visibility": keep_visibility}
         batch = {"batch_id": batch_id, "session_uid": session_uid, "source_generation": source_generation}
-        return cast(Ingested, self._enveloped("ingest", **batch, **audience, events=events))
+        answer = cast(Ingested, self._enveloped("ingest", **batch, **audience, events=events))
+        if answer["rejected"] and not answer["accepted"]["event_ids"]:
+            first = answer["rejected"][0]
+            raise Refused(
+                "invalid_request",
+                f"Every record was rejected, and is kept in quarantine, where search doesn't look. "
+                f"Event {first['sequence']}: {first['reason']}",
+            )
+        return answer
 
     def search(
         self,

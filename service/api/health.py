@@ -45,7 +45,7 @@ def healthz() -> Json:
 @routes.endpoint_for("GET", "/v2/status", role=None, answer=StatusSchema)
 def status() -> Json:
     """What the corpus is waiting for, and what is wrong."""
-    return corpus_status(runtime(), grant().corpus)
+    return corpus_status(runtime(), grant())
 
 
 @routes.endpoint_for("GET", "/v2/whoami", role=None, answer=Caller)

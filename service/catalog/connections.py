@@ -1,5 +1,6 @@
 """Connections to the catalog, and the one place where its outages become refusals."""
 
+import re
 import select
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -9,7 +10,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import ExecStatus
 from psycopg.rows import dict_row
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from service.catalog import schema
 from service.catalog.db import Connection, Db, Row
@@ -18,10 +19,14 @@ from service.foundation.errors import DependencyUnavailable
 from service.foundation.process_local import ProcessLocal
 from service.foundation.settings import PREFIX, SettingsError
 
-POOL_SIZE = 8
+MAX_CONNECTIONS = 8
 WAIT_SECONDS = 3
 # Status looks for jobs whose error starts with this.
 REFUSING = "The catalog can't do this now"
+_NOT_ANSWERING = "The catalog (Postgres) is not answering."
+_NO_ROOM = "The catalog (Postgres) is busy: it allows no more connections. If that lasts, raise its max_connections."
+# A refused login comes with no error code, only these words.
+_NO_ROOM_SAID = re.compile("too many (clients|connections)|remaining connection slots")
 
 # Lost connections, read-only standbys, deadlocks, full disks, lock time-outs, shutdowns and I/O errors.
 _PASSING_FAULTS = ("08", "25006", "40", "53", "55P03", "57", "58")
@@ -41,7 +46,7 @@ class Catalog:
         self._url = url
         self._doorbell = doorbell
         self._prepared = False
-        self._pool = ProcessLocal(self._open_pool)
+        self._connections = ProcessLocal(self._open_connection_pool)
 
     def prepare(self) -> None:
         """Check the database and bring its schema up to date, leaving no connection open."""
@@ -60,11 +65,11 @@ class Catalog:
 
     def reading(self) -> AbstractContextManager[Db]:
         """Each statement is a transaction of its own."""
-        return self._pooled(autocommit=True)
+        return self._borrowed(autocommit=True)
 
     def writing(self) -> AbstractContextManager[Db]:
         """One transaction, committed if the block ends normally."""
-        return self._pooled(autocommit=False)
+        return self._borrowed(autocommit=False)
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[Db | None]:
@@ -89,14 +94,26 @@ class Catalog:
             return db.one("SELECT id::text, secret::text FROM catalog")
 
     @contextmanager
-    def _pooled(self, *, autocommit: bool) -> Iterator[Db]:
+    def _borrowed(self, *, autocommit: bool) -> Iterator[Db]:
         if not self._prepared:
             self._prepare_late()
-        with _outages_refused(), self._pool.get().connection() as connection:
+        with _outages_refused(), self._crowding_refused(), self._connections.get().connection() as connection:
             connection.autocommit = autocommit
             db = Db(connection, self._doorbell)
             yield db
             db.commit()
+
+    @contextmanager
+    def _crowding_refused(self) -> Iterator[None]:
+        """The wait for a connection runs out in the same way whether Postgres is away or all of ours are in use."""
+        try:
+            yield
+        except PoolTimeout:
+            self._connect().close()  # raises if Postgres is the cause
+            raise DependencyUnavailable(
+                f"Backstory is busy: this process's {MAX_CONNECTIONS} connections to Postgres are all in use. "
+                "Try again; if it lasts, raise BACKSTORY_API_WORKERS."
+            ) from None
 
     def _prepare_late(self) -> None:
         """Postgres was away when this process started."""
@@ -110,7 +127,7 @@ class Catalog:
             self._url, autocommit=True, row_factory=dict_row, connect_timeout=WAIT_SECONDS, client_encoding="UTF8"
         )
 
-    def _open_pool(self) -> ConnectionPool[Connection]:
+    def _open_connection_pool(self) -> ConnectionPool[Connection]:
         def configure(connection: Connection) -> None:
             connection.execute(_SESSION_SETTINGS)
             # Otherwise a statement, and its locks, outlive the process that hung in it. Windows lacks the setting.
@@ -122,10 +139,10 @@ class Catalog:
                 _ping(connection)
             except psycopg.Error:
                 # Postgres restarted or froze. Finding the other dead connections one by one would cost a back-off each.
-                pool.drain()
+                connections.drain()
                 raise
 
-        pool: ConnectionPool[Connection] = ConnectionPool(
+        connections: ConnectionPool[Connection] = ConnectionPool(
             self._url,
             kwargs={
                 "autocommit": True,
@@ -135,7 +152,7 @@ class Catalog:
                 "application_name": "backstory",
             },
             min_size=1,
-            max_size=POOL_SIZE,
+            max_size=MAX_CONNECTIONS,
             timeout=WAIT_SECONDS,
             # Giving up early lets the next request try afresh, where a long back-off would outlast the outage.
             reconnect_timeout=1,
@@ -144,7 +161,7 @@ class Catalog:
             check=check,
             open=True,
         )
-        return pool
+        return connections
 
 
 def _ping(connection: Connection) -> None:
@@ -164,7 +181,7 @@ def _outages_refused() -> Iterator[None]:
         yield
     except psycopg.Error as error:
         if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
-            raise DependencyUnavailable("The catalog (Postgres) is not answering.") from error
+            raise DependencyUnavailable(_NO_ROOM if _NO_ROOM_SAID.search(str(error)) else _NOT_ANSWERING) from error
         if error.sqlstate and error.sqlstate.startswith(_PASSING_FAULTS):
             raise DependencyUnavailable(f"{REFUSING} ({type(error).__name__}).") from error
         raise

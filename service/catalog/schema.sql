@@ -513,6 +513,6 @@ CREATE INDEX ON jobs (session_id) WHERE session_id IS NOT NULL AND payload IS NO
 CREATE INDEX ON jobs (finished_at) WHERE finished_at IS NOT NULL;
 
 CREATE TABLE heartbeats (
-    name text PRIMARY KEY,  -- a queue, "beat" or "broker"
+    name text PRIMARY KEY,  -- a queue, "beat", "broker", "broker outage", or "failed" and a chore's name
     seen_at timestamptz NOT NULL
 );

@@ -1,10 +1,12 @@
 """Tells workers about jobs. A ring that is lost costs only time, because the sweep rings again."""
 
 import logging
+import ssl
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from celery import Celery
+from kombu.utils.url import parse_url
 
 from service.foundation.process_local import ProcessLocal
 
@@ -20,6 +22,13 @@ class Ring(NamedTuple):
     queue: str
     job_id: str
     bulk: bool
+
+
+def tls_options(broker: str) -> dict[str, Any] | None:
+    """For Celery's `broker_use_ssl`. Left to itself, it would accept any certificate from a rediss:// server."""
+    if not broker.startswith("rediss://"):
+        return None
+    return {"ssl_cert_reqs": ssl.CERT_REQUIRED, **parse_url(broker).get("ssl", {})}
 
 
 class Doorbell:
@@ -43,11 +52,21 @@ class Doorbell:
         except Exception as error:
             # The job is committed, so no failure here may fail the request. Nor should each request wait to find out.
             self._quiet_until = time.monotonic() + QUIET_SECONDS
-            log.warning("The broker is not answering (%s); the sweep will deliver the jobs.", type(error).__name__)
+            log.warning("%s The sweep will deliver the jobs.", _describe_fault(error))
+
+    def fault(self) -> str | None:
+        """Why the broker can't be used at this moment, if it can't."""
+        try:
+            with self._publisher.get().connection_for_write() as connection:
+                connection.connect()
+        except Exception as error:
+            return _describe_fault(error)
+        return None
 
     def _make_publisher(self) -> Celery:
         publisher = Celery(broker=self._broker, set_as_current=False)
         publisher.conf.update(
+            broker_use_ssl=tls_options(self._broker),
             broker_pool_acquire_timeout=TIMEOUT_SECONDS,
             broker_connection_timeout=TIMEOUT_SECONDS,
             broker_transport_options={
@@ -57,3 +76,12 @@ class Doorbell:
             },
         )
         return publisher
+
+
+def _describe_fault(error: Exception) -> str:
+    """kombu turns every error into one type, and its message may hold the broker's address."""
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "Redis's certificate is not trusted, or is for another name."
+    if "invalid username-password" in str(error) or "Authentication required" in str(error):
+        return "Redis refuses the login."
+    return "Redis is not answering."

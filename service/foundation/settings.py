@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from marshmallow import Schema, ValidationError, fields, validate
 
@@ -117,6 +117,15 @@ def check_endpoint(url: str) -> None:
         raise ValidationError("must be an https:// URL, or http:// on loopback")
 
 
+def check_broker(url: str) -> None:
+    if not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise ValidationError("must be a redis://, rediss:// or redis+socket:// URL")
+    # kombu would take a misspelt value for "none".
+    checks = parse_qs(url.partition("?")[2], keep_blank_values=True).get("ssl_cert_reqs", [])
+    if not set(checks) <= {"required", "none", "CERT_REQUIRED", "CERT_NONE"}:
+        raise ValidationError("its ssl_cert_reqs must be required or none")
+
+
 def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
@@ -134,7 +143,7 @@ def _matching(pattern: str, error: str) -> fields.String:
 
 class SettingsSchema(Schema):
     catalog = _matching(r"postgres(ql)?://|(?!\w+://)", "must be a postgresql:// URL or a folder")
-    broker = _matching(r"(rediss?|redis\+socket)://", "must be a redis://, rediss:// or redis+socket:// URL")
+    broker = fields.String(validate=check_broker)
     objects = AbsolutePath()
     tokens = AbsolutePath()
     host = fields.String()

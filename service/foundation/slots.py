@@ -1,7 +1,7 @@
-"""Limits how many of a process's requests work at once. One that waits for somebody else doesn't count.
+"""Limits how many of a process's requests work at once. A request that only waits, as for a job, doesn't count.
 
-The rest stand in line here, where they hold nothing. All at work together, they would slow those that have the
-catalog's connections until the others gave up waiting for one.
+The others queue here, before they take a connection to Postgres. If all ran together, those that held a connection
+would get so little of the processor that the rest would give up waiting for one.
 """
 
 import threading

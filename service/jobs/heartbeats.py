@@ -3,6 +3,7 @@
 from service.catalog import Db
 
 BEAT, BROKER = "beat", "broker"
+BROKER_OUTAGE = "broker outage"  # recorded in place of BROKER while beat can't reach it
 # Beat ticks every two seconds, so this much silence is no accident.
 SILENT_SECONDS = 12
 
@@ -12,10 +13,11 @@ _FAILED = "failed "
 _RECORD = "INSERT INTO heartbeats VALUES (%(name)s, now()) ON CONFLICT (name) DO UPDATE SET seen_at = now()"
 
 _AGES = f"""
-SELECT name, date_part('epoch', now() - seen_at) AS age FROM heartbeats WHERE NOT starts_with(name, '{_FAILED}')
+SELECT name, date_part('epoch', now() - seen_at) AS age FROM heartbeats
+WHERE NOT starts_with(name, '{_FAILED}') AND name <> '{BROKER_OUTAGE}'
 """
 
-# A worker that goes from one short job to the next may not get to a sweep, and its jobs never need a renewal.
+# A busy worker may go from one job to the next without running a sweep, so its jobs count as signs of life too.
 _ALIVE = f"""
 SELECT name FROM heartbeats WHERE seen_at > now() - interval '{SILENT_SECONDS} seconds'
 UNION SELECT queue FROM jobs WHERE state = 'running' AND lease_until > now()

@@ -1,10 +1,13 @@
 """Beat's part: finds the scopes that have something to do, and clears away old records."""
 
+import json
 from dataclasses import asdict
 
 from psycopg.types.json import Jsonb
 
 from service.catalog import Db, Row
+from service.grants import Grant
+from service.grants.grant import VISIBLE
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.maintenance.consolidation import RIPE
@@ -16,23 +19,26 @@ from service.runtime import Runtime
 KEEP_RUNS_DAYS = 90
 KEEP_PREVIEWS_DAYS = 7
 
-# One of beat's runs on the row `shelf` that lately stopped short, unless someone has forced a run since.
-_TROUBLE = """(
-    SELECT CASE WHEN started_by IS NULL THEN uid END FROM maintenance_runs
-    WHERE shelf_id = shelf.id AND started_at > now() - interval '1 hour' AND CASE
-        WHEN started_by IS NULL THEN state IN ('stopped', 'incomplete')
-        ELSE state = 'applied' AND (options -> 'force')::boolean
-    END ORDER BY started_at DESC LIMIT 1
+_PLAIN = json.dumps(asdict(Options()))
+
+# The latest run of beat's optional stages on the row `shelf`, if it stopped short and nobody has forced a run since.
+# Beat tries again within the hour, so an older one is of a scope that has nothing left to do.
+_TROUBLE = f"""(
+    SELECT * FROM (
+        SELECT uid, state, options, started_by, finished_at FROM maintenance_runs
+        WHERE shelf_id = shelf.id AND started_at > now() - interval '2 hours' AND CASE
+            WHEN started_by IS NULL THEN state IN ('stopped', 'incomplete')
+                OR (state = 'applied' AND options <> '{_PLAIN}'::jsonb)
+            ELSE state = 'applied' AND (options -> 'force')::boolean
+        END ORDER BY started_at DESC LIMIT 1
+    ) latest WHERE state <> 'applied'
 )"""
 
-_TROUBLED_RUNS = f"""
-SELECT uid FROM shelves shelf, LATERAL {_TROUBLE} trouble (uid)
-WHERE corpus = %(corpus)s AND holds = 'memories' AND uid IS NOT NULL
-"""
+_TROUBLED_RUNS = f"SELECT uid FROM shelves shelf, LATERAL {_TROUBLE} trouble WHERE {VISIBLE} AND holds = 'memories'"
 
 # A scope whose job is waiting, running or parked gets no second one.
 _IDLE_SCOPES = f"""
-SELECT id, corpus, changed_at, {_TROUBLE} IS NOT NULL AS troubled
+SELECT id, corpus, changed_at, EXISTS {_TROUBLE} AS troubled
 FROM shelves shelf WHERE holds = 'memories' AND live_memories > 0 AND id <> ALL(ARRAY(
     SELECT (payload ->> 'shelf_id')::int FROM jobs
     WHERE queue = 'maintenance' AND state IN ('queued', 'running') AND kind = '{Kind.MAINTAIN.value}'
@@ -55,6 +61,20 @@ WHERE NOT troubled AND (
     OR (SELECT 1 FROM memories WHERE %(below)s > 0 AND shelf_id = scope.id AND {LIVE} AND NOT pinned AND NOT spared
         AND {DECAYED} LIMIT 1) IS NOT NULL
 )
+"""
+
+# The cause may have been mended if the settings or the memories have changed, and an endpoint may come back by itself.
+# The pause doubles with each run that stopped short in the last hour, from 10 seconds to about 10 minutes.
+_WORTH_RETRYING = f"""
+SELECT shelf.* FROM ({_IDLE_SCOPES}) shelf, LATERAL {_TROUBLE} trouble
+WHERE trouble.finished_at < now() - CASE
+    WHEN trouble.options <> %(options)s::jsonb THEN interval '10 seconds'
+    WHEN trouble.state = 'incomplete' OR shelf.changed_at > trouble.finished_at THEN interval '5 seconds' * 2 ^ (
+        SELECT least(count(*), 7) FROM maintenance_runs WHERE shelf_id = shelf.id AND started_by IS NULL
+            AND state IN ('stopped', 'incomplete') AND started_at > now() - interval '1 hour'
+    )
+    ELSE interval '1 hour'
+END
 """
 
 _PRUNE = f"""
@@ -88,8 +108,17 @@ def schedule_reviews(runtime: Runtime) -> None:
             _request(db, scope, options)
 
 
-def troubled_runs(db: Db, corpus: str) -> list[str]:
-    return db.column(_TROUBLED_RUNS, corpus=corpus)
+def retry_troubled_scopes(runtime: Runtime) -> None:
+    """A run that goes through is what tells status that the cause has been mended."""
+    options = Options.for_beat(runtime.settings)
+    with runtime.catalog.writing() as db:
+        for scope in db.rows(_WORTH_RETRYING, options=Jsonb(asdict(options))):
+            # With the optional stages turned off there is nothing to force, but only a forced run ends the trouble.
+            _request(db, scope, Options(force=True) if options == Options() else options)
+
+
+def troubled_runs(db: Db, grant: Grant) -> list[str]:
+    return db.column(_TROUBLED_RUNS, **grant.params)
 
 
 def prune_runs(runtime: Runtime) -> None:

@@ -57,7 +57,7 @@ class CatalogMetrics:
         return [self._gauge("catalog_up", "Whether Postgres answers.", bool(metrics)), *metrics]
 
     def _health(self) -> Iterator[Metric]:
-        status = corpus_status(self._runtime, self._corpus)
+        status = corpus_status(self._runtime, self._grant)
         yield self._gauge("degraded", "Whether `backstory status` names a problem.", status["state"] != "ok")
         problems = [(code, 1) for code in sorted({problem["code"] for problem in status["problems"]})]
         yield self._gauges("problem", "The problems that `backstory status` names.", ["code"], problems)

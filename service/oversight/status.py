@@ -2,18 +2,23 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from service.archive.sealing import UNWRITABLE
 from service.catalog import Row
 from service.catalog.connections import REFUSING
 from service.foundation.content import Json
+from service.foundation.slots import standing_aside
+from service.grants import Grant
+from service.grants.grant import VISIBLE
 from service.index import backlog
-from service.index.generations import Generation, configured_name, list_generations
+from service.index.generations import configured_name, list_generations
 from service.jobs.depths import oldest_stuck_job, queue_depths
 from service.jobs.heartbeats import SILENT_SECONDS, failing_chores, parts_alive
 from service.jobs.queues import Queue
 from service.maintenance.schedule import troubled_runs
+from service.oversight.index_health import index_problems
+from service.oversight.liveness import silences
+from service.oversight.problem import Problem
 from service.rebuilding.schedule import left_to_rebuild
 from service.runtime import Runtime
 
@@ -22,8 +27,8 @@ SELECT (SELECT count(*) FROM jobs WHERE corpus = %(corpus)s AND parked) AS parke
        (SELECT count(*) FROM embedding_queue
         WHERE generation_id = ANY(%(generation_ids)s::int[]) AND strikes >= {backlog.STRIKES_TO_REFUSE} AND NOT waived
        ) AS refused,
-       (SELECT error FROM mirrors JOIN shelves ON shelves.id = shelf_id
-        WHERE corpus = %(corpus)s AND failed_at > now() - interval '1 day' ORDER BY failed_at DESC LIMIT 1
+       (SELECT error FROM mirrors JOIN shelves shelf ON shelf.id = shelf_id
+        WHERE {VISIBLE} AND failed_at > now() - interval '1 day' ORDER BY failed_at DESC LIMIT 1
        ) AS export_error,
        (SELECT error ->> 'detail' FROM jobs WHERE queue = 'maintenance' AND state IN ('queued', 'running')
         AND corpus || '' = %(corpus)s AND starts_with(error ->> 'detail', %(unwritable)s) LIMIT 1
@@ -36,28 +41,31 @@ SELECT (SELECT count(*) FROM jobs WHERE corpus = %(corpus)s AND parked) AS parke
 """
 
 
-class Problem(NamedTuple):
-    code: str
-    detail: str
-    remedy: str
-
-
-def corpus_status(runtime: Runtime, corpus: str) -> Json:
+def corpus_status(runtime: Runtime, grant: Grant) -> Json:
+    """The counts are the whole corpus's. A problem that belongs to one scope is named only if the grant sees it."""
+    corpus = grant.corpus
     with runtime.catalog.reading() as db:
         queues, to_rebuild = queue_depths(db, corpus), left_to_rebuild(db, corpus)
         wanted = configured_name(runtime.settings, corpus)
         generations = [each for each in list_generations(db, corpus) if each.active or each.name == wanted]
         generation_ids = [generation.id for generation in generations]
         embedding = backlog.backlog_size(db, generation_ids)
-        faults = db.one(_FAULTS, corpus=corpus, generation_ids=generation_ids, unwritable=UNWRITABLE, refusing=REFUSING)
-        # Nobody has had the time, or the means, to leave a heartbeat.
-        silence_expected = time.monotonic() - runtime.started < SILENT_SECONDS or faults["read_only"]
-        problems = [
-            *([] if silence_expected else _silences(parts_alive(db), queues)),
+        faults = db.one(
+            _FAULTS, generation_ids=generation_ids, unwritable=UNWRITABLE, refusing=REFUSING, **grant.params
+        )
+        alive = parts_alive(db)
+        recorded_problems = [
             *_stuck_work(oldest_stuck_job(db, corpus), failing_chores(db)),
-            *_index_problems(generations, embedding["pending"], faults["refused"]),
             *_other_problems(faults),
-            *_maintenance_problems(troubled_runs(db, corpus)),
+            *_maintenance_problems(troubled_runs(db, grant)),
+        ]
+    # Just after a start, or while Postgres is read-only, a missing heartbeat means nothing.
+    silence_expected = time.monotonic() - runtime.started < SILENT_SECONDS or faults["read_only"]
+    with standing_aside():  # these may wait for Redis or the provider
+        problems = [
+            *([] if silence_expected else silences(runtime, alive, queues)),
+            *index_problems(runtime, generations, embedding["pending"], faults["refused"]),
+            *recorded_problems,
         ]
     ages = [embedding["age_seconds"], *(queue["oldest_pending_seconds"] or 0 for queue in queues)]
     return {
@@ -72,22 +80,6 @@ def corpus_status(runtime: Runtime, corpus: str) -> Json:
     }
 
 
-def _silences(alive: set[str], queues: Sequence[Row]) -> Iterator[Problem]:
-    """Workers show that they are alive by answering beat, through the broker. Without those two, only a queue that
-    has stopped moving gives them away."""
-    suspects: list[str] = [queue["queue"] for queue in queues if (queue["overdue_seconds"] or 0) > SILENT_SECONDS]
-    if "beat" not in alive:
-        yield Problem("beat_silent", "Beat is silent, so nothing is retried or scheduled.", "Start `backstory beat`.")
-    elif "broker" not in alive:
-        yield Problem("broker_down", "Redis is not answering. Work waits; none is lost.", "Check BACKSTORY_BROKER.")
-        return
-    else:
-        suspects = list(Queue)
-    if idle := [queue for queue in suspects if queue not in alive]:
-        remedy = f"Start `backstory worker --queues {','.join(idle)}`."
-        yield Problem("no_worker", f"No worker is serving: {', '.join(idle)}.", remedy)
-
-
 def _stuck_work(job: Row | None, chores: Sequence[str]) -> Iterator[Problem]:
     if job:
         others = f" ({job['jobs']} jobs are stuck)" if job["jobs"] > 1 else ""
@@ -97,19 +89,6 @@ def _stuck_work(job: Row | None, chores: Sequence[str]) -> Iterator[Problem]:
     if chores:
         remedy = "The workers' logs say where. It is tried again by itself."
         yield Problem("chore_failing", f"Periodic work fails or hangs: {', '.join(chores)}.", remedy)
-
-
-def _index_problems(generations: Sequence[Generation], pending: int, refused: int) -> Iterator[Problem]:
-    for generation in generations:
-        if generation.error and pending:
-            remedy = "Passes keep trying. If it lasts, check the provider or the model, and the EMBED_ settings."
-            yield Problem("embedding_failing", f"{generation.name}: {generation.error}", remedy)
-        if generation.paused and generation.active and pending:
-            remedy = f"Run `backstory index resume {generation.name}`."
-            yield Problem("index_paused", f"{generation.name} is paused, so new text has no vectors.", remedy)
-    if refused:
-        remedy = "See `backstory index status`; `index resume` retries them, and `index activate --waive` accepts it."
-        yield Problem("passages_refused", f"The provider refuses {refused} passages.", remedy)
 
 
 def _maintenance_problems(run_ids: Sequence[str]) -> Iterator[Problem]:

@@ -26,14 +26,19 @@ def status(client: Client, wait: bool, check: bool) -> Report:
     """Say whether all is well and, if not, what to do."""
     try:
         grant = client.whoami()
-        while (state := client.status())["pending"] and wait and not state["problems"]:
+        while (state := client.status())["pending"] and wait and _is_moving(state):
             time.sleep(POLL_SECONDS)
     except Refused as refusal:
-        if refusal.error_class != "dependency_unavailable":
+        if refusal.error_class != "dependency_unavailable" or "busy" in refusal.detail:
             raise
         raise BackstoryError(f"{refusal} Check Postgres, and BACKSTORY_CATALOG on the server.") from None
     lines = _status(state, grant, client.transport.url)
     return Report(state, lines, exit_code=int((check or wait) and state["state"] != "ok"))
+
+
+def _is_moving(state: Status) -> bool:
+    # A generation can be activated only once it is full, so that is a reason to go on waiting.
+    return all(problem["code"] == "no_active_index" for problem in state["problems"])
 
 
 def _status(state: Status, grant: Grant, url: str) -> Iterator[str]:

@@ -61,3 +61,13 @@ def test_the_api_describes_itself_without_the_network(api):
     assets = re.findall(r'(?:src|href)="([^"]+)"', ana.get("/docs").text)
     assert assets
     assert all(asset.startswith("/") and ana.get(asset).status_code == 200 for asset in assets)
+
+
+def test_mcp_refuses_pages_of_other_sites(api, stack):
+    def status(**origin):
+        headers = {"Accept": "application/json, text/event-stream", **origin}
+        return api().http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "ping"}, headers=headers).status_code
+
+    assert (status(), status(Origin=stack.url)) == (200, 200)
+    foreign = ("https://other.invalid", "null", "", "http://127.0.0.1:1", f"{stack.url}.other.invalid")
+    assert {status(Origin=origin) for origin in foreign} == {403}

@@ -5,12 +5,14 @@ import psycopg
 import pytest
 
 from service.foundation.settings import Settings
+from service.grants import Grant
 from service.jobs.chores import run_chore
 from service.jobs.queues import Kind
 from service.oversight.status import corpus_status
 from service.runtime import Runtime
 from tests.support.answers import contents
 
+ANA = Grant("ana", "c", ("*",))
 FLUSH = {"session_id": "s1", "project_id": "api", "episodes": [{"content": "Retry on 409."}]}
 
 # A worker of one job or chore, whose deadline is 1.2 seconds.
@@ -87,7 +89,7 @@ def test_a_job_that_keeps_the_interpreter_to_itself_is_ended_too(deployment):
 def test_a_chore_that_hangs_or_raises_shows_until_it_succeeds(deployment, runtime):
     assert work(deployment, "run_chore(runtime, 'flush.nap', lambda _: time.sleep(99))").returncode == 1
     run_chore(runtime, "ingest.divide", lambda _: 1 / 0)
-    assert "flush.nap, ingest.divide" in problems(corpus_status(runtime, "c"))["chore_failing"]
+    assert "flush.nap, ingest.divide" in problems(corpus_status(runtime, ANA))["chore_failing"]
     for name in ("flush.nap", "ingest.divide"):
         run_chore(runtime, name, lambda _: None)
-    assert "chore_failing" not in problems(corpus_status(runtime, "c"))
+    assert "chore_failing" not in problems(corpus_status(runtime, ANA))

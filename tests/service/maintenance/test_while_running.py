@@ -164,6 +164,31 @@ def test_beat_reviews_a_scope_once_and_says_when_the_guard_stops_it(keeper, stac
     assert "maintenance_stopped" not in problems()
 
 
+@pytest.mark.parametrize("mended", ["setting lowered", "setting removed", "memories added"])
+def test_a_stopped_run_shows_only_in_its_project_and_clears_when_mended(
+    api, keeper, stack, corpus, wait_until, monkeypatch, mended
+):
+    keeper.flush("s1", *({"content": f"note n{n}", "decay": 1} for n in range(5)), timestamp="2020-01-01T00:00:00Z")
+    keeper.flush("s2", *(f"lasting n{n}" for n in range(15)))
+    settings = Settings(catalog=stack.catalog_url, broker=stack.broker_url, maintain_retire_below=0.3)
+    monkeypatch.setattr(schedule, "enqueue", lambda db, its, work: its == corpus and enqueue(db, its, work))
+
+    def problems(caller=keeper.api):
+        return [problem["code"] for problem in caller.get("/v2/status").json()["problems"]]
+
+    schedule.schedule_reviews(Runtime(settings))
+    wait_until(lambda: "maintenance_stopped" in problems())
+    assert "maintenance_stopped" not in problems(api("bo", projects=["web"]))
+    if mended == "memories added":
+        keeper.flush("s3", *(f"newer n{n}" for n in range(20)))
+    else:
+        settings = replace(settings, maintain_retire_below=0 if mended == "setting lowered" else None)
+    (run,) = keeper.api.get("/v2/maintenance").json()["runs"]
+    stack.sql("UPDATE maintenance_runs SET finished_at = finished_at - interval '11 s' WHERE uid = %s", [run["run_id"]])
+    schedule.retry_troubled_scopes(Runtime(settings))
+    wait_until(lambda: "maintenance_stopped" not in problems(), 5)
+
+
 def test_old_records_are_pruned(keeper, stack, runtime):
     kept, preview = keeper.run(), keeper.run(dry_run=True)
     age = "UPDATE maintenance_runs SET started_at = now() - interval '8 days' WHERE uid = ANY(%s)"
