@@ -11,6 +11,7 @@ import httpx
 from backstory.common.limits import MAX_BODY_BYTES
 from backstory.errors import BackstoryError, Refused, Unreachable
 from backstory.machine.home import LOOPBACK_HOSTS
+from backstory.redaction import may_hold_private, without_private
 
 FIRST_RETRY_SECONDS = 0.2
 GATEWAY_FAILURES = {429, 502, 503, 504}
@@ -98,6 +99,9 @@ class Transport:
 
 def _encoded(body: Mapping[str, Any]) -> bytes:
     content = json.dumps(body, separators=(",", ":"), default=_jsonable)
+    if may_hold_private(content):
+        body = without_private(json.loads(content))
+        content = json.dumps(body, separators=(",", ":"))
     if len(content) > MAX_BODY_BYTES:
         # Escapes can double a text's size. A lone surrogate has no UTF-8, and comes out as its JSON escape.
         unescaped = json.dumps(body, separators=(",", ":"), default=_jsonable, ensure_ascii=False)

@@ -127,5 +127,5 @@ def _copy_of(file: Path) -> sqlite3.Connection:
 def _code_version() -> str:
     """A digest of the code that turns files into records. When it changes, every file is read again."""
     package = Path(__file__).parents[1]
-    files = [package / "redaction.py", *package.glob("transcripts/*.py"), *package.glob("importing/*.py")]
+    files = [*package.glob("redaction/*.py"), *package.glob("transcripts/*.py"), *package.glob("importing/*.py")]
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()

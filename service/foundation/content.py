@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from backstory.redaction import redact_json
+from backstory.redaction import redact_json, without_private
 
 Json = dict[str, Any]
 
@@ -27,7 +27,7 @@ def storable(value: Any) -> Any:
 def sanitise(value: Any, *, redact: bool) -> tuple[Any, int]:
     """Return the value as it will be stored, and the number of secrets taken out of it."""
     value = storable(value)
-    return redact_json(value) if redact else (value, 0)
+    return redact_json(value) if redact else (without_private(value), 0)
 
 
 def utc_time(text: str) -> datetime:

@@ -1,5 +1,8 @@
+import base64
+import hashlib
 import json
 import time
+import timeit
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 from backstory.redaction import MARK, redact, redact_json
 
 RANDOM = "Zq81xT4mB7nW2kLp9RcV5dHs3JfY6gAe0UoX1iQw"
+HEX = "0f3a9c1e77b24d58a6c0e9f1b3d57a24"
 KEY_LINE = "MIIEvQ" + RANDOM + "+/" + RANDOM[:16]
 
 # Each template has a place for the secret beside it.
@@ -43,6 +47,109 @@ LEAKS = [
     ("https://hooks.slack.com/services/{}", f"T01/B02/{RANDOM}"),
     ("key:\n{}\ndone", f"-----BEGIN RSA PRIVATE KEY-----\n{KEY_LINE}\nabc=\n-----END RSA PRIVATE KEY-----"),
     ("{}\n(output cut)", f"-----BEGIN OPENSSH PRIVATE KEY-----\n  2→{KEY_LINE}\n  3→{KEY_LINE}"),
+    ("(output cut)\n{}-----END PRIVATE KEY-----", f"{KEY_LINE}\n{KEY_LINE}\nabc=\n"),
+    # Passwords that look like code, or hold signs.
+    *[
+        (template, secret)
+        for template in ("DB_PASSWORD={}", "  DB_PASSWORD: {}\n", "password = {}\n", "run -e DB_PASS={} app")
+        for secret in (
+            *("Summer.Rain!2024", "(Xk9mQ2vL", "Xk9)m&;v", "[Xk9mQ2", "{Xk9mQ2", "<Xk9mQ2", "$ecr3t!Pw", "Xk9(m2#q"),
+            *("correcthorse", "Tr0ub4dor&3", "a1,b2,c3", "it's4me", "Xk9mQ2)", "pässwörd1", "12345678", "Rain.2024"),
+            *("Summer.Rain2024", "*Xk9mQ2", "=Xk9mQ2", "Xk9[m]Q2", "correct-horse-battery", "Xk9\\mQ2", "/Xk9/mQ2"),
+        )
+    ],
+    ("DB_PASSWORD='{}'", ")Xk9 m"),
+    ("DB_PASSWORD={}", RANDOM * 10),
+    ("password: {}\n", "correct horse battery staple"),
+    ("    12→password = {}\n    13→port = 1", "correcthorse"),
+    ("app.properties:3:spring.datasource.password={}", "correcthorse"),
+    ("[db]\r\npassword = {}\r\n", "correcthorse"),
+    ("{{user: app, password: {}}}", "hunter2"),
+    ("Server=db;Pwd={};User Id=app", "Xk9)m&v"),
+    ("DB_PASSWORD=${{DB_PASSWORD:-{}}}", "swordfish"),
+    # Names.
+    *[(name + "={}", "swordfish") for name in ("DB_PASSWORD_PROD", "PASSWORD2", "DB_PW", "DB_PASSWORD_REPORTING")],
+    *[(name + "={}", "swordfish") for name in ("MYSQL_PWD", "JWT_SECRET", "SSHPASS", "RABBITMQ_DEFAULT_PASS")],
+    *[(name + "={}", HEX) for name in ("AZURE_OPENAI_KEY", "STRIPE_KEY_LIVE", "GITHUB_PAT", "API_TOKEN_CI", "KEY")],
+    *[(name + "={}", HEX) for name in ("HASH_SALT", "API_KEYS", "//registry.invalid/:_authToken", "APP_CREDENTIALS")],
+    ('dbPasswordProd = "{}"', "swordfish"),
+    ('openaiKey: "{}"', RANDOM),
+    ("Ocp-Apim-Subscription-Key: {}", HEX),
+    ("auth: {{ user: 'app', pass: '{}' }}", "hunter2"),
+    # Declarations and calls.
+    *[
+        (template, "Xk9mQ2vL7p")
+        for template in (
+            *('const apiKey: string = "{}";', 'password: Optional[str] = "{}"', 'var apiKey string = "{}"'),
+            *('const API_KEY: &str = "{}";', 'char password[] = "{}";', '#define WIFI_PASSWORD "{}"'),
+            *('token: str | None = "{}"', 'password = b"{}"', 'password = SecretStr("{}")', 'password := "{}"'),
+            *("define('DB_PASSWORD', '{}');", 'os.getenv("DB_PASSWORD", "{}")', 'source.setPassword("{}")'),
+            *("process.env.DB_PASSWORD || '{}'", 'if password == "{}":', "const apiKey =\n  '{}';"),
+            *("page.fill('#password', '{}')", 'get(url, auth=("app", "{}"))', "'password' => '{}',"),
+        )
+    ],
+    # Pairs, lists and markup.
+    *[
+        (template, "swordfish")
+        for template in (
+            *("- name: DB_PASSWORD\n  value: {}\n", '  7→- name: DB_PASSWORD\n  8→  value: "{}"'),
+            *('{{"name": "DB_PASSWORD", "value": "{}"}}', "ParameterKey=DBPassword,ParameterValue={}"),
+            *('<add key="DbPassword" value="{}"/>', "<password>{}</password>", "<db:Password>\n {}\n</db:Password>"),
+            *("<password><![CDATA[{}]]></password>", "<key>Password</key>\n<string>{}</string>"),
+            *('<property name="password">{}</property>', '["--password", "{}"]', "args:\n- --db-password\n- {}\n"),
+            *('variable "db_password" {{\n  type = string\n  default = "{}"\n}}', "password: |\n  {}\n"),
+            *("ENV X_PASSWORD {}", "setx DB_PASSWORD {}", "set -gx DB_PASSWORD {}", "requirepass {}\n"),
+            *("**Password:** {}", "- **Password**: `{}`", "gh secret set DB_PASSWORD --body {}"),
+        )
+    ],
+    ("| Password | {} |", "Xk9mQ2vL"),
+    # Sentences.
+    ("the password is {}", "swordfish"),
+    ("The password for the staging db is {}. Try it.", "Summer.Rain!2024"),
+    ("my password's `{}`", "swordfish"),
+    ("I changed the password to {}, sorry", "swordfish"),
+    ("log in as ana with password {} and look", "hunter22"),
+    ("the passphrase is {}", "correct horse battery staple"),
+    ("my API key is {}", HEX),
+    ("Here is the token: {}", RANDOM),
+    ("use the key {} for now", RANDOM),
+    # Files, headers and URLs.
+    ("machine api.invalid login ana password {}", "swordfish"),
+    ("machine api.invalid\n  login ana\n  password {}\n", "swordfish"),
+    ("db.invalid:5432:shop:app:{}\n", "swordfish"),
+    ("echo '*:*:*:app:{}' > .pgpass", "sword\\:fish"),
+    ('{{"auths": {{"r.invalid": {{"auth": "{}"}}}}}}', "dXNlcjpmYWtlcHc="),
+    ("    client-key-data: {}\n", "LS0tLS1CRUdJTi" + RANDOM * 30 + "=="),
+    ("  url: {}\n", "cG9zdGdyZXM6Ly91OmZha2Vwd0BkYi94"),
+    ("postgres://app:{}@db.invalid/x", "ab/cd+9="),
+    ("amqp://app:{}@mq.invalid", "12/cd@9"),
+    ("https://{}@git.invalid/x.git", HEX),
+    ("app:{}@tcp(db:3306)/shop", "swordfish"),
+    ("https://b.invalid/f?sv=2024&sig={}&se=1", RANDOM + "%3D"),
+    ("https://b.invalid/f?X-Amz-Signature={}", HEX),
+    ("https://maps.invalid/?key={}", HEX),
+    ("Cookie: theme=dark; sessionid={}; lang=en", HEX),
+    ("Set-Cookie: id={}; Path=/; HttpOnly", RANDOM),
+    ("curl -b 'sid={}' x.invalid", "a8f3k2m9"),
+    ("Authorization: {}", HEX),
+    *[
+        (template, "swordfish")
+        for template in (
+            *("CREATE ROLE app WITH LOGIN PASSWORD '{}';", "alter user app with password '{}'"),
+            *("CREATE USER a IDENTIFIED BY '{}';", "ALTER USER a IDENTIFIED WITH caching_sha2_password BY '{}'"),
+            *("CREATE LOGIN a WITH PASSWORD = N'{}'", "SET PASSWORD FOR 'a'@'%' = '{}'"),
+            # Commands.
+            *("curl -u ana:{} x.invalid", "curl -s \\\n  --user 'ana:{}' x.invalid", '["curl", "-u", "ana:{}"]'),
+            *("mysql -u root -p{} shop", "mysqldump -p'{}' shop", "sshpass -p {} ssh -p 22 host"),
+            *("docker login -u ana -p {}", "redis-cli -h cache -a {} ping", "sqlcmd -U sa -P '{}'"),
+            *("echo {} | docker login --password-stdin", "openssl rsa -passin pass:{}", "keytool -storepass {}"),
+            *("htpasswd -bc users ana {}", "ldapsearch -x -w {}", "mongosh -u ana -p {}"),
+        )
+    ],
+    ("aws configure set aws_secret_access_key {}", RANDOM),
+    *[("use {}.", prefix + RANDOM) for prefix in ("rk_live_", "xapp-1-", "xai-", "ya29.", "hvs.", "dop_v1_", "shpat_")],
+    ("use {}.", f"SG.{RANDOM[:22]}.{RANDOM}"),
+    ("open /#{} now", f"bst_-{RANDOM}_x"),
 ]
 
 HARMLESS = [
@@ -66,6 +173,24 @@ HARMLESS = [
     '{"password": "Enter your password"}',
     'line.startswith("-----BEGIN PRIVATE KEY-----")',
     "pass --token to sign in, or --password and a name",
+    '"jsonwebtoken": "^9.0.2", "js-tokens": "4.0.0", "next-auth": "5.0.0-beta.25", "password": "~1.2"',
+    "self.password = password\npassword = new_password\npassword = form.password\npassword = hashed\n",
+    "PASSWORD_MIN_LENGTH=12 DB_PASSWORD_FILE=/run/secrets/db TOKEN_URL=https://x.invalid/token",
+    "const STORAGE_KEY = 'shop-cart-v2'; PUBLIC_KEY=" + RANDOM,
+    "--- PASS: TestLogin2 (0.00s)\nPASS: test_v2_login",
+    "the password is required, the password is wrong. If the password is empty, the token is expired.",
+    "password: the user's password\n",
+    '["username", "password", "email"]; type={shown ? "password" : "text"}',
+    'parser.add_argument("--password", "-p")',
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password\n",
+    "mysql -u root -p shop; mkdir -p out; docker run --name mysql -p 3306:3306 -u 1000:1000 mysql",
+    "curl -u $USER:$TOKEN http://localhost:4873/@shop/ui http://localhost:4873/left-pad@1.3.0",
+    "Set-Cookie: theme=dark; Path=/; Expires=Wed, 21 Oct 2026",
+    "usage: login <password> <token>; a row is identified by 'id'",
+    "key: 123e4567-e89b-12d3-a456-426614174000, cache key 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "src/auth/token.ts:5432:12: error TS2304: Cannot find name 'password'",
+    "OPENAI_API_KEY=your-key-here GITHUB_TOKEN=ghp_xxxxxxxxxxxxxxxxxxxxxxxx API_KEY=<key> SECRET=$(cat file)",
+    "privateKey: Uint8Array; const key = secp256k1.getPublicKey(privateKey); token: tokenV2,",
 ]
 
 
@@ -101,10 +226,40 @@ def test_json_is_redacted_at_any_depth_in_pairs_and_in_keys():
     assert redact_json(cleaned) == (cleaned, 0)
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda secret: {"env": [{"value": secret, "name": "DB_PASSWORD"}, {"name": "PORT", "value": "5432"}]},
+        lambda secret: {"ParameterKey": "DBPassword", "ParameterValue": secret},
+        lambda secret: {"args": ["login", "--password", secret, "--quiet"]},
+        lambda secret: {"command": ["mysql", "-u", "root", f"-p{secret}", "shop"]},
+        lambda secret: {"command": ["curl", "-u", f"ana:{secret}", "x.invalid"]},
+        lambda secret: {"headers": {"Set-Cookie": [f"sid={secret}; Path=/"], "X-Api-Key": [secret]}},
+        lambda secret: {"db_password": {"sensitive": True, "value": secret}},
+        lambda secret: {"DB_PASSWORD_PROD": secret, "jsonwebtoken": "^9.0.2", "input_tokens": 123456789012},
+    ],
+)
+def test_a_name_and_its_value_may_be_separate_strings(shape):
+    assert redact_json(shape("Xk9mQ2vL7p"))[0] == shape(MARK)
+    assert redact_json(shape(MARK)) == (shape(MARK), 0)
+
+
+def test_an_aws_secret_key_is_known_by_the_id_beside_it():
+    assert redact(f"ana,{'AKIA' + 'QWERTYUIOPASDFGH'},{RANDOM}\n") == f"ana,{MARK},{MARK}\n"
+
+
+@given(st.binary(min_size=32, max_size=32))
+def test_our_own_tokens_are_known(random):
+    token = "bst_" + base64.urlsafe_b64encode(hashlib.sha256(random).digest()).decode().rstrip("=")
+    assert redact(f"sign in with {token} please") == f"sign in with {MARK} please"
+
+
 PIECES = [
     *"\"'\\ \n=:@/-_.,;&${}()",
     *["password", "TOKEN", "secret", "api_key", "://", "sk-", "Bearer ", "--token ", "eyJ", "AKIA", "ghp_", MARK],
     *["-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "Authorization: Basic ", "word", "x1y2z3", RANDOM],
+    *["DB_PASSWORD=", " is ", "curl -u ", "mysql -p", "Cookie: sid=", "<password>", "</password>", "value: ", "sig="],
+    *["<private>", "</private>", "h:5432:d:u:", "@tcp(", "IDENTIFIED BY ", "machine m password ", "|", "**", "`"],
 ]
 
 
@@ -116,14 +271,17 @@ def test_redacting_twice_changes_nothing_more(text):
 
 @pytest.mark.parametrize(
     "unit",
-    ["token=", 'token="', "pass=$", "sk-", "://a:", "eyJ-", "--token ", "bearer ", "-----BEGIN PRIVATE KEY-----"],
+    [
+        *("token=", 'token="', "pass=$", "sk-", "://a:", "eyJ-", "--token ", "bearer ", "-----BEGIN PRIVATE KEY-----"),
+        *("key", "key_", "key=a.", "curl ", "cookie:a=", ":*:", "<password>", "password is ", "sig=", "-sig=a", "SG."),
+        *("authorization:", "/cmVkaXM", "<private>", "<private a=", "-----END PRIVATE KEY", "machine a ", "bearer a"),
+    ],
 )
 def test_repetitive_text_takes_linear_time(unit):
     def seconds(size):
         text = "@" + unit * (size // len(unit))
-        started = time.process_time()
-        redact(text)
-        return time.process_time() - started
+        return timeit.timeit(lambda: redact(text), number=1, timer=time.process_time)  # It holds off the collector.
 
+    seconds(100)  # Patterns are compiled on first use.
     # Twenty times the text would take four hundred times as long if a rule were quadratic.
-    assert seconds(200_000) < 100 * max(seconds(10_000), 0.001)
+    assert seconds(40_000) < 100 * max(seconds(2_000), 0.0005)

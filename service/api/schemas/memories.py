@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from marshmallow import ValidationError, fields, validate, validates_schema
+from marshmallow import ValidationError, fields, post_load, validate, validates_schema
 
+from backstory.redaction import PRIVATE_MARK
 from service.api.schemas.common import (
     MAX_QUERY_CHARS,
     Flag,
@@ -83,11 +84,22 @@ class FlushRequest(Request):
     visibility = visibility(metadata={"description": "Of the session, if this flush creates it."})
     export_config = fields.Nested(ExportConfig)
 
+    @post_load
+    def drop_private_episodes(self, flush: Json, **kwargs: Any) -> Json:
+        if flush.get("episodes"):
+            flush["episodes"] = [each for each in flush["episodes"] if each["content"].strip() != PRIVATE_MARK]
+        return flush
+
 
 class RememberRequest(EpisodeSchema):
     scope = ScopeName(required=True)
     session_id = Identifier("The session that supports it.")
     supersedes = Identifier("The memory that it corrects.")
+
+    @validates_schema
+    def check_not_all_private(self, memory: Json, **kwargs: Any) -> None:
+        if memory["content"].strip() == PRIVATE_MARK:
+            raise ValidationError("All of it is marked <private>, so there is nothing to remember.", "content")
 
 
 class MemoryPatch(Request):

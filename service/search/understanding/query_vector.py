@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from backstory.redaction import redact
 from service.catalog.reader import Reader
-from service.foundation.content import Json
+from service.foundation.content import Json, sanitise
 from service.grants import EVERY_PROJECT
 from service.index.embedder import EmbedderError, ModelMismatch, Vectors
 from service.index.embedders import Embedders
@@ -37,7 +36,7 @@ def embed_query(
 
 def _embed(runtime: Runtime, generation: Generation, text: str) -> Vectors:
     embedder = runtime.part(Embedders).of(generation, wait=EMBED_SECONDS)
-    text = redact(text) if runtime.settings.redact else text
+    text = sanitise(text, redact=runtime.settings.redact)[0]
     vector: Vectors = embedder.embed([text if generation.url else _opening_and_end(text)], seconds=EMBED_SECONDS)[0]
     if generation.dimension not in (None, len(vector)):
         raise ModelMismatch(f"{generation.model} no longer has {generation.dimension} dimensions.")

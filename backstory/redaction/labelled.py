@@ -1,0 +1,237 @@
+"""Secrets that follow a telling name: in settings, code, options, markup and sentences."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from backstory.redaction.literals import Literal, literal_at
+from backstory.redaction.names import CLUES, LONGEST_NAME, Hint, Name, name_in
+from backstory.redaction.rules import LINE_BREAK, LINE_NUMBER, NEXT_LINE, QUOTE, Rule, Span, compiled, line_before
+from backstory.redaction.values import is_code, is_secret, looks_random, reads_as_words
+
+_SPACE = r"[ \t]{0,40}+"
+_GAP = rf"(?:{NEXT_LINE}|{_SPACE})"
+_TYPE = r"(?:&(?:'static\ )?)?[A-Za-z][\w.]{1,20}+(?:[\[<][\w.,|\ ]{1,30}+[\]>])?\??(?:\ ?\|\ ?\w{1,12}+){0,2}"
+
+# What may stand between a name and its value. The first that fits decides.
+_LINKS = {
+    "paired": rf"""
+        (?: {QUOTE}?,?{_GAP}{QUOTE}?(?:Parameter)?[Vv]alue{QUOTE}?{_SPACE}[:=]{_SPACE}
+          | {QUOTE}{_SPACE}:?{_SPACE}\{{ (?:[^{{}}]{{0,200}}?(?:\W|\\n))?? (?:default|value){QUOTE}?{_SPACE}[:=]{_SPACE}
+          | {QUOTE}?\ (?:--value|--body|--secret-string|-b)[\ =] )""",
+    "element": rf"""
+        (?: </(?:name|key)>{_GAP}<(?:value|string) | {QUOTE} | \ [\w:-]{{1,30}}+={QUOTE}[^<>\n]{{1,120}}+ )?
+        > (?:<!\[CDATA\[|{_GAP})""",
+    "block": rf":\ [|>][+-]?{NEXT_LINE}",
+    "quoted": rf"""
+        (?: (?:\??:{_SPACE}|\ ){_TYPE}{_SPACE}={_SPACE} | \[\d{{0,4}}\]{_SPACE}={_SPACE}
+          | (?:{QUOTE}[\])])?\ (?:\|\||\?\?|or|[!=]==?)\  | {QUOTE}?\]?{_SPACE}[:=]{NEXT_LINE}
+          | \ FOR\ \S{{1,80}}+\ =\  ) (?=\w{{0,10}}\(?{QUOTE})""",
+    "assigned": rf"""
+        (?:{QUOTE}\]?|\*\*|__)? {_SPACE} (?: := | => | \?= | :-(?=\w) | =(?!=\ ) | :(?!:) | \uff1a )
+        (?:\*\*\ |__\ )? {_SPACE}""",
+    "listed": rf"{QUOTE},{_GAP}(?:default=)?(?={QUOTE})|{QUOTE}?{NEXT_LINE}-\ ",
+    "called": rf"\((?={QUOTE})",
+    "cell": rf"(?:\*\*|`)?{_SPACE}\|(?!\|){_SPACE}(?:\*\*)?",
+    "told": r"""
+        (?:\ (?:for|of|on|to)(?:\ [\w@.'`-]{1,40}+){1,4}?)??
+        (?:\ (?:is|was|to|will\ be|should\ be)|'s)(?:\ (?:now|still|just|set\ to))?:?\ (?:\*\*)?
+      | \ (?:for|of)(?:\ [\w@.'`-]{1,40}+){1,4}?:\ """,
+    "spaced": r"[ \t]{1,40}+",
+}
+# The clue's word may only go on as a new word of the same name: `tokenise` and `keyboard` say nothing.
+_NAME_END = r"""
+    (?i:pass(?:w(?:or[dt]|d)|phrase|code)?|pwd?|cred(?:s|entials?)|authorization|secret|token|key|auth|_pat|psk
+       |mnemonic|salt|pepper|cookie|jsessionid|phpsessid|dockerconfigjson) s? (?![a-z]) (?:[_-]{0,2}[A-Za-z0-9]){0,40}+
+"""
+_LINKED = f"(?P<name>{_NAME_END})(?:{'|'.join(f'(?P<{link}>{pattern})' for link, pattern in _LINKS.items())})"
+
+_LINE_START = rf"(?:.*\":\ ?\\?\")?(?:[^\s\"]*:\d+:)?{LINE_NUMBER}(?:[\s\#*>-]|\\t|//)*(?:export\ |[\w.-]*\.)?\Z"
+_SETS_A_VARIABLE = r"(?:\b(?:ENV|ARG|[Ss]et[Ee]nv|setx|set(?:\ -\w+)*|define|put)\ +|:)\Z"
+_READS_A_SETTING = r"(?:process|os|settings|config|self|env|import)[.(\[]"
+_REST_OF_LINE = rf"""[;&,<][^\s"'\\]{{0,120}}+(?={LINE_BREAK}|\Z)"""
+_TYPE_OR_VARIABLE = r"""
+    (?:[A-Z][a-z]+)*(?:Str|String|Field|Bytes|Type|Text|Array|Buffer|Secret|Password)\??\Z
+  | [a-z]{2,}(?:[A-Z][a-z]+|_[a-z]+)+\Z
+  | (?:bytes|bool|boolean|number|int|any|text|varchar|unknown|value|password|passwd|pwd?|pass|secret|token|input)\Z
+"""
+_COMMON_WORD = r"""(?ix)\b(?:
+    an?|the|to|of|for|in|on|at|by|as|is|are|be|or|and|not|no|if|it|its|that|this|with|from|must|should|use|see|my|our|too
+  | your|what|only|also|never|always|now|still|just|there|here|same|set|sent|kept|shown|known|given|written|read|reset
+  | wrong|right|correct(?=\W*\Z)|incorrect|valid|invalid|weak|strong|short|long|blank|unset|plain|plaintext|fine|ok|good
+  | bad|secure|insecure|safe|different|mandatory|necessary|present|absent|unknown|available|visible|case|below|above
+  | await|new|string|[a-z]{2,}(?:ed|ing|ly|able|ive))\b"""
+
+
+class _Found(NamedTuple):
+    name: Name
+    label: str  # The name as it is written.
+    before: str  # What stands before it on its line.
+    link: str
+    value: Literal
+
+    def starts_line(self) -> bool:
+        is_attribute = self.before.endswith(("self.", "this."))
+        return not is_attribute and compiled(_LINE_START).match(self.before) is not None
+
+    def judged(self, *, literal: bool, at_most: Hint = Hint.PASSWORD) -> Span | None:
+        name = self.name._replace(hint=min(self.name.hint, at_most))
+        return self.value.span() if is_secret(name, self.value.text, literal=literal) else None
+
+
+def _assigned(found: _Found) -> Span | None:
+    name, value, link = found.name, found.value, found.link
+    if value.quoted:
+        is_choice = link.startswith((" :", "' :", '" :')) and "?" in found.before  # `shown ? "password" : "text"`
+        return None if is_choice else found.judged(literal=True)
+    if found.label == "PASS" and link != "=":  # A test's result.
+        return None
+    if link in ("=", ":-") and (name.is_variable or found.label.startswith("-") or found.before.endswith(tuple("?&;"))):
+        span = found.judged(literal=not compiled(_READS_A_SETTING).match(value.text))
+        # On a line of its own in a `.env` file, even `;a=` and `&&` are part of the value.
+        rest = span and name.is_variable and compiled(_REST_OF_LINE).match(value.source, span[1])
+        return (value.start, rest.end()) if rest and found.starts_line() else span
+    if name.hint >= Hint.SECRET and (found.starts_line() or "*" in link) and link.strip() != ":=":
+        if value.ends_line():
+            is_program = is_code(value.text) or compiled(_TYPE_OR_VARIABLE).match(value.text)
+            is_set = name.is_variable or not compiled(_COMMON_WORD).fullmatch(value.text)
+            return found.judged(literal=is_set and not is_program)
+        if name.hint is Hint.PASSWORD and (phrase := _passphrase(value)):
+            return phrase
+    return found.judged(literal=False)
+
+
+def _passphrase(value: Literal) -> Span | None:
+    words = rf"[a-z]{{2,20}}+(?:\ [a-z0-9]{{2,20}}+){{2,23}}+(?={LINE_BREAK}|\Z|\")"
+    phrase = compiled(words).match(value.source, value.start)
+    return phrase.span() if phrase and not compiled(_COMMON_WORD).search(phrase[0]) else None
+
+
+def _paired(found: _Found) -> Span | None:
+    return found.judged(literal=found.value.quoted or not is_code(found.value.text))
+
+
+def _block(found: _Found) -> Span | None:
+    return _paired(found) if found.value.ends_line() else None
+
+
+def _quoted(found: _Found) -> Span | None:
+    if "==" in found.link and reads_as_words(found.value.text) and found.name.hint < Hint.PASSWORD:
+        return None
+    return found.judged(literal=True) if found.value.quoted else None
+
+
+def _element(found: _Found) -> Span | None:
+    start = found.value.opening
+    content = compiled(rf"([^<\n]{{1,4000}}?)(?:\]\]>|{_GAP})</").match(found.value.source, start)
+    is_named = compiled(r"""(?:<(?:\w+:)?|<(?:name|key)>[\w.]*|(?:name|key)=\\?["'][\w.]*)\Z""").search(found.before)
+    if not (content and is_named) or (found.label.istitle() and " " in content[1]):
+        return None
+    return content.span(1) if is_secret(found.name, content[1], literal=True) else None
+
+
+def _listed(found: _Found) -> Span | None:
+    """`["--password", "..."]`, or a call such as `define("DB_PASSWORD", "...")`."""
+    if found.value.text.startswith("-"):
+        return None
+    if found.label.startswith("-"):
+        describes_option = compiled(rf"(?:option|argument|[Ff]lag)\w*\({QUOTE}\Z").search(found.before)
+        return None if describes_option else found.judged(literal=True)
+    is_first = compiled(rf"\(\ ?{QUOTE}[\w.\#]*\Z").search(found.before)
+    is_last = compiled(rf"{QUOTE}\ ?\)").match(found.value.source, found.value.end)
+    if not (is_first and is_last and found.value.quoted):
+        return None
+    is_setting = found.name.is_variable or compiled(r"(?i)(?:set|put|fill|type)\w*\(").search(found.before)
+    return found.judged(literal=bool(is_setting))
+
+
+def _called(found: _Found) -> Span | None:
+    is_setter = compiled(r"(?:set|with|Set|With)|PASSWORD\Z").match(found.label) or (
+        found.label == "password" and found.before.endswith(".")
+    )
+    return found.judged(literal=bool(is_setter), at_most=Hint.PASSWORD if is_setter else Hint.KEY)
+
+
+def _cell(found: _Found) -> Span | None:
+    fills_cell = compiled(rf"`?{_SPACE}\|").match(found.value.source, found.value.end)
+    return _in_a_sentence(found) if fills_cell and "|" in found.before else None
+
+
+def _told(found: _Found) -> Span | None:
+    if found.name.hint is not Hint.PASSWORD:
+        return _in_a_sentence(found)
+    value = _without_punctuation(found.value)
+    if value.quoted and not found.link.endswith("to ") and not is_code(value.text):
+        return found.judged(literal=True)
+    ends_clause = value != found.value or compiled(r"[,;]|\ and\b").match(value.source, value.end) or value.ends_line()
+    is_stated = compiled(r"\b(?:is|was)\b|'s").search(found.link) or compiled(r"(?i)\b(?:set|change)").search(
+        found.before
+    )
+    if ends_clause and is_stated and not is_code(value.text) and not compiled(_COMMON_WORD).fullmatch(value.text):
+        is_plain_word = len(value.text) >= 6 and not compiled(_TYPE_OR_VARIABLE).match(value.text)
+        return found._replace(value=value).judged(literal=is_plain_word)
+    return _passphrase(value) or _in_a_sentence(found)
+
+
+def _spaced(found: _Found) -> Span | None:
+    label, value = found.label, found.value
+    if value.text.startswith(("-", "=")):
+        return None
+    if label.startswith("-"):
+        is_prose = not value.quoted and compiled(_COMMON_WORD).fullmatch(value.text)
+        return None if is_prose or label.startswith("--no-") else found.judged(literal=True)
+    if compiled(_SETS_A_VARIABLE).search(found.before) and (found.name.is_variable or "_" in label):
+        return found.judged(literal=True)
+    if found.name.hint is Hint.PASSWORD:
+        is_sql = label == "PASSWORD" or compiled(r"(?i)\b(?:with|user|role|login|encrypted)\b").search(found.before)
+        if (value.quoted and (is_sql or found.starts_line())) or (label == "requirepass" and value.ends_line()):
+            return found.judged(literal=True)
+    return _in_a_sentence(found)
+
+
+def _in_a_sentence(found: _Found) -> Span | None:
+    """Prose has all sorts of things after these words, so the value has to stand out."""
+    value = _without_punctuation(found.value)
+    if found.name.hint is Hint.PASSWORD:
+        stands_out = compiled(r"(?=.*[A-Za-z])(?=.*(?:\d|[!@\#$%^&*]\w))(?![A-Z]+-?\d+\Z|\d+-[a-z]+\Z|\()\S{6}")
+        return found._replace(value=value).judged(literal=False) if stands_out.match(value.text) else None
+    if not looks_random(value.text):
+        return None
+    return found._replace(value=value).judged(literal=False, at_most=Hint.KEY if found.label.islower() else Hint.SECRET)
+
+
+def _without_punctuation(value: Literal) -> Literal:
+    return value if value.quoted else value._replace(text=value.text.removesuffix(".").removesuffix("**"))
+
+
+_JUDGES: dict[str | None, Callable[[_Found], Span | None]] = {
+    "paired": _paired,
+    "element": _element,
+    "block": _block,
+    "quoted": _quoted,
+    "assigned": _assigned,
+    "listed": _listed,
+    "called": _called,
+    "cell": _cell,
+    "told": _told,
+    "spaced": _spaced,
+}
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+
+def _find(text: str, position: int) -> Sequence[Span]:
+    if not (linked := compiled(_LINKED).match(text, position)):
+        return ()
+    line = line_before(text, position)
+    before = line.rstrip(_NAME_CHARACTERS)
+    if before.endswith("\\") and (escape := compiled("[nrt]|u[0-9a-f]{4}").match(line, len(before))):
+        before = line[: escape.end()]
+    label = line[len(before) :][-LONGEST_NAME // 2 :] + linked["name"]
+    # In prose, "API key" is one name.
+    name = name_in(f"api_{label}" if before[-4:].lower() == "api " else label)
+    if not name or name.is_header or not (value := literal_at(text, linked.end())):
+        return ()
+    span = _JUDGES[linked.lastgroup](_Found(name, label, before, text[linked.end("name") : linked.end()], value))
+    return [span] if span else ()
+
+
+RULES = [Rule(CLUES, _find)]
