@@ -12,6 +12,7 @@ NOT_SAID = ("user_editable_context", "model_editable_context", "thoughts", "reas
 
 class ChatGpt(Reader):
     harness = "chatgpt"
+    _call_id: str | None = None
 
     @staticmethod
     def recognises(item: Any) -> bool:
@@ -24,31 +25,45 @@ class ChatGpt(Reader):
         self.session = Session(str(item.get("conversation_id") or item["id"]))
         self.time = item.get("create_time")
         yield titled(item.get("title"), "agent")
-        call_id = None
-        for node_id, message in _last_branch(item):
-            role, content = message["author"]["role"], message["content"]
-            is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
-            if is_hidden or content.get("content_type") in NOT_SAID:
-                continue
-            self.time = message.get("create_time") or self.time
-            text = CITATION_MARKS.sub("", text_of(content.get("parts") or content.get("text") or content.get("result")))
-            if role == "assistant" and (message.get("recipient") or "all") != "all":
-                call_id = node_id
-                yield tool_call(message["recipient"], text, call_id)
-            elif role == "tool" and text:
-                yield tool_result(text, call_id or node_id)
-            elif role in ("user", "assistant"):
-                yield said(role, text)
+        self._call_id = None
+        nodes = _last_branch(item)
+        if nodes is None:
+            self.problems.append(" has a gap in its chain of messages, so all its branches are read, in order of time")
+            nodes = sorted(item["mapping"].items(), key=lambda pair: _time_of(pair[1]))
+        for node_id, node in nodes:
+            with self.reporting(f"message {node_id[:40]!r}"):
+                if message := node.get("message"):
+                    yield from self._message(node_id, message)
+
+    def _message(self, node_id: str, message: dict[str, Any]) -> Iterator[Record]:
+        role, content = message["author"]["role"], message["content"]
+        is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
+        if is_hidden or content.get("content_type") in NOT_SAID:
+            return
+        self.time = message.get("create_time") or self.time
+        text = CITATION_MARKS.sub("", text_of(content.get("parts") or content.get("text") or content.get("result")))
+        if role == "assistant" and (message.get("recipient") or "all") != "all":
+            self._call_id = node_id
+            yield tool_call(message["recipient"], text, node_id)
+        elif role == "tool" and text:
+            yield tool_result(text, self._call_id or node_id)
+        elif role in ("user", "assistant"):
+            yield said(role, text)
 
 
-def _last_branch(conversation: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+def _last_branch(conversation: dict[str, Any]) -> list[tuple[str, Any]] | None:
+    """Return the nodes from the root to the one last shown, or None if that chain is broken."""
     # Nodes are taken out as they are visited, so that a cycle ends the walk.
     unvisited, branch = dict(conversation["mapping"]), []
-    node_id = conversation["current_node"] or next(reversed(unvisited), "")
-    while node := unvisited.pop(node_id, None):
-        if node.get("message"):
-            branch.append((node_id, node["message"]))
+    node_id = conversation.get("current_node") or next(reversed(unvisited), "")
+    while isinstance(node := unvisited.pop(node_id, None), dict):
+        branch.append((node_id, node))
         node_id = node.get("parent")
-    if node_id and not branch:
-        raise KeyError(node_id)
-    return branch[::-1]
+    return None if node_id and unvisited else branch[::-1]
+
+
+def _time_of(node: Any) -> float:
+    match node:
+        case {"message": {"create_time": int(time) | float(time)}}:
+            return time
+    return 0

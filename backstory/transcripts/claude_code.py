@@ -20,6 +20,7 @@ from backstory.transcripts.records import (
     without,
     without_elements,
 )
+from backstory.transcripts.spilled import whole_output
 
 # What the harness wraps in these elements stands in the user's role, but the user did not write it.
 INJECTED = (
@@ -63,6 +64,8 @@ class ClaudeCode(Reader):
         match item:
             case {"type": str(), "sessionId": str(), "uuid": str()} | {"type": "summary", "leafUuid": str()}:
                 return True
+            case {"type": str(), "sessionId": str()} if not item.keys() & {"message", "content", "role"}:
+                return True  # A session can end with nothing but bookkeeping.
         return isinstance(item, dict) and item.get("type") in LINES_WITHOUT_A_MESSAGE
 
     def read(self, item: Any) -> Iterator[Record]:
@@ -136,7 +139,7 @@ class ClaudeCode(Reader):
             role = "system"
         for record in from_blocks(role, content):
             if record["kind"] == "tool_result":
-                yield from _result_and_reason(record)
+                yield from _result_and_reason(record, self.path)
             else:
                 yield _as_typed(record, line)
 
@@ -169,13 +172,14 @@ def _as_typed(record: Record, line: dict[str, Any]) -> Record:
     return said("system" if is_relayed else "user", text)
 
 
-def _result_and_reason(record: Record) -> Iterator[Record]:
+def _result_and_reason(record: Record, transcript: Path) -> Iterator[Record]:
     # Only at the start of a line: a source file that was read may mention the tag.
     text = without("\n" + record["tool_result"], "\n<system-reminder>", "</system-reminder>").removeprefix("\n")
     # A tool that ran may print the same words, and must not get to speak as the user.
     is_rejection = record["is_error"] and text.startswith("The user doesn't want to")
     result, *reason = REASON_FOR_REJECTION.split(text, maxsplit=1) if is_rejection else [text]
     exit_code = number_in(EXIT_CODE.match(text)) if record["is_error"] else None
+    result = whole_output(result, transcript)
     yield tool_result(result, record["tool_use_id"], is_error=record["is_error"], exit_code=exit_code)
     if reason:
         yield said("user", reason[0].partition(AFTER_A_REASON)[0])

@@ -21,6 +21,7 @@ from backstory.transcripts.records import (
     tool_result,
     without_elements,
 )
+from backstory.transcripts.rollouts import earlier_rollouts
 
 INJECTED = (
     *("environment_context", "user_instructions", "turn_aborted", "user_shell_command", "user_action", "hook_prompt"),
@@ -68,6 +69,18 @@ class Codex(Reader):
             case {"id": str(), "timestamp": str(), "instructions": _} | {"record_type": "state"}:
                 return True
         return False
+
+    def earlier_files(self, first_item: Any) -> list[Path]:
+        """They are read whole, reverted turns too, so that the session only ever grows."""
+        header = first_item["payload"] if first_item.get("type") == "session_meta" else {}
+        thread, base = str(header.get("id")), header.get("history_base") or {}
+        # A fork has a base as well, but that is another thread, whose turns stay in its own session.
+        if f"{thread}_" not in self.path.name and base.get("thread_id") != thread:
+            return []
+        files = earlier_rollouts(self.path, thread)
+        if base and not files:
+            self.problems.append(" continues a file that is missing, so the session's earlier turns are not read")
+        return files
 
     def read(self, item: Any) -> Iterator[Record]:
         self.time = self._inherited_turn_time or item.get("timestamp", self.time)

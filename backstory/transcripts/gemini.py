@@ -61,11 +61,12 @@ class Gemini(Reader):
             parent = self.path.parent.name if item.get("kind") == "subagent" else "chats"
             self.session = Session(str(item["sessionId"]), None if parent == "chats" else parent)
         changes = item.get("$set", item)
-        for message in [item] if "type" in item else changes.get("messages", []):
-            self.time = message.get("timestamp")
-            for record in self._message(message):
-                if self._is_new(record, message.get("id"), is_restated="$set" in item):
-                    yield record
+        for number, message in enumerate([item] if "type" in item else changes.get("messages", []), 1):
+            with self.reporting("" if message is item else f"message {number}"):
+                self.time = message.get("timestamp")
+                for record in self._message(message):
+                    if self._is_new(record, message.get("id"), is_restated="$set" in item):
+                        yield record
         if "summary" in changes:
             yield titled(changes["summary"], "agent")
 

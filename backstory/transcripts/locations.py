@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 SAMPLE = Path(__file__).with_name("sample.jsonl")
@@ -33,12 +34,29 @@ def files_in(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
-        unreadable: list[OSError] = []
-        for folder, subfolders, names in os.walk(path, onerror=unreadable.append) if path.is_dir() else ():
-            subfolders[:] = sorted(set(subfolders) - NEVER_HOLD_TRANSCRIPTS)
-            yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES))
-        # Passed on as if they were files, so that they fail where failures are reported.
-        yield from (Path(error.filename) for error in unreadable)
+        else:
+            yield from _files_under(path)
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    unreadable: list[OSError] = []
+    # Links are followed, but neither in a circle nor up to a folder that holds the one that was asked for.
+    visited = {str(folder) for folder in top.resolve().parents}
+    for folder, subfolders, names in os.walk(top, onerror=unreadable.append, followlinks=True):
+        if (real_folder := os.path.realpath(folder)) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real_folder)
+        subfolders[:] = sorted(set(subfolders) - NEVER_HOLD_TRANSCRIPTS)
+        files = (Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES))
+        yield from filterfalse(_is_bookkeeping, files)
+    # Passed on as if they were files, so that they fail where failures are reported.
+    yield from (Path(error.filename) for error in unreadable)
+
+
+def _is_bookkeeping(file: Path) -> bool:
+    """Claude Code keeps other files among its subagents' transcripts, such as a workflow's journal."""
+    return file.match("subagents/workflows/*/journal.jsonl") or file.match("agent-*.meta.json")
 
 
 def _folder(variable: str, default: Path) -> Path:

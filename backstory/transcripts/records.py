@@ -5,11 +5,13 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Record = dict[str, Any]
+
+WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 
 class Session(NamedTuple):
@@ -37,6 +39,7 @@ class Reader(ABC):
         self.remote: str | None = None
         self.branch: str | None = None
         self.is_automated: bool | None = None  # None until the file says who drives the session.
+        self.problems: list[str] = []  # With the current item. Each goes on from the item's place, such as "line 3".
 
     @staticmethod
     @abstractmethod
@@ -44,6 +47,19 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, item: Any) -> Iterator[Record]: ...
+
+    def earlier_files(self, first_item: Any) -> list[Path]:
+        """Return the files that hold the start of a session that this file only continues."""
+        return []
+
+    @contextmanager
+    def reporting(self, part: str = "") -> Iterator[None]:
+        """Report the item, or a part of it, if it has the wrong shape, and go on with what follows."""
+        try:
+            yield
+        except WRONG_SHAPE as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else "its shape is unexpected"
+            self.problems.append(f"{part and f', {part},'} can't be read as {self.harness} ({cause})")
 
 
 def said(role: str, content: Any) -> Record:

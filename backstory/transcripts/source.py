@@ -3,6 +3,8 @@
 import codecs
 import io
 import json
+import lzma
+import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,6 +20,7 @@ from backstory.errors import BackstoryError
 from backstory.transcripts.documents import BLOCK_BYTES, values_in
 
 MAX_ITEM_BYTES = 128 << 20
+ZIP_IS_ENCRYPTED = 1  # A bit in a member's flags.
 
 Report = Callable[[str], None]
 
@@ -50,7 +53,7 @@ class Source:
 
     def has_only_grown(self) -> bool:
         """Say whether reading can go on from `offset`, because all that was read is still there."""
-        if not self.has_plain_lines:
+        if not (self.has_plain_lines and self.path.is_file()):
             return False
         checksum, left = 0, self.offset
         with self.path.open("rb") as file:
@@ -60,13 +63,22 @@ class Source:
 
     def items(self, report: Report, advance: Callable[[int], None]) -> Iterator[Item]:
         """Yield what follows `offset`. `advance` is told how many of the file's bytes have been read."""
+        if not stat.S_ISREG(mode := self.path.stat().st_mode) and not stat.S_ISDIR(mode):
+            raise NotATranscript("it is a pipe or a device, not a file")  # Opening it could wait for ever.
         try:
             with self.path.open("rb", buffering=BLOCK_BYTES) as file:
                 for stream in _unpacked(file):
                     for item in self._items_in(stream, report, is_packed=stream is not file):
                         advance(file.tell())
                         yield item
-        except (zstandard.ZstdError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (
+            zstandard.ZstdError,
+            zipfile.BadZipFile,
+            zlib.error,
+            lzma.LZMAError,
+            EOFError,
+            NotImplementedError,
+        ) as error:
             raise BrokenFile(f"it can't be unpacked ({error})") from None
 
     def _items_in(self, stream: io.BufferedReader, report: Report, *, is_packed: bool) -> Iterator[Item]:
@@ -135,16 +147,32 @@ def _unpacked(file: Any) -> Iterator[io.BufferedReader]:
         frames: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         yield io.BufferedReader(frames, BLOCK_BYTES)
     elif file.peek().startswith(b"PK\3\4"):
-        with zipfile.ZipFile(file) as archive:
-            # A large export from ChatGPT numbers its files.
-            names = [name for name in archive.namelist() if PurePosixPath(name).match("conversations*.json")]
-            if not names:
-                raise NotATranscript("it is a zip without a conversations.json")
-            for name in sorted(names):
-                member: Any = archive.open(name)
-                yield io.BufferedReader(member, BLOCK_BYTES)
+        has_conversations = False
+        for member in _conversations_in(file):
+            has_conversations = True
+            yield io.BufferedReader(member, BLOCK_BYTES)
+        if not has_conversations:
+            raise NotATranscript("it is a zip without a conversations.json")
     else:
         yield file
+
+
+def _conversations_in(file: Any, *, is_nested: bool = False) -> Iterator[Any]:
+    """A large export from ChatGPT numbers its files, and the one from OpenAI's privacy portal wraps them in zips."""
+    with zipfile.ZipFile(file) as archive:
+
+        def named(pattern: str) -> list[zipfile.ZipInfo]:
+            # macOS adds a hidden namesake of each file.
+            names = ((PurePosixPath(member.filename.lower()), member) for member in archive.infolist())
+            return [member for name, member in names if name.match(pattern) and not name.name.startswith(".")]
+
+        members = named("conversations*.json")
+        inner_zips = [] if members or is_nested else named("conversations*.zip") or named("*.zip")
+        for member in members or inner_zips:
+            if member.flag_bits & ZIP_IS_ENCRYPTED:
+                raise BrokenFile("it is encrypted: unpack it with its password, and import the folder")
+            with archive.open(member) as content:
+                yield from _conversations_in(content, is_nested=True) if inner_zips else [content]
 
 
 def _opens_a_document(head: bytes) -> bool:

@@ -3,17 +3,15 @@
 import json
 import math
 import re
-from datetime import UTC, datetime
 from typing import Any
 
+from backstory.common.timestamps import moment_of
 from backstory.transcripts.own_output import INJECTED_TAGS
 from backstory.transcripts.records import without_elements
 
 MAX_DEPTH = 64  # The server takes 100 levels, envelope included.
-LATEST_EPOCH_SECONDS = 1e11  # A larger number counts milliseconds.
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
-_EPOCH = re.compile(r"\d{9,}(?:\.\d+)?")
 _EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]{200,}+")
 
 
@@ -37,12 +35,4 @@ def tidy(value: Any, depth: int = 0) -> Any:
 
 
 def timestamp_of(time: object) -> str:
-    """Spell an ISO 8601 time or an epoch in one way. A time without a zone is taken as UTC."""
-    text = str(time).strip()
-    if _EPOCH.fullmatch(text):
-        seconds = float(text)
-        moment = datetime.fromtimestamp(seconds / 1000 if seconds > LATEST_EPOCH_SECONDS else seconds, UTC)
-    else:
-        moment = datetime.fromisoformat(text.upper().replace("/", "-").removesuffix(" UTC"))
-    moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return moment.isoformat().replace("+00:00", "Z")
+    return moment_of(time).isoformat().replace("+00:00", "Z")

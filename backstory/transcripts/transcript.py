@@ -12,7 +12,7 @@ from backstory.transcripts.codex import Codex
 from backstory.transcripts.copilot import Copilot
 from backstory.transcripts.gemini import Gemini
 from backstory.transcripts.labels import Labels
-from backstory.transcripts.own_output import calls_backstory, command_of
+from backstory.transcripts.own_output import OwnOutput
 from backstory.transcripts.plain import Plain
 from backstory.transcripts.records import Reader, Record, Session
 from backstory.transcripts.source import Item, NotATranscript, Report, Source
@@ -21,7 +21,6 @@ from backstory.transcripts.tidy import tidy, timestamp_of
 READERS: tuple[type[Reader], ...] = (ClaudeCode, Codex, Copilot, Gemini, ChatGpt, Plain)
 ITEMS_TO_RECOGNISE_BY = 100
 UNKNOWN_FORMAT = "it is in no format that Backstory reads"
-WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 
 class Entry(NamedTuple):
@@ -40,7 +39,7 @@ class Transcript:
         self.source = Source(path)
         self._reader: Reader | None = None
         self._labels: defaultdict[Session, Labels] = defaultdict(Labels)
-        self._own_calls: set[str] = set()
+        self._own_output = OwnOutput()
 
     def entries(self, report: Report, advance: Callable[[int], None] = lambda _: None) -> Iterator[Entry]:
         """Yield the file's records in order. `report` is told of each part that can't be read."""
@@ -58,6 +57,7 @@ class Transcript:
             opening.append(item)
             if reader := next((reader for reader in READERS if reader.recognises(item.value)), None):
                 self._reader = reader(self.source.path)
+                yield from self._earlier_entries(item, self._reader, report)
                 break
         if not self._reader:
             if opening or problems:
@@ -66,13 +66,29 @@ class Transcript:
         for problem in problems:
             report(problem)
         for item in chain(opening, items):
-            try:
-                yield from self._entries_in(item, self._reader, report)
-            except WRONG_SHAPE as error:
-                cause = f"it has no {error}" if isinstance(error, KeyError) else "its shape is unexpected"
-                report(f"{item.place} can't be read as {self._reader.harness} ({cause})")
+            yield from self._entries_in(item, self._reader, report)
+
+    def _earlier_entries(self, first: Item, reader: Reader, report: Report) -> Iterator[Entry]:
+        files = []
+        with reader.reporting():
+            files = reader.earlier_files(first.value)
+        for problem in _taken(reader.problems):
+            report(first.place + problem)
+        for file in files:
+
+            def report_there(problem: str, name: str = file.name) -> None:
+                report(f"in {name}, {problem}")
+
+            for item in Source(file).items(report_there, lambda _: None):
+                yield from self._entries_in(item, reader, report_there)
 
     def _entries_in(self, item: Item, reader: Reader, report: Report) -> Iterator[Entry]:
+        with reader.reporting():
+            yield from self._read(item, reader)
+        for problem in _taken(reader.problems):
+            report(item.place + problem)
+
+    def _read(self, item: Item, reader: Reader) -> Iterator[Entry]:
         for raw_record in reader.read(item.value):
             session = reader.session
             if not (record := self._worth_keeping(tidy(raw_record), session)):
@@ -80,8 +96,10 @@ class Transcript:
             record |= self._labels[session].due(reader)
             try:
                 record |= {"timestamp": timestamp_of(reader.time)} if reader.time else {}
-            except (ValueError, OverflowError, OSError):
-                report(f"{item.place} is kept without its time, {str(reader.time)[:40]!r}: use ISO 8601 or an epoch")
+            except ValueError:
+                reader.problems.append(
+                    f" is kept without its time, {str(reader.time)[:40]!r}: use ISO 8601 or an epoch"
+                )
             folder, remote = (str(name) if name else None for name in (reader.folder, reader.remote))
             yield Entry(session, record, item.byte_start, item.byte_end, folder, remote)
 
@@ -89,16 +107,16 @@ class Transcript:
         match record["kind"]:
             case "meta":
                 return record if self._labels[session].is_news(record) else None
-            case "tool_call" if calls_backstory(record):
-                self._own_calls.add(record["tool_use_id"])
-                # A kept query would be the best hit for itself. A script does other things too.
-                return record if "\n" in command_of(record) else None
             case "tool_call":
-                self._own_calls.discard(record["tool_use_id"])
-                return record
+                return self._own_output.kept_of_call(record)
             case "tool_result":
-                return None if record["tool_use_id"] in self._own_calls else record
+                return self._own_output.kept_of_result(record)
             case "user_text" if session.parent:
                 record["kind"] = "system_text"  # It is the parent agent that prompts a subagent.
         record["text"] = record["text"].strip()
         return record if record["text"] else None
+
+
+def _taken(problems: list[str]) -> list[str]:
+    taken, problems[:] = list(dict.fromkeys(problems)), []
+    return taken

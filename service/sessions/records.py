@@ -1,15 +1,15 @@
 """What the service reads from a record. Producers vary, so nothing here insists on a field or its type."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
-from service.foundation.content import Json, utc_time
+from backstory.common.timestamps import moment_of
+from service.foundation.content import Json
 from service.passages.voices import Voice
 
 LONGEST_LABEL = 500
 TITLE_CHARS = 80
-MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
 
 # The voice of each kind, and the fields that hold its words. The last two kinds are stored but not searched.
 KINDS: dict[str, tuple[Voice, tuple[str, ...]]] = {
@@ -33,16 +33,11 @@ def quarantine_reason(record: Any) -> str | None:
 
 
 def said_at(record: Json) -> datetime | None:
-    """ISO 8601, taken as UTC if it names no zone, or seconds or milliseconds since 1970."""
-    value = record.get("timestamp")
+    time = record.get("timestamp")
     try:
-        if isinstance(value, str):
-            return utc_time(value)
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            return datetime.fromtimestamp(value / 1000 if value > MILLISECONDS_FROM else value, UTC)
-    except (ValueError, OverflowError, OSError):
-        pass
-    return None
+        return None if time is None else moment_of(time)
+    except ValueError:
+        return None
 
 
 def label(record: Json, name: str) -> str | None:

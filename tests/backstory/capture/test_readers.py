@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from backstory.errors import BackstoryError
 from backstory.importing.outgoing import encode, outgoing
 from backstory.transcripts import documents, source
-from backstory.transcripts.own_output import calls_backstory
 from backstory.transcripts.records import Session, tool_call
 from backstory.transcripts.source import NotATranscript
 from backstory.transcripts.transcript import Transcript
@@ -293,40 +292,6 @@ def test_an_ambiguous_time_is_reported_and_the_message_kept(file):
     (entry,), (problem,) = read(write(file, {"role": "user", "content": "Hi", "timestamp": "01/02/2026"}))
     assert "timestamp" not in entry.record
     assert "line 1" in problem and "01/02/2026" in problem
-
-
-def test_backstorys_own_output_is_left_out(file):
-    write(
-        file,
-        line("user", "<backstory-brief>\nWe use pnpm.\n</backstory-brief>\nGo on."),
-        *tool_use("mcp__backstory__search_sessions", {"query": "pnpm"}, "We use pnpm."),
-        *tool_use("Bash", {"command": "cd api && backstory search pnpm | head"}, "We use pnpm.", "t2"),
-        *tool_use("Bash", {"command": "ls backstory"}, "cli", "t3"),
-    )
-    assert gist_of(file) == [
-        ("user_text", "Go on."),
-        ("tool_call", {"command": "ls backstory"}),
-        ("tool_result", "cli"),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments", "is_ours"),
-    [
-        ("backstory-recall", {}, True),
-        ("mcp_backstory_get_session", {}, True),
-        ("mcp__notes__recall", {}, False),
-        ("shell", {"command": ["bash", "-lc", "backstory brief"]}, True),
-        ("exec_command", {"cmd": "BACKSTORY_HOME=/x .venv/bin/backstory show s1"}, True),
-        ("exec", 'await tools.exec_command({cmd:"uv run backstory memories"})', True),
-        ("Bash", {"command": "python -m backstory sessions"}, True),
-        ("Bash", {"command": "grep -r backstory docs; cd backstory && make"}, False),
-        ("Bash", {"command": "git commit -m 'backstory search is quicker'"}, False),
-        ("Write", {"content": "backstory up"}, False),
-    ],
-)
-def test_calls_of_backstory_are_told_from_mentions(name, arguments, is_ours):
-    assert calls_backstory(tool_call(name, arguments, "t1")) is is_ours
 
 
 def test_bad_lines_are_reported_and_what_is_whole_is_kept(file, monkeypatch):

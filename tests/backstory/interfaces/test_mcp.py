@@ -11,7 +11,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from backstory.mcp.answers import ANSWER_CHARS
-from backstory.transcripts.own_output import calls_backstory
+from backstory.transcripts.own_output import is_our_tool
 from tests.support.answers import contents, flush, refusal
 from tests.support.installation import BACKSTORY
 from workers.gateway import THREADS
@@ -55,7 +55,7 @@ def test_the_official_client_uses_every_tool(connect, api, ana, folder):
     async def work():
         async with connect(api(projects=["api"])) as agent:
             unused = {tool.name for tool in (await agent.list_tools()).tools}
-            assert all(calls_backstory({"tool_name": f"backstory-{name}", "tool_input": {}}) for name in unused)
+            assert all(is_our_tool(f"backstory-{name}") for name in unused)
 
             async def use(tool, **arguments):
                 unused.discard(tool)
