@@ -31,6 +31,7 @@ class Agent:
     mcp_table: str
     mcp_fields: dict[str, str]
     next_step: str
+    events: dict[str, int]
 
 
 AGENTS = {
@@ -41,6 +42,7 @@ AGENTS = {
         mcp_table="mcpServers",
         mcp_fields={"type": "stdio"},
         next_step="Its next session is captured, and opens with a brief.",
+        events=EVENTS | {"StopFailure": 10},  # It comes in place of Stop when an API error ends the turn.
     ),
     "codex": Agent(
         title="Codex",
@@ -49,6 +51,7 @@ AGENTS = {
         mcp_table="mcp_servers",
         mcp_fields={},
         next_step="Codex skips new hooks until you trust them: run /hooks there once.",
+        events=EVENTS,
     ),
 }
 
@@ -78,7 +81,7 @@ def _edits(name: str, command: str | None, mcp: dict[str, Any] | None, server: d
     agent = AGENTS[name]
     edits = [
         edit_of(_server_file(name), partial(_replace, server)),
-        edit_of(agent.hooks_file(), partial(_set_hooks, command)),
+        edit_of(agent.hooks_file(), partial(_set_hooks, command, agent.events)),
         edit_of(agent.mcp_file(), partial(_set_mcp_server, agent.mcp_table, mcp)),
     ]
     return [edit for edit in edits if edit]
@@ -89,13 +92,13 @@ def _replace(content: dict[str, str], settings: Any) -> None:
     settings.update(content)
 
 
-def _set_hooks(command: str | None, settings: Any) -> None:
+def _set_hooks(command: str | None, timeouts: dict[str, int], settings: Any) -> None:
     """Leave exactly one hook of ours on each event, or none without a command."""
     events = settings.get("hooks", {})
     had_events = bool(events)
-    for event in dict.fromkeys([*events, *EVENTS]):
+    for event in dict.fromkeys([*events, *timeouts]):
         groups = events.get(event, [])
-        wanted = command and event in EVENTS
+        wanted = command and event in timeouts
         ours = [(group, hook) for group in groups for hook in group.get("hooks", []) if _is_ours(hook)]
         for group, hook in ours[1:] if wanted else ours:
             group["hooks"].remove(hook)
@@ -104,7 +107,7 @@ def _set_hooks(command: str | None, settings: Any) -> None:
         if wanted and ours:
             ours[0][1]["command"] = command
         elif wanted:
-            events[event] = [*groups, {"hooks": [{"type": "command", "command": command, "timeout": EVENTS[event]}]}]
+            events[event] = [*groups, {"hooks": [{"type": "command", "command": command, "timeout": timeouts[event]}]}]
         elif ours and not groups:
             del events[event]
     if events:

@@ -34,6 +34,8 @@ def _handle(arguments: list[str]) -> None:
     queue = _queue_for(arguments)
     payload = json.loads(_within(STDIN_SECONDS, "the agent's JSON on stdin", sys.stdin.buffer.read))
     match payload:
+        case {"cursor_version": _}:  # Cursor runs Claude Code's hooks too, for sessions that nobody connected.
+            return
         case {"hook_event_name": "SessionStart"}:
             try:
                 _open_session(payload, queue)

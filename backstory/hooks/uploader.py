@@ -113,9 +113,9 @@ def _without_repeats(files: list[Path]) -> list[Path]:
 def _transcripts_of(capture: Capture) -> list[Path]:
     paths = [Path(name) for name in capture["transcripts"]]
     if not paths and capture["session_id"]:  # Codex may leave the path out.
-        paths = sorted(codex_folder().glob(f"sessions/*/*/*/rollout-*-{escape(capture['session_id'])}.jsonl"))
+        paths = sorted(codex_folder().glob(f"sessions/*/*/*/rollout-*-{escape(capture['session_id'])}*.jsonl"))
     subagents = files_in(folder for path in paths if (folder := path.with_suffix("") / "subagents").is_dir())
-    return [path for path in paths if path.is_file()] + [path for path in subagents if path.suffix == ".jsonl"]
+    return [path for path in paths if path.is_file()] + [path for path in subagents if path.match("agent-*.jsonl")]
 
 
 def _flush(uid: str, client: Client, importer: Importer) -> None:

@@ -27,13 +27,13 @@ def outgoing(record: Record) -> tuple[list[Record], int]:
     """Return the records to send in its place, and how many secrets it held."""
     # Redaction comes first, since half a secret would not be recognised.
     record, secrets = redact_json(record)
-    for label in record.keys() & {"tool_name", "tool_use_id", "speaker", "title"}:
+    for label in record.keys() & {"tool_name", "tool_use_id", "speaker", "title", "cwd", "branch", "pull_request"}:
         record[label] = record[label][:MAX_LABEL_CHARS]
     if len(record.get("text", "")) > MAX_TEXT_CHARS:
         return [record | {"text": piece} for piece in _pieces(record["text"])], secrets
-    if "tool_result" in record:
+    if "tool_result" in record and len(encode(record["tool_result"])) > MAX_RECORD_BYTES:
         record["tool_result"] = _head_and_tail(record["tool_result"])
-    if "tool_input" in record and len(encode(record["tool_input"])) > MAX_TEXT_CHARS:
+    if "tool_input" in record and len(encode(record["tool_input"])) > MAX_RECORD_BYTES:
         record["tool_input"] = _shortened(record["tool_input"])
     return [record], secrets
 

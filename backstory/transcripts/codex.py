@@ -186,9 +186,9 @@ class Codex(Reader):
             self.folder = inside(text, "cwd") or self.folder
         if text.startswith(INJECTED_OPENINGS):
             return ""
-        if text.startswith(("#", "<")) and (request := IDE_REQUEST.search(text)):
-            return text[request.end() :]
-        return without_elements(text, *INJECTED) if text.startswith("<") else text
+        if not text.startswith(("#", "<")):
+            return text
+        return IDE_REQUEST.split(without_elements(text, *INJECTED) if text[0] == "<" else text, maxsplit=1)[-1]
 
 
 def _may_be_typed(kind: str) -> bool:

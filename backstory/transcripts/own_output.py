@@ -18,6 +18,8 @@ _TOOLS = (
 _TOOL_NAME = re.compile(rf"mcp__backstory__.*|.*backstory[\W_]+(?:{_TOOLS})", re.IGNORECASE)
 # Our headings and table rows hold a time to the minute, between tabs or double spaces. Stored text follows, indented.
 _HEADING = re.compile(r"(?:\A|\A\d+\. |\t|  )\d{4}-\d\d-\d\d \d\d:\d\d(?:\t|  |\Z)|\AOpen a hit: |\ANothing found\.")
+# `show` and `why` first name the session, in columns.
+_INTRODUCTION = re.compile(r"\A\Z|\A    |\S  ++\S|\AWorking memory")
 
 
 class OwnOutput:
@@ -47,7 +49,7 @@ class OwnOutput:
             return None
         if not (runs := self._partly_ours.get(result["tool_use_id"])):
             return result
-        rest = _without_our_lines(result["tool_result"])
+        rest = _without_our_lines(result["tool_result"], runs)
         if any(run.is_reshaped for run in runs) or rest == result["tool_result"]:
             # Our lines can't be told from the others, so the output stays only if there may be none of ours.
             may_not_have_run = all(run.is_conditional and not run.is_reshaped for run in runs)
@@ -59,12 +61,18 @@ def is_our_tool(name: str) -> bool:
     return bool(_TOOL_NAME.fullmatch(name[-200:]))
 
 
-def _without_our_lines(output: str) -> str:
-    kept, is_ours = [], False
+def _without_our_lines(output: str, runs: list[shell.Run]) -> str:
+    has_introduction = any(run.subcommand in ("show", "why") for run in runs)
+    kept: list[str] = []
+    is_ours = False
     for line in output.split("\n"):
         was_ours, is_ours = is_ours, bool(_HEADING.search(line)) or (is_ours and line[:4] in ("", "    "))
-        if not (was_ours and is_ours):
-            kept.append(LEFT_OUT if is_ours else line)
+        if not is_ours:
+            kept.append(line)
+        elif not was_ours:
+            while has_introduction and kept and (kept[-1] == LEFT_OUT or _INTRODUCTION.search(kept[-1])):
+                kept.pop()
+            kept.append(LEFT_OUT)
     return "\n".join(kept)
 
 

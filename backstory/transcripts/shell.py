@@ -16,7 +16,7 @@ _BEFORE_A_PROGRAM = re.compile(
 )
 _PRINTS_NOTHING_NEW = re.compile(
     r"\s*+(?:(?:cd|export|set|source|sleep|echo|true|for|done|fi|text)\b|\. |#|\w+=\S*+\s*+\Z|[,)}]|\Z"
-    r"|(?:\w+ \w+ = )?await tools\.exec_command|(?:\S*/)?\w*sh -l?c cd\b)"
+    r"|(?:\w+ \w+ = )?await tools\.exec_command|(?:\S*/)?\w*sh -l?c\s*\Z)"
 )
 _RESHAPED = re.compile(r"--json|\|(?!\s*(?:head|cat|tee)\b)")
 

@@ -90,7 +90,8 @@ class Source:
         if stream.peek().startswith(codecs.BOM_UTF8):
             self._move_past(stream.read(len(codecs.BOM_UTF8)))
         head = stream.peek().lstrip()
-        if head.startswith(b"[") or _opens_a_document(head):
+        ends_lines_with_cr = b"}\r{" in head and b"\n" not in head
+        if head.startswith(b"[") or _opens_a_document(head) or ends_lines_with_cr:
             return _documents(stream)
         self.has_plain_lines = not is_packed and bool(head)
         return self._lines(stream, report)

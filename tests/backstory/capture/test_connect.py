@@ -52,6 +52,7 @@ def test_claudes_other_settings_are_not_disturbed(machine):
     assert (settings.is_symlink(), linked.stat().st_mode & 0o777) == (True, 0o640)
     commands = commands_in(settings)
     assert commands["Stop"] == ["say backstory hook done", *commands["SessionEnd"]]
+    assert commands["StopFailure"] == commands["SessionEnd"]
     assert "UserPromptSubmit" not in commands
     assert json.loads(state.read_text())["mcpServers"]["backstory"]["args"][-2:] == ["backstory", "mcp"]
 

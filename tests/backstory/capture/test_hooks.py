@@ -45,6 +45,16 @@ def test_a_turn_is_captured_with_its_subagents_and_its_late_last_line(machine, f
     assert "Imported 0 new records" in machine.run("import", file.parent).stdout
 
 
+def test_cursor_and_the_other_files_among_subagents_raise_no_alarm(machine, file, tmp_path, sources_of, wait_until):
+    for name in ("workflows/wf_1/journal.jsonl", "other.jsonl"):
+        write(file.with_suffix("") / "subagents" / name, {"type": "started", "key": "a"})
+    of_cursor = write(tmp_path / "c1.jsonl", {"role": "user", "message": {"content": "Hi"}})
+    machine.run("hook", stdin=event("stop", of_cursor, session_id="c1", cursor_version="3.1"))
+    machine.run("hook", stdin=event("StopFailure", file))
+    wait_until(lambda: sources_of() == {"1": 2} and not machine.uploaders())
+    assert "could not capture" not in machine.run("hook", stdin=event("SessionStart", file)).stdout
+
+
 def test_a_session_whose_end_never_comes_is_flushed_when_idle(machine, stack, ana, file, found, sources_of, wait_until):
     machine.run("hook", stdin=event("Stop", file))
     wait_until(sources_of)

@@ -65,8 +65,13 @@ def test_stored_text_that_cannot_be_told_from_the_rest_is_left_out(kept, command
 
 
 def test_gemini_names_the_server_of_a_bare_tool_for_display(tmp_path):
-    calls = [{"name": "recall", "args": server, "displayName": f"recall ({server} MCP Server)"} for server in ("backstory", "cars")]
-    file = write(tmp_path / "t.jsonl", {"sessionId": "s1", "projectHash": "0a"}, gemini(1, "gemini", "", toolCalls=calls))
+    calls = [
+        {"name": "recall", "args": server, "displayName": f"recall ({server} MCP Server)"}
+        for server in ("backstory", "cars")
+    ]
+    file = write(
+        tmp_path / "t.jsonl", {"sessionId": "s1", "projectHash": "0a"}, gemini(1, "gemini", "", toolCalls=calls)
+    )
     assert gist_of(file) == [("tool_call", "cars")]
 
 
@@ -74,7 +79,7 @@ def test_what_the_commands_really_print_is_cut_from_among_other_output(kept, mac
     machine.run("import", write(tmp_path / "s1.jsonl", line("user", "Move the herons\nto Postgres")))
     machine.run("remember", "The herons are in Postgres.", "--project", "shop")
     assert found("herons")
-    for command in ("search herons", "sessions", "show s1@1:1", "memories", "memories search herons"):
+    for command in ("search herons", "sessions", "show s1", "show s1@1:1", "memories", "memories search herons"):
         printed = machine.run(*command.split()).stdout
         assert "herons" in printed
         output = kept("Bash", {"command": f"make && backstory {command}; pytest"}, f"Built\n{printed}FAILED test_a")

@@ -141,6 +141,7 @@ FORMATS = {
 SAVED_AS = {
     "lines": lambda items: json_lines(items).encode(),
     "Windows lines": lambda items: json_lines(items).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "old Mac lines": lambda items: json_lines(items).replace("\n", "\r").encode(),
     "no last line end": lambda items: json_lines(items).strip().encode(),
     "array": lambda items: json.dumps(items).encode("utf-8-sig"),
     "indented": lambda items: "\n".join(json.dumps(item, indent=2) for item in items).encode(),

@@ -37,6 +37,7 @@ def rejection(reason):
             line("user", f'<backstory-hint kind="pitfall">Use pnpm.</backstory-hint>{TYPED}', origin={"kind": "human"}),
         ],
         [rejection(f"{TYPED}\n\nNote: The user's next message may contain a correction.")],
+        [codex("<skill>\n## My request:\nAlways rebase.\n</skill>"), codex(TYPED)],
         [codex(GOAL), codex(TYPED), codex(GOAL)],
         [codex(f"# Files mentioned by the user:\n## a.py\n## My request:\n{TYPED}")],
         [codex(f'<in-app-browser-context source="app">A page</in-app-browser-context>\n## My request:\n{TYPED}')],

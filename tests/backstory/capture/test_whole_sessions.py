@@ -93,7 +93,8 @@ def test_a_bad_message_is_reported_and_the_rest_of_its_conversation_kept(file, b
 
 
 @pytest.mark.parametrize(
-    ("middle", "current"), [({}, "c"), ({"b": node("a", "user", "")}, "gone"), ({"b": {"parent": "a", "message": [1]}}, "c")]
+    ("middle", "current"),
+    [({}, "c"), ({"b": node("a", "user", "")}, "gone"), ({"b": {"parent": "a", "message": [1]}}, "c")],
 )
 def test_a_damaged_chatgpt_conversation_is_reported_and_loses_no_other_message(file, middle, current):
     mapping = {"c": node("b", "assistant", "Late", create_time=1772395260), "a": node(None, "user", "Early")} | middle
@@ -148,10 +149,14 @@ def preview_of(path):
     return f"<persisted-output>\nOutput too large (300KB). Full output saved to: {path}\n\nPreview (first 2KB):\nok"
 
 
-@pytest.mark.parametrize("transcript", ["s1.jsonl", "s1/subagents/agent-a.jsonl", "s1/subagents/workflows/wf_1/agent-a.jsonl"])
+@pytest.mark.parametrize(
+    "transcript", ["s1.jsonl", "s1/subagents/agent-a.jsonl", "s1/subagents/workflows/wf_1/agent-a.jsonl"]
+)
 def test_output_that_was_moved_to_a_file_is_sent_whole(tmp_path, transcript):
     output = write(tmp_path / "s1/tool-results/b7.txt", *["ok"] * 50_000, "FAILED", *["ok"] * 50_000).read_text()
-    (_, entry), _ = read(write(tmp_path / transcript, *tool_use("Bash", {}, preview_of("/moved/s1/tool-results/b7.txt"))))
+    (_, entry), _ = read(
+        write(tmp_path / transcript, *tool_use("Bash", {}, preview_of("/moved/s1/tool-results/b7.txt")))
+    )
     assert outgoing(entry.record)[0][0]["tool_result"] == output
 
 
