@@ -131,7 +131,7 @@ CREATE TABLE working_memories (
     invalidated_at timestamptz
 );
 CREATE INDEX ON working_memories (session_id);
-CREATE UNIQUE INDEX ON working_memories (session_id) WHERE invalidated_at IS NULL;
+CREATE UNIQUE INDEX ON working_memories (session_id, scope_id) WHERE invalidated_at IS NULL;
 CREATE INDEX ON working_memories (scope_id, owner, as_of) WHERE invalidated_at IS NULL;
 
 ---------------------------------------------------------------------------------------------------- The archive
@@ -273,8 +273,8 @@ CREATE INDEX ON promotion_items (copy_id) WHERE copy_id IS NOT NULL;
 
 ---------------------------------------------------------------------------------------------------- Maintenance
 
-CREATE INDEX ON memories (statement_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
-CREATE INDEX ON memories (shape_key, shelf_id, created_at) WHERE status = 'active' AND level = 0;
+CREATE INDEX ON memories (statement_key, shelf_id, created_at) WHERE level = 0;
+CREATE INDEX ON memories (shape_key, shelf_id, created_at) WHERE status IN ('new', 'active') AND level = 0;
 CREATE INDEX ON memories (shelf_id) WHERE level > 0;
 
 CREATE TABLE maintenance_runs (

@@ -7,11 +7,11 @@ from service.catalog import Row
 from service.index.generations import ensure_generation
 from service.jobs.runner import Run
 from service.maintenance.plan import Action, Change, Memory, Plan, Step
-from service.maintenance.records import Record, add_records
 from service.maintenance.retirement import relied_on
 from service.maintenance.writing import current_rows, write_columns
 from service.memories import store
 from service.memories.deletion import delete_memories
+from service.memories.run_records import Record, add_records
 from service.memories.scopes import lock_every_scope, lock_scope
 from service.memories.store import Edge, Status
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from service.foundation.content import Json
 from service.maintenance.options import Options
 from service.maintenance.plan import MEMORY_COLUMNS, Action, Change, Memory, Plan, Stage, Step, to_status
+from service.memories.conflicts import LARGEST_DISPUTE
 from service.memories.store import Status
 
 STAGE = Stage.CONSOLIDATION
-# More statements of one shape than this are a series ("build 17 passed"), where each is linked only to the one before.
-LARGEST_DISPUTE = 5
 # Until then, whoever flushed a memory can still preview or run its consolidation by hand.
 RIPE = "NOT spared AND changed_at < now() - interval '1 minute'"
 
@@ -117,6 +116,7 @@ def _conflicts(memories: Sequence[Memory]) -> Iterator[tuple[Memory, Memory]]:
     for memory in sorted(memories, key=_age):
         shapes[memory.shape_key].append(memory)
     for alike in shapes.values():
+        # In a series, each is linked only to the one before.
         reach = LARGEST_DISPUTE if len(alike) <= LARGEST_DISPUTE else 1
         for position, newer in enumerate(alike):
             for older in alike[max(position - reach, 0) : position]:

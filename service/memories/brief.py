@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from service.catalog import Db, Row
@@ -10,6 +10,7 @@ from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
 from service.jobs.depths import stalled_seconds
+from service.memories.conflicts import disputes
 from service.memories.scopes import PROJECT, find_scope, memory_shelves, scope_sql
 from service.memories.store import LIVE
 from service.sessions.records import lines_of
@@ -36,9 +37,10 @@ _SOURCE_CORRECTED = """(
 
 # The index orders by the stored confidence, which maintenance refreshes; today's decides among those that it offers.
 _STRONGEST = f"""
-SELECT memory.content, memory.created_at, memory.pinned, {scope_sql()} AS scope
+SELECT memory.*, {scope_sql()} AS scope
 FROM shelves shelf, LATERAL (
-    SELECT id, content, created_at, pinned, importance * decayed(confidence, decay, revised_at) AS strength
+    SELECT id, content, created_at, pinned, statement_key, shape_key, stance_key,
+           importance * decayed(confidence, decay, revised_at) AS strength
     FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND (shelf.projects <> '{{}}' OR {_SOURCE_CORRECTED} IS NULL)
     ORDER BY pinned DESC, importance * effective_confidence DESC, id DESC LIMIT %(limit)s
 ) memory
@@ -56,13 +58,14 @@ def make_brief(db: Db, grant: Grant, *, project_id: str, max_chars: int) -> Json
     """Whole items only, best first. `omitted` counts those that didn't fit, and the text is empty if none did."""
     shelves = memory_shelves(db, grant, project_id)
     notes = [*_delay(db, grant), *_left_off(db, grant, project_id)]
-    memories = db.rows(_STRONGEST, shelf_ids=[shelf["id"] for shelf in shelves], limit=max_chars // SHORTEST_ITEM + 20)
+    shelf_ids = [shelf["id"] for shelf in shelves]
+    memories = db.rows(_STRONGEST, shelf_ids=shelf_ids, limit=max_chars // SHORTEST_ITEM + 20)
     omitted = sum(item.counts_for for item in notes) + max(
         sum(shelf["live_memories"] for shelf in shelves), len(memories)
     )
     lines, heading = [OPENING], ""
     room = max_chars - len("\n".join([OPENING, _left_out(omitted), CLOSING]))
-    for item in [*notes, *_memory_items(memories)]:
+    for item in [*notes, *_memory_items(memories, disputes(db, shelf_ids, memories))]:
         line = _WRAPPER_TAG.sub("&lt;", item.line)
         block = line if item.heading == heading else f"\n{item.heading}\n{line}"
         if len(block) < room:
@@ -94,19 +97,30 @@ def _left_off(db: Db, grant: Grant, project_id: str) -> Iterator[Item]:
                 yield Item(heading, _bullet(f"{name}: {text}"))
 
 
-def _memory_items(memories: Sequence[Row]) -> list[Item]:
-    """A memory and its promoted copies make one item."""
-    by_content: dict[str, list[Row]] = {}
+def _memory_items(memories: Sequence[Row], disputed: Mapping[int, list[Row]]) -> Iterator[Item]:
+    """A memory and its promoted copies make one item. So do the sides of a conflict, so that none is shown alone."""
+    items: dict[str, list[Row]] = {}
     for memory in memories:
-        by_content.setdefault(memory["content"], []).append(memory)
-    return [
-        Item(
-            "## Pinned" if first["pinned"] else "## Memories",
-            _bullet(f"[{first['created_at']:%Y-%m-%d}, {first['scope'].partition(':')[0]}] {first['content']}"),
-            counts_for=1 + len(copies),
-        )
-        for first, *copies in by_content.values()
-    ]
+        if sides := disputed.get(memory["id"]):
+            items.setdefault(sides[0]["content"], sides)
+        else:
+            items.setdefault(memory["content"], []).append(memory)
+    for item in items.values():
+        heading = "## Pinned" if any(memory["pinned"] for memory in item) else "## Memories"
+        text = "\n".join(_conflict_lines(item)) if item[0]["id"] in disputed else _memory_line(item[0])
+        yield Item(heading, text, counts_for=len(item))
+
+
+def _conflict_lines(sides: Sequence[Row]) -> Iterator[str]:
+    # Each statement is shown as it was first stated, since a promoted copy is younger than what it says.
+    first_stated = {memory["statement_key"]: memory for memory in sides}.values()
+    newest, *older = (memory for memory in sides if memory in first_stated)
+    yield _memory_line(newest, ", conflicts with the older note below")
+    yield from (_memory_line(memory, ", conflicts with the newer note above") for memory in older)
+
+
+def _memory_line(memory: Row, mark: str = "") -> str:
+    return _bullet(f"[{memory['created_at']:%Y-%m-%d}, {memory['scope'].partition(':')[0]}{mark}] {memory['content']}")
 
 
 def _bullet(text: str) -> str:

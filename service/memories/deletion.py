@@ -10,10 +10,10 @@ from service.index.contents import remove_passages
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.maintenance.records import forget_records
 from service.memories import mirror
 from service.memories.entities import entities_of
 from service.memories.reading import find_memories, standing_for
+from service.memories.run_records import forget_records
 from service.memories.scopes import ORG, lock_every_scope, require_change_allowed, scope_sql
 from service.memories.store import TOUCHED
 

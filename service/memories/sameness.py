@@ -43,6 +43,16 @@ class Keys(NamedTuple):
 
 def keys_of(content: str) -> Keys:
     words = _without_articles(list(_words(content)))
+    shape, numbers, negations = _taken_apart(words)
+    return Keys(_key(words), _key(shape), _key([*numbers, str(negations)]))
+
+
+def numbers_in(content: str) -> tuple[str, ...]:
+    return tuple(_taken_apart(_words(content))[1])
+
+
+def _taken_apart(words: Iterable[str]) -> tuple[list[str], list[str], int]:
+    """The words without their numbers and negations, the numbers, and how many negations there are."""
     shape, numbers, negations = [], [], 0
     for word in (word.lower().rstrip(",:") for word in words):
         if word in _NEGATIONS:
@@ -55,7 +65,7 @@ def keys_of(content: str) -> Keys:
         else:
             shape.append(_NUMBER.sub("#", word))
             numbers += _NUMBER.findall(word)
-    return Keys(_key(words), _key(shape), _key([*numbers, str(negations)]))
+    return shape, numbers, negations
 
 
 def _words(content: str) -> Iterator[str]:

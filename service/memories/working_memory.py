@@ -1,14 +1,16 @@
-"""Where a session stood. One entry is current; the others are its history."""
+"""Where a session stood. For each project that it was flushed to, one entry is current and the others are history."""
 
 import json
+from collections.abc import Collection
 from datetime import datetime
 
-from service.catalog import Db
+from service.catalog import Db, Row
 from service.foundation.content import canonical_json
 
 _ENTRIES = """
 SELECT id, state, derived, as_of, accepted_at, invalidated_at IS NULL AS current FROM working_memories
-WHERE session_id = %(session_id)s AND (invalidated_at IS NULL OR as_of = %(as_of)s)
+WHERE session_id = %(session_id)s AND scope_id = %(scope_id)s
+    AND (invalidated_at IS NULL OR (as_of = %(as_of)s AND NOT derived))
 """
 
 _ADD = """
@@ -19,29 +21,57 @@ FROM sessions WHERE id = %(session_id)s
 
 _CONFIRM = "UPDATE working_memories SET as_of = greatest(as_of, %(as_of)s) WHERE id = %(id)s"
 
+# A record can't have been written after it arrived. If it says so, the latest date that can be true counts instead.
+_BELIEVABLE_TIME = """
+SELECT CASE WHEN %(claimed)s::timestamptz <= arrived THEN %(claimed)s::timestamptz ELSE coalesce((
+    SELECT said_at FROM events WHERE source_id = latest.id AND said_at <= arrived ORDER BY sequence DESC LIMIT 1
+), arrived, now()) END
+FROM (SELECT max(id) AS id FROM sources WHERE session_id = %(session_id)s) latest,
+LATERAL (SELECT max(received_at) AS arrived FROM batches WHERE source_id = latest.id) batch
+"""
+
+_FORGET_IN_SCOPES = """
+DELETE FROM working_memories WHERE scope_id = ANY(%(scope_ids)s::int[]) AND owner = coalesce(%(owner)s, owner)
+"""
+
 
 def save_working_memory(
     db: Db, state: str, *, session_id: int, scope_id: int, as_of: datetime, accepted_at: datetime, derived: bool
 ) -> None:
     db.lock(f"working memory {session_id}")
-    entries = db.rows(_ENTRIES, session_id=session_id, as_of=as_of)
-    current = next((entry for entry in entries if entry["current"]), None)
+    if derived:
+        as_of = db.value(_BELIEVABLE_TIME, session_id=session_id, claimed=as_of)
+    entry = {"session_id": session_id, "scope_id": scope_id, "as_of": as_of, "accepted_at": accepted_at}
+    entries = db.rows(_ENTRIES, **entry)
+    current = next((each for each in entries if each["current"]), None)
     if derived and current and not current["derived"]:
         return
-    for entry in entries:
-        if entry["derived"] == derived and _canonical(entry["state"]) == _canonical(state):
-            # Still true as of now, so a flush from in between must not replace it.
-            db.execute(_CONFIRM, id=entry["id"], as_of=as_of)
+    for each in entries:
+        if each["derived"] == derived and _canonical(each["state"]) == _canonical(state):
+            # The state is still true as of now, so a flush dated in between must not replace it.
+            db.execute(_CONFIRM, id=each["id"], as_of=as_of)
             return
-    # What a caller supplied outranks what was derived. Otherwise the later one stands, in whatever order they ran.
-    late = bool(
-        current
-        and (not derived, as_of, accepted_at) < (not current["derived"], current["as_of"], current["accepted_at"])
-    )
+    late = bool(current and _rank({**entry, "derived": derived}) < _rank(current))
     if current and not late:
         db.execute("UPDATE working_memories SET invalidated_at = now() WHERE id = %(id)s", id=current["id"])
-    entry = {"session_id": session_id, "scope_id": scope_id, "as_of": as_of, "accepted_at": accepted_at}
     db.execute(_ADD, state=state, derived=derived, late=late, **entry)
+
+
+def forget_of_session(db: Db, session_id: int) -> int:
+    return db.execute("DELETE FROM working_memories WHERE session_id = %(id)s", id=session_id)
+
+
+def forget_in_scopes(db: Db, scope_ids: Collection[int], owner: str | None) -> int:
+    """With no `owner`, everybody's."""
+    return db.execute(_FORGET_IN_SCOPES, scope_ids=list(scope_ids), owner=owner)
+
+
+def _rank(entry: Row) -> tuple[object, ...]:
+    """The higher one is current, whichever job ran first. What a caller supplied outranks what was derived.
+
+    A later derivation has read more of the session, so it wins whatever dates the records carry.
+    """
+    return (0, entry["accepted_at"]) if entry["derived"] else (1, entry["as_of"], entry["accepted_at"])
 
 
 def _canonical(state: str) -> str:

@@ -49,7 +49,7 @@ WHERE session_id = %(id)s ORDER BY source.id
 
 _WORKING_MEMORY = """
 SELECT state, as_of, derived, invalidated_at FROM working_memories WHERE session_id = %(id)s
-ORDER BY invalidated_at IS NULL DESC, as_of DESC, id DESC LIMIT 21
+ORDER BY invalidated_at IS NULL DESC, derived AND invalidated_at IS NULL, as_of DESC, id DESC LIMIT 21
 """
 
 

@@ -1,4 +1,8 @@
-"""The record of each change. It names memories and holds none of their text, apart from a preview's drafts."""
+"""The record of each change that maintenance made to a memory, or previewed.
+
+A record names memories and holds none of their text, apart from a preview's drafts. It lies here, below maintenance,
+because it must go in the transaction that deletes its memory.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
