@@ -7,7 +7,8 @@ class Labels:
     """Those of one session."""
 
     def __init__(self) -> None:
-        self._sent: dict[str, bytes] = {}
+        self._sent: Record = {}
+        self._title = b""
         self._waiting_title: Record = {}
         self._has_users_title = False
         self._pull_requests: set[bytes] = set()
@@ -23,28 +24,22 @@ class Labels:
         if not meta["title"] or (self._has_users_title and not is_users):
             return False
         self._has_users_title = is_users
-        title = {"title": meta["title"], "title_source": meta["title_source"]}
+        earlier, self._title = self._title, fingerprint(meta)
         if not self._sent:  # A title alone makes no session: it waits for the first thing said.
-            self._waiting_title = title
+            self._waiting_title = {"title": meta["title"], "title_source": meta["title_source"]}
             return False
-        return bool(self._changed(title))
+        return self._title != earlier
 
     def due(self, reader: Reader) -> Record:
         """Return the fields to add to the session's next record."""
+        fields = {
+            "harness": reader.harness,
+            "parent_session_uid": reader.session.parent,
+            "cwd": reader.folder and str(reader.folder),
+            "branch": reader.branch != "HEAD" and reader.branch and str(reader.branch),  # HEAD is no branch.
+            "automated": reader.is_automated,
+        }
+        changed = {name: value for name, value in fields.items() if value and self._sent.get(name) != value}
+        self._sent |= changed
         title, self._waiting_title = self._waiting_title, {}
-        self._changed(title)
-        return title | self._changed(
-            {
-                "harness": reader.harness,
-                "parent_session_uid": reader.session.parent,
-                "cwd": reader.folder and str(reader.folder),
-                "branch": reader.branch != "HEAD" and reader.branch and str(reader.branch),  # HEAD is no branch.
-                "automated": reader.is_automated,
-            }
-        )
-
-    def _changed(self, fields: Record) -> Record:
-        marks = {name: fingerprint(value) for name, value in fields.items() if value}
-        changed = {name: fields[name] for name, mark in marks.items() if self._sent.get(name) != mark}
-        self._sent |= marks
-        return changed
+        return title | changed

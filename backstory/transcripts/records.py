@@ -58,8 +58,11 @@ class Reader(ABC):
         try:
             yield
         except WRONG_SHAPE as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else "its shape is unexpected"
-            self.problems.append(f"{part and f', {part},'} can't be read as {self.harness} ({cause})")
+            self.note_wrong_shape(error, part)
+
+    def note_wrong_shape(self, error: Exception, part: str = "") -> None:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else "its shape is unexpected"
+        self.problems.append(f"{part and f', {part},'} can't be read as {self.harness} ({cause})")
 
 
 def said(role: str, content: Any) -> Record:

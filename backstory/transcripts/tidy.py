@@ -22,7 +22,7 @@ def tidy(value: Any, depth: int = 0) -> Any:
             value = _TERMINAL_CODE.sub("", value)
         if ";" in value:
             value = _EMBEDDED_FILE.sub(";base64,[left out]", value)
-        return without_elements(value, *INJECTED_TAGS)
+        return without_elements(value, *INJECTED_TAGS) if "<" in value else value
     if depth >= MAX_DEPTH and isinstance(value, dict | list):
         return tidy(json.dumps(value, ensure_ascii=False))
     if isinstance(value, dict):

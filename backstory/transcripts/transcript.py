@@ -14,7 +14,7 @@ from backstory.transcripts.gemini import Gemini
 from backstory.transcripts.labels import Labels
 from backstory.transcripts.own_output import OwnOutput
 from backstory.transcripts.plain import Plain
-from backstory.transcripts.records import Reader, Record, Session
+from backstory.transcripts.records import WRONG_SHAPE, Reader, Record, Session
 from backstory.transcripts.source import Item, NotATranscript, Report, Source
 from backstory.transcripts.tidy import tidy, timestamp_of
 
@@ -83,9 +83,11 @@ class Transcript:
                 yield from self._entries_in(item, reader, report_there)
 
     def _entries_in(self, item: Item, reader: Reader, report: Report) -> Iterator[Entry]:
-        with reader.reporting():
+        try:  # A context manager for every line would slow the reading of a large history.
             yield from self._read(item, reader)
-        for problem in _taken(reader.problems):
+        except WRONG_SHAPE as error:
+            reader.note_wrong_shape(error)
+        for problem in reader.problems and _taken(reader.problems):
             report(item.place + problem)
 
     def _read(self, item: Item, reader: Reader) -> Iterator[Entry]:
