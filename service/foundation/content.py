@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -28,6 +29,23 @@ def sanitise(value: Any, *, redact: bool) -> tuple[Any, int]:
     """Return the value as it will be stored, and the number of secrets taken out of it."""
     value = storable(value)
     return redact_json(value) if redact else (without_private(value), 0)
+
+
+def lines_of(value: Any, prefix: str = "") -> Iterator[str]:
+    """Any JSON value as plain `key: value` lines, which read and search better than its escaped JSON."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from lines_of(item, f"{key}: ")
+    elif isinstance(value, list):
+        for item in value:
+            yield from lines_of(item, prefix)
+    elif value is not None:
+        yield f"{prefix}{value}"
+
+
+def shortened(value: Any, chars: int) -> str:
+    text = " ".join(" ".join(lines_of(value))[: 4 * chars].split())
+    return text if len(text) <= chars else text[: chars - 1] + "\u2026"
 
 
 def utc_time(text: str) -> datetime:

@@ -7,8 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from service.catalog import Db
-from service.foundation.content import Json
-from service.sessions.records import lines_of, shortened
+from service.foundation.content import Json, lines_of, shortened
 
 MESSAGE_CHARS, ITEM_CHARS = 600, 200
 MOST_FILES, MOST_TODOS, MOST_ERRORS = 20, 15, 3

@@ -1,11 +1,10 @@
 """What the service reads from a record. Producers vary, so nothing here insists on a field or its type."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from backstory.common.timestamps import moment_of
-from service.foundation.content import Json
+from service.foundation.content import Json, lines_of, shortened
 from service.passages.voices import Voice
 
 LONGEST_LABEL = 500
@@ -51,23 +50,6 @@ def opening_words(record: Json) -> str | None:
     return shortened(text, TITLE_CHARS) or None
 
 
-def shortened(value: Any, chars: int) -> str:
-    text = " ".join(" ".join(lines_of(value))[: 4 * chars].split())
-    return text if len(text) <= chars else text[: chars - 1] + "\u2026"
-
-
 def voice_and_text(record: Json) -> tuple[Voice, str]:
     voice, names = KINDS[record["kind"]]
     return voice, "\n".join(line for name in names for line in lines_of(record.get(name))).strip()
-
-
-def lines_of(value: Any, prefix: str = "") -> Iterator[str]:
-    """Any JSON value as plain `key: value` lines, which read and search better than its escaped JSON."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from lines_of(item, f"{key}: ")
-    elif isinstance(value, list):
-        for item in value:
-            yield from lines_of(item, prefix)
-    elif value is not None:
-        yield f"{prefix}{value}"
