@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 from benchmarks.searching.synthetic import SPAN, START, Language
 from service.grants.shelves import ensure_shelf
 from service.index import backlog, vectors
-from service.index.generations import ensure_generation
+from service.index.generations import ensure_generation, set_dimension, set_paused
 from service.index.local_model import TOKENIZER, LocalModel, fetch
 from service.memories.store import Episode, Status, add_memories
 from service.runtime import Runtime
@@ -59,7 +59,7 @@ def build_memories(runtime: Runtime, corpus: str, language: Language, project: s
 def _pause_embedding(runtime: Runtime, corpus: str) -> int:
     with runtime.catalog.writing() as db:
         generation = ensure_generation(db, runtime.settings, corpus)
-        db.execute("UPDATE generations SET paused = true WHERE id = %(id)s", id=generation.id)
+        set_paused(db, generation.id, paused=True)
     return generation.id
 
 
@@ -74,5 +74,5 @@ def _store_vectors(runtime: Runtime, language: Language, generation_id: int) -> 
             }
             vectors.store_vectors(db, generation_id, embedded)
             db.commit()
-        resume = "UPDATE generations SET paused = false, dimension = %(dimension)s WHERE id = %(id)s"
-        db.execute(resume, id=generation_id, dimension=made.shape[1])
+        set_dimension(db, generation_id, made.shape[1])
+        set_paused(db, generation_id, paused=False)

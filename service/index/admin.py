@@ -9,7 +9,7 @@ from service.foundation.errors import RevisionConflict
 from service.foundation.slots import standing_aside
 from service.grants import Grant
 from service.grants.grant import VISIBLE
-from service.index import backlog, vectors
+from service.index import backlog, generations, vectors
 from service.index.generations import Generation, generation_named
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
@@ -52,7 +52,7 @@ FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived AND enqueued_at
 
 
 class CatchingUp(RevisionConflict):
-    """A generation lacks vectors, but only those that are on their way."""
+    """A generation still lacks some vectors, but they are being made, so it is worth trying again in a moment."""
 
 
 def describe(db: Db, grant: Grant, generation: Generation) -> Json:
@@ -77,12 +77,9 @@ def present_pass(db: Db, grant: Grant, result: Json) -> Json:
 
 def set_paused(db: Db, generation: Generation, *, paused: bool) -> None:
     """Resuming also gives every refused text another chance."""
-    db.execute(
-        "UPDATE generations SET paused = %(paused)s, error = NULL WHERE id = %(id)s", id=generation.id, paused=paused
-    )
+    generations.set_paused(db, generation.id, paused=paused)
     if not paused:
-        retry = "UPDATE embedding_queue SET strikes = 0, waived = false WHERE generation_id = %(id)s AND strikes > 0"
-        db.execute(retry, id=generation.id)
+        backlog.forgive_strikes(db, generation.id)
         backlog.request_embedding(db, generation.corpus, generation.id)
 
 
@@ -90,7 +87,8 @@ def activate(runtime: Runtime, corpus: str, name: str, *, waive: bool) -> None:
     """Switch search to it, if every passage that exists now has a vector or is waived."""
     with runtime.catalog.reading() as db:
         asked_at = db.value("SELECT now()")
-    # While sessions keep coming, the newest passages are always a moment behind, so they are given that moment.
+    # While sessions keep coming, the queue is never empty. So only the passages that were stored before this request
+    # count, and they get a moment to be embedded.
     deadline = time.monotonic() + CATCH_UP_SECONDS
     while True:
         try:
@@ -105,24 +103,21 @@ def activate(runtime: Runtime, corpus: str, name: str, *, waive: bool) -> None:
 
 def _switch_to(db: Db, generation: Generation, *, waive: bool, asked_at: datetime) -> None:
     if waive:
-        db.execute(
-            "UPDATE embedding_queue SET waived = true WHERE generation_id = %(id)s AND strikes > 0", id=generation.id
-        )
+        backlog.waive_struck_entries(db, generation.id)
     if (missing := db.one(_MISSING, id=generation.id, asked_at=asked_at))["passages"]:
         refused = f" The provider refuses {missing['refused']}, which can be waived." if missing["refused"] else ""
         refusal = RevisionConflict if refused or generation.paused else CatchingUp
         raise refusal(f"{generation.name} lacks vectors for {missing['passages']} passages.{refused}")
     backlog.lock_corpus(db, generation.corpus, shared=False)
     generation_named(db, generation.corpus, generation.name)  # it may have been dropped meanwhile
-    db.execute("UPDATE generations SET active = false WHERE corpus = %(corpus)s AND active", corpus=generation.corpus)
-    db.execute("UPDATE generations SET active = true WHERE id = %(id)s", id=generation.id)
+    generations.make_active(db, generation)
 
 
 def drop(db: Db, generation: Generation) -> None:
     backlog.lock_corpus(db, generation.corpus, shared=False)
-    if not db.execute("DELETE FROM generations WHERE id = %(id)s AND NOT active", id=generation.id):
+    if not generations.delete_if_inactive(db, generation.id):
         raise RevisionConflict(f"{generation.name} is active; activate another generation before dropping it.")
-    db.execute("DELETE FROM embedding_queue WHERE generation_id = %(id)s", id=generation.id)
+    backlog.clear_generation(db, generation.id)
     enqueue(db, generation.corpus, Work(Kind.DROP_VECTORS, {"generation_id": generation.id}, awaited=False))
 
 

@@ -1,4 +1,9 @@
-"""The embedding queue. A passage joins it in the transaction that stores the passage, so none can be missed."""
+"""The embedding queue. A passage joins it in the transaction that stores the passage, so none can be missed.
+
+This is the only module that writes `embedding_queue`. An entry leaves it in exchange for a vector. Until then it may be
+*suspect* (it was in a batch that failed), have *strikes* (the provider turned down this very text), or be *waived* (an
+admin has chosen to do without its vector).
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,15 +13,20 @@ from service.foundation.errors import ForbiddenScope
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 
-# Struck this often, a text counts as refused: search no longer waits for it, and it is tried once an hour.
+# With this many strikes a text counts as refused: search no longer waits for it, and it is tried once an hour.
 STRIKES_TO_REFUSE = 3
-MOST_PASSED_OVER = 10_000  # entries of sessions that are being moved or erased
+MOST_PASSED_OVER = 10_000  # how far a batch looks past the entries of sessions that are being moved or erased
 DUE_AGAIN = f"(strikes < {STRIKES_TO_REFUSE} OR struck_at < now() - interval '1 hour')"
 
 # Whether the row `generation` may embed what lies on the row `shelf`.
 COVERS = """(generation.corpus = shelf.corpus AND (
     '*' = ANY(generation.projects) OR (shelf.projects <> '{}' AND shelf.projects <@ generation.projects)
 ))"""
+
+# Whether a row's `generation_id` names a generation that may not embed what lies on the shelf `%(shelf_id)s`.
+NOT_COVERING_SHELF = f"""generation_id NOT IN (
+    SELECT generation.id FROM generations generation JOIN shelves shelf ON {COVERS} WHERE shelf.id = %(shelf_id)s
+)"""
 
 _ENQUEUE = f"""
 WITH queued AS (
@@ -64,7 +74,9 @@ WHERE session.erased_at IS NULL AND (
 ORDER BY entry.strikes, entry.suspect, entry.passage_id DESC LIMIT %(limit)s
 """
 
-_ENTRIES = "generation_id = %(id)s AND passage_id = ANY(%(ids)s::bigint[])"
+_PASSAGES = "passage_id = ANY(%(ids)s::bigint[])"
+_ENTRIES = f"generation_id = %(id)s AND {_PASSAGES}"
+_STRUCK = "generation_id = %(id)s AND strikes > 0"
 
 _SIZE = f"""
 SELECT count(*) AS pending, coalesce(date_part('epoch', now() - min(enqueued_at)), 0) AS age_seconds
@@ -73,7 +85,7 @@ FROM embedding_queue WHERE generation_id = ANY(%(ids)s::int[]) AND strikes < {ST
 
 
 def lock_corpus(db: Db, corpus: str, *, shared: bool) -> None:
-    """Writers of passages share this lock. Changing the generations takes it alone, so no passage slips between."""
+    """Writers of passages share this lock. A change of generations takes it alone, so that it misses no passage."""
     db.lock(f"index {corpus}", shared=shared)
 
 
@@ -85,8 +97,8 @@ def enqueue_passages(db: Db, corpus: str, shelf_id: int, passage_ids: Sequence[i
 
 def request_embedding(db: Db, corpus: str, generation_id: int, *, delay: float = 0) -> None:
     payload = {"generation_id": generation_id}
-    # A delayed job has a key of its own, or the next message would wait with it. Neither is awaited, since `status`
-    # counts the entries themselves.
+    # Jobs with the same key merge. The delay is part of the key, so that a new message never waits for a delayed job.
+    # The job is not counted as pending work, since `status` counts the queue's entries instead.
     key = f"{generation_id} {delay}"
     enqueue(db, corpus, Work(Kind.EMBED_BACKLOG, payload, awaited=False, coalescing_key=key, delay=delay))
 
@@ -123,6 +135,29 @@ def strike_entries(db: Db, generation_id: int, passage_ids: Sequence[int], error
         SET strikes = least(strikes + 1, {STRIKES_TO_REFUSE}), struck_at = now(), error = %(error)s
         WHERE {_ENTRIES}"""
     db.execute(statement, id=generation_id, ids=passage_ids, error=error)
+
+
+def forgive_strikes(db: Db, generation_id: int) -> None:
+    db.execute(f"UPDATE embedding_queue SET strikes = 0, waived = false WHERE {_STRUCK}", id=generation_id)
+
+
+def waive_struck_entries(db: Db, generation_id: int) -> None:
+    db.execute(f"UPDATE embedding_queue SET waived = true WHERE {_STRUCK}", id=generation_id)
+
+
+def clear_generation(db: Db, generation_id: int) -> None:
+    db.execute("DELETE FROM embedding_queue WHERE generation_id = %(id)s", id=generation_id)
+
+
+def remove_entries(db: Db, passage_ids: Sequence[int]) -> None:
+    db.execute(f"DELETE FROM embedding_queue WHERE {_PASSAGES}", ids=passage_ids)
+
+
+def move_entries(db: Db, passage_ids: Sequence[int], shelf_id: int) -> None:
+    """An entry is dropped if its generation may not embed what lies on the new shelf."""
+    moved = {"ids": passage_ids, "shelf_id": shelf_id}
+    db.execute(f"DELETE FROM embedding_queue WHERE {_PASSAGES} AND {NOT_COVERING_SHELF}", **moved)
+    db.execute(f"UPDATE embedding_queue SET shelf_id = %(shelf_id)s WHERE {_PASSAGES}", **moved)
 
 
 def backlog_size(db: Db, generation_ids: Sequence[int]) -> Row:

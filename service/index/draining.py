@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -11,17 +11,18 @@ from service.catalog import Row
 from service.index import backlog, vectors
 from service.index.embedder import Embedder, EmbedderError, ModelMismatch
 from service.index.embedders import Embedders
-from service.index.generations import Generation, generation_by_id
+from service.index.generations import Generation, generation_by_id, set_dimension, set_error
 from service.index.vectors import HalfVector
 from service.passages.voices import Voice
 from service.runtime import Runtime
 
 PROVIDER_SECONDS = 30
 MODEL_LOAD_SECONDS = 600
-# Tool traffic is most of a transcript, and its opening says what it is about.
+# How much of a passage is embedded. Tool traffic is most of a transcript, and its opening says what it is about.
 TOOL_CHARS, OTHER_CHARS = 200, 2000
-PROBE = "ping"
+PROBE = "ping"  # a text that any working provider accepts
 
+# Why draining stopped: the queue is empty, it has done its share of batches, the embedder is down, or an admin said so.
 State = Literal["drained", "bounded", "deferred", "paused"]
 
 
@@ -80,7 +81,7 @@ class Drainer:
             entries = backlog.next_entries(
                 db, self._generation.id, limit=self._batch_size, struck_before=self._struck_before
             )
-        # Suspects get batches of their own, so that they can't fail a fresh one.
+        # Entries that have been in a failed batch are kept apart, so that a bad text can't fail new passages too.
         return [entry for entry in entries if entry["suspect"] == entries[0]["suspect"]]
 
     def _embed_batch(self, entries: Sequence[Row], report: Report) -> None:
@@ -116,7 +117,11 @@ class Drainer:
             self._record_health(None)
 
     def _isolate_fault(self, embedder: Embedder, texts: Sequence[Text], error: EmbedderError, report: Report) -> None:
-        """A first failure is blamed on the provider. At the second, if it takes another text, the batch is halved."""
+        """Find out whether the provider or one of the texts is to blame for a failed batch.
+
+        The first failure is put down to the provider, and only makes the entries suspects. If they fail again while the
+        provider accepts a harmless text, the batch is halved until the text that it refuses stands alone.
+        """
         entries = [entry for text in texts for entry in text.entries]
         passage_ids = [entry["passage_id"] for entry in entries]
         if not entries[0]["suspect"]:
@@ -144,18 +149,16 @@ class Drainer:
         report.embedded += [entry["chunk_id"] for text in texts for entry in text.entries]
 
     def _bind_dimension(self, dimension: int) -> None:
+        """A local model's dimension is learnt from its first vectors, and must never change afterwards."""
         if self._generation.dimension is None:
-            self._update("dimension", dimension)
+            with self._runtime.catalog.writing() as db:
+                set_dimension(db, self._generation.id, dimension)
+            self._generation = replace(self._generation, dimension=dimension)
         elif self._generation.dimension != dimension:
             raise ModelMismatch(f"{self._generation.model} no longer has {self._generation.dimension} dimensions.")
 
     def _record_health(self, error: str | None) -> None:
         if error != self._generation.error:
-            self._update("error", error)
-
-    def _update(self, column: Literal["dimension", "error"], value: object) -> None:
-        with self._runtime.catalog.writing() as db:
-            db.execute(
-                f"UPDATE generations SET {column} = %(value)s WHERE id = %(id)s", id=self._generation.id, value=value
-            )
-            self._generation = generation_by_id(db, self._generation.id) or self._generation
+            with self._runtime.catalog.writing() as db:
+                set_error(db, self._generation.id, error)
+            self._generation = replace(self._generation, error=error)

@@ -21,7 +21,7 @@ class EmbedderError(Exception):
     """Its message holds no credential, text or provider's wording, so it may be shown and stored."""
 
     reason: ClassVar[str]  # what a search reports
-    passing: ClassVar[bool] = False  # waiting may cure it
+    passing: ClassVar[bool] = False  # whether the fault may pass by itself, so that it is worth trying later
 
     def __init__(self, message: str, *, text_may_be_at_fault: bool = False) -> None:
         super().__init__(message)

@@ -32,7 +32,7 @@ class Embedders:
         self._model = cache(LocalModel)
 
     def load_before_forking(self) -> None:
-        """So that the children share one copy. Until it has run, a model has no threads for a fork to lose."""
+        """Load the model once for all child processes. Forking is safe, since it starts no threads until it is used."""
         with suppress(NoEmbedder):  # each child then tries for itself, and says why it can't
             self._model(self._settings.local_model)
 
@@ -50,7 +50,7 @@ class Embedders:
             raise NoEmbedder(f"The model {generation.model} is still loading.") from None
 
     def is_at_hand(self, generation: Generation) -> bool:
-        """Whether embedding will wait for nobody: neither a provider nor a model that is still loading."""
+        """Whether a text can be embedded at once, with no wait for a provider or for a model that is still loading."""
         return generation.url is None and self._load(generation.model).done()
 
     def can_serve(self, generation: Generation) -> bool:
@@ -61,7 +61,8 @@ class Embedders:
         if configured and generation.is_named_by(configured):
             if conflict := generation.conflict_with(configured):
                 raise ModelMismatch(conflict)
-            # Until a pass has recorded the narrower grant, the queue may hold text that it excludes.
+            # The settings may allow fewer projects than before. Until a pass has checked the queue against them, it
+            # may hold text that the provider must no longer see.
             if EVERY_PROJECT not in configured.projects and not set(generation.projects) <= set(configured.projects):
                 raise NoEmbedder(f"{generation.name} was made for more projects than BACKSTORY_EMBED_PROJECTS names.")
         if not (token := self._credential(generation)):

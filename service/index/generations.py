@@ -1,4 +1,7 @@
-"""A generation is one model's vectors for one corpus. At most one is active, and search uses that one."""
+"""A generation is one model's vectors for one corpus. At most one is active, and search uses that one.
+
+This is the only module that writes `generations`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -28,7 +31,7 @@ class Generation:
     error: str | None
 
     def covers(self, projects: Iterable[str]) -> bool:
-        """The same test as `backlog.COVERS`. What has no project is covered only by a grant of every project."""
+        """Whether it may embed text of these projects. Text of no project needs `*`. In SQL, see `backlog.COVERS`."""
         wanted = set(projects)
         return EVERY_PROJECT in self.projects or (bool(wanted) and wanted <= set(self.projects))
 
@@ -51,7 +54,7 @@ INSERT INTO generations (corpus, name, model, dimension, projects, url, response
                          active)
 VALUES (%(corpus)s, %(name)s, %(model)s, %(dimension)s, %(projects)s, %(url)s, %(response_model)s, %(token_variable)s,
         %(token_digest)s,
-        -- The local model covers an empty corpus completely, so there is nothing to wait for.
+        -- In an empty corpus the local model has no vectors to catch up on, so its generation starts out active.
         %(url)s::text IS NULL AND NOT EXISTS (SELECT FROM shelves WHERE corpus = %(corpus)s AND passages > 0)
                               AND NOT EXISTS (SELECT FROM generations WHERE corpus = %(corpus)s AND active))
 ON CONFLICT (corpus, name) DO NOTHING RETURNING id
@@ -124,6 +127,31 @@ def adopt_settings(db: Db, settings: Settings, corpus: str) -> Generation:
         backlog.refuse_work_outside_grant(db, generation.id)
         backlog.enqueue_missing(db, generation.id)
     return generation_named(db, corpus, generation.name)
+
+
+def make_active(db: Db, generation: Generation) -> None:
+    """The caller holds the corpus's index lock alone."""
+    db.execute("UPDATE generations SET active = false WHERE corpus = %(corpus)s AND active", corpus=generation.corpus)
+    db.execute("UPDATE generations SET active = true WHERE id = %(id)s", id=generation.id)
+
+
+def set_paused(db: Db, generation_id: int, *, paused: bool) -> None:
+    """It also clears the last error, which would otherwise keep new passages waiting for the next pass."""
+    statement = "UPDATE generations SET paused = %(paused)s, error = NULL WHERE id = %(id)s"
+    db.execute(statement, id=generation_id, paused=paused)
+
+
+def set_dimension(db: Db, generation_id: int, dimension: int) -> None:
+    statement = "UPDATE generations SET dimension = %(dimension)s WHERE id = %(id)s"
+    db.execute(statement, id=generation_id, dimension=dimension)
+
+
+def set_error(db: Db, generation_id: int, error: str | None) -> None:
+    db.execute("UPDATE generations SET error = %(error)s WHERE id = %(id)s", id=generation_id, error=error)
+
+
+def delete_if_inactive(db: Db, generation_id: int) -> bool:
+    return bool(db.execute("DELETE FROM generations WHERE id = %(id)s AND NOT active", id=generation_id))
 
 
 def _provider_for(settings: Settings, corpus: str) -> ProviderSettings | None:

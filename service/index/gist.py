@@ -1,4 +1,4 @@
-"""A text without the words and marks that say least. The model takes its time by the token, and does as well."""
+"""Drops a text's filler words and punctuation. The model's time grows with each token, and these add nothing."""
 
 import re
 

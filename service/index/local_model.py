@@ -66,12 +66,14 @@ class LocalModel:
         self._inputs = [wanted.name for wanted in self._session.get_inputs()]
         self._output = [self._session.get_outputs()[0].name]
         pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
-        self._pooled_tokens = slice(1) if pooling.get("pooling_mode_cls_token") else slice(None)
-        self._shorten = gist if name == DEFAULT_LOCAL_MODEL else str  # no other model was measured
+        self._averaged_tokens = slice(1) if pooling.get("pooling_mode_cls_token") else slice(None)
+        # Only the default model is known to do as well on a gist as on the whole text.
+        self._shorten = gist if name == DEFAULT_LOCAL_MODEL else str
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="embed")
 
     def embed(self, texts: Sequence[str], *, seconds: float) -> Vectors:
-        # Unbatched, no work is spent on padding, and quantisation can't make a vector depend on its batch.
+        # Each text runs alone. A batch would spend time on padding, and a quantised model would give a text a slightly
+        # different vector in each batch.
         each = map if len(texts) == 1 else self._threads.map
         return unit_length(np.stack(list(each(self._embed_one, texts))))
 
@@ -80,5 +82,5 @@ class LocalModel:
         ids = np.array([tokens.ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         ((output,),) = self._session.run(self._output, {name: feed[name] for name in self._inputs})
-        vector: Vectors = np.atleast_2d(output)[self._pooled_tokens].mean(axis=0)
+        vector: Vectors = np.atleast_2d(output)[self._averaged_tokens].mean(axis=0)
         return vector

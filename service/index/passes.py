@@ -19,7 +19,7 @@ from service.jobs.runner import Run
 from service.runtime import Runtime
 
 REPORTS_KEPT = 1000
-LOCAL_BATCH_SIZE = 256  # the model's threads are idle between batches, and no provider limits their size
+LOCAL_BATCH_SIZE = 256  # large, since the model's threads stand idle between batches
 
 _SESSION_PAGE = """
 SELECT uid, (SELECT projects FROM shelves WHERE id = shelf_id) AS projects
@@ -93,12 +93,12 @@ def backlog_job(run: Run) -> Json:
     """Embed what has just been queued, without waiting for the next pass."""
     with run.runtime.catalog.reading() as db:
         generation = generation_by_id(db, run.payload["generation_id"])
-    # After a failure it is left to beat's passes, so that every new message isn't another request to a sick provider.
+    # Once the provider has failed, only the scheduled passes try it, or each new message would be another request.
     if generation is None or generation.error or not run.runtime.part(Embedders).can_serve(generation):
         return {"state": "deferred"}
     with _sole_embedder(run.runtime, generation) as lock:
         if lock is None:
-            # Whoever holds the lock may already have looked at the queue for the last time.
+            # The lock's holder may be about to finish without having seen the newest entries, so come back shortly.
             backlog.request_embedding(run.db, run.corpus, generation.id, delay=1)
             return {"state": "deferred"}
         try:

@@ -10,10 +10,10 @@ import orjson
 from service.foundation.outbound import MAX_ANSWER_BYTES, AnswerTooLarge, NoAnswer, post_json
 from service.index.embedder import AnswerInvalid, ModelMismatch, ProviderUnavailable, Vectors, unit_length
 
-# The widest that providers write a number: a float64's digits, indented.
+# To keep an answer within its size limit, allow for the widest way to write a number: all its digits, indented.
 BYTES_PER_NUMBER = 40
 BYTES_AROUND_VECTOR = 200
-# llama.cpp answers 500 to a text that is too long; the others, one of these three.
+# The statuses that may mean that a text was refused. llama.cpp answers 500 to one that is too long.
 ABOUT_THE_INPUT = {400, 413, 422, 500}
 
 

@@ -1,4 +1,4 @@
-"""Stored vectors, at half precision."""
+"""Stored vectors, at half precision. This is the only module that writes `vectors`."""
 
 import struct
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,7 @@ _COLUMNS = {
     "embedding": "bytea",  # binary COPY hands the bytes to the column's own type
 }
 
+# `+ 0` keeps the planner from using the index on `generation_id`, where the one on `content_hash` is far better.
 _BY_CONTENT = """
 SELECT wanted AS content_hash, halfvec_send(found.embedding) AS embedding
 FROM unnest(%(hashes)s::uuid[]) wanted, LATERAL (
@@ -39,12 +40,6 @@ DELETE FROM vectors WHERE ctid = ANY(ARRAY(SELECT ctid FROM vectors WHERE genera
 """
 
 _PASSAGES = "passage_id = ANY(%(ids)s::bigint[])"
-
-_NO_LONGER_COVERED = f"""
-generation_id NOT IN (
-    SELECT generation.id FROM generations generation JOIN shelves shelf ON {backlog.COVERS}
-    WHERE shelf.id = %(shelf_id)s
-)"""
 
 
 class HalfVector(bytes):
@@ -87,19 +82,19 @@ def drop_some_vectors(db: Db, generation_id: int) -> int:
     return db.execute(_DELETE_SOME, id=generation_id, limit=DELETE_AT_ONCE)
 
 
-# In both of these the queue goes first. That waits for an embedder that is storing these very passages, and the next
-# statement then sees its vectors.
+# An embedder may be storing vectors for these very passages, and it locks their queue entries while it does. So both
+# functions below change the queue first. That waits for the embedder, and the next statement then sees its vectors.
 
 
 def remove_vectors(db: Db, passage_ids: Sequence[int]) -> int:
-    db.execute(f"DELETE FROM embedding_queue WHERE {_PASSAGES}", ids=passage_ids)
+    backlog.remove_entries(db, passage_ids)
     return db.execute(f"DELETE FROM vectors WHERE {_PASSAGES}", ids=passage_ids)
 
 
 def move_vectors(db: Db, corpus: str, passage_ids: Sequence[int], shelf_id: int) -> None:
-    for table in ("embedding_queue", "vectors"):
-        db.execute(
-            f"DELETE FROM {table} WHERE {_PASSAGES} AND {_NO_LONGER_COVERED}", ids=passage_ids, shelf_id=shelf_id
-        )
-        db.execute(f"UPDATE {table} SET shelf_id = %(shelf_id)s WHERE {_PASSAGES}", ids=passage_ids, shelf_id=shelf_id)
+    """Generations that don't cover the new shelf lose these vectors, and those that newly do will make them."""
+    backlog.move_entries(db, passage_ids, shelf_id)
+    moved = {"ids": passage_ids, "shelf_id": shelf_id}
+    db.execute(f"DELETE FROM vectors WHERE {_PASSAGES} AND {backlog.NOT_COVERING_SHELF}", **moved)
+    db.execute(f"UPDATE vectors SET shelf_id = %(shelf_id)s WHERE {_PASSAGES}", **moved)
     backlog.enqueue_passages(db, corpus, shelf_id, passage_ids)

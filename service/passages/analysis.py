@@ -9,7 +9,8 @@ import Stemmer
 
 from service.foundation.normal_forms import normalise
 
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: where spaces don't mark off words, characters and pairs stand in.
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul don't mark off words with spaces. So each character is a term, and so
+# is each pair of characters.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 # `\w` leaves out the vowel signs of Indic scripts.
 _TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
@@ -25,7 +26,7 @@ STOP_WORDS = frozenset(
     why will with would you your yours""".split()  # noqa: SIM905
 )
 
-# The stemmer only strips endings, and a question's "did we choose" is answered by "we chose".
+# The stemmer only strips endings, so it needs this list to know that "we chose" answers "what did we choose".
 _IRREGULAR = """become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch
 caught, child children, choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate
 eaten, fall fell fallen, feed fed, feel felt, fight fought, find found, fly flew flown, forget forgot forgotten,
@@ -47,7 +48,7 @@ class Term(NamedTuple):
     is_stop: bool
 
 
-# The terms at one position. The first stands for the whole word, and is the one that a phrase must match.
+# One word's terms: first the whole word, which is what a phrase must match, and then its parts. `parseRetry` has three.
 Word = tuple[Term, ...]
 
 

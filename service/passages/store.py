@@ -1,4 +1,7 @@
-"""The statements that change passages, and the shelves' counts of them. Callers go through `index.contents`."""
+"""The only module that writes `passages`, and the shelves' counts of them.
+
+To add, move or remove passages, go through `index.contents`, which keeps their vectors in step.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -61,15 +64,16 @@ class Passage:
     text: str
     voice: Voice
     said_at: datetime
-    place: int = 0
+    place: int = 0  # passages with consecutive places are neighbours
     speaker: str = ""
-    omitted_chars: int = 0
-    # A session's passage has the first five of these; a memory's, the last.
+    omitted_chars: int = 0  # how much of its record's text lies outside it
+    # Only a session's passage has these.
     session_id: int | None = None
     source_id: int | None = None
     sequence: int | None = None
     piece: int | None = None
-    turn: int | None = None
+    turn: int | None = None  # the sequence of the request that it is, or that it helps to answer
+    # Only a memory's passage has this.
     memory_id: int | None = None
 
 
@@ -115,7 +119,7 @@ def set_voice_of_memories(db: Db, memory_ids: Sequence[int], voice: Voice) -> No
 
 
 def pack_words(words: Iterable[Word]) -> bytes:
-    """A phrase's bytes occur in those of every passage that holds it."""
+    """The words' ids in order, stop words too. Postgres can then find a phrase as a run of bytes in a passage's."""
     return np.array([word[0].id for word in words], TERM_ID).tobytes()
 
 
