@@ -22,7 +22,7 @@ from workers.mcp_route import mount_mcp
 from workers.processes import die_with
 
 MAX_DEFAULT_WORKERS = 4
-THREADS = 16  # to gunicorn, only how many of its connections it must not leave idle
+THREADS = 16  # our worker sizes its own threads; gunicorn uses this only to keep as many connections from idling
 KEEPALIVE_SECS = 620  # longer than any common proxy keeps an idle connection, so that the proxy closes first
 GRACE_SECS = 35  # longer than a request may wait for its job
 
@@ -57,7 +57,6 @@ class Gateway(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "logger_class": RootLogger,
             "post_fork": self._after_fork,
-            "child_exit": lambda arbiter, worker: worker.forget_connections(),
         }
         for name, value in options.items():
             self.cfg.set(name, value)

@@ -21,7 +21,7 @@ from workers.app import create_celery
 from workers.processes import share_heaps
 from workers.supervisor import Child, Supervisor
 
-# Each queue has a pool of its own, so that none waits behind another.
+# Each queue has a Celery worker pool of its own, so that none waits behind another.
 CONCURRENCY = {
     Queue.INGEST: 2,
     Queue.FLUSH: 1,
@@ -34,7 +34,7 @@ WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
 # What the first write in each API process would wait for.
 DOORBELL_MODULES = ("celery.app.amqp", "kombu.transport.redis")
 # What Celery would otherwise import by name, once in every pool.
-POOL_MODULES = (
+WORKER_MODULES = (
     *DOORBELL_MODULES,
     "celery.app.control",
     "celery.app.events",
@@ -78,15 +78,11 @@ def new_celery(runtime: Runtime) -> Celery:
 
 
 def preload_stack() -> None:
-    preload("workers.gateway", *POOL_MODULES, *MODEL_MODULES)
+    preload("workers.gateway", *WORKER_MODULES, *MODEL_MODULES)
 
 
-def stack_children(runtime: Runtime, celery: Celery, scratch: Path) -> list[Child]:
-    return [
-        Child("api", partial(run_api, runtime, scratch)),
-        *_pools(celery, list(Queue)),
-        Child("beat", partial(run_beat, celery)),
-    ]
+def background_children(celery: Celery) -> list[Child]:
+    return [*_worker_pools(celery, list(Queue)), Child("beat", partial(run_beat, celery))]
 
 
 def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
@@ -99,8 +95,8 @@ def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
 def run_workers(celery: Celery, queues: Sequence[Queue], concurrency: int | None, heartbeat: Path | None) -> None:
     if heartbeat:
         signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
-    preload(*POOL_MODULES)
-    pools = _pools(celery, queues, concurrency)
+    preload(*WORKER_MODULES)
+    pools = _worker_pools(celery, queues, concurrency)
     if len(pools) == 1:
         pools[0].target()
         return
@@ -124,14 +120,14 @@ def run_flower(celery: Celery, settings: Settings, login: str) -> None:
     serve(celery, settings.host, settings.flower_port, login)
 
 
-def _pools(celery: Celery, queues: Sequence[Queue], concurrency: int | None = None) -> list[Child]:
+def _worker_pools(celery: Celery, queues: Sequence[Queue], concurrency: int | None = None) -> list[Child]:
     return [
-        Child(f"worker-{queue}", partial(_run_pool, celery, queue, concurrency or CONCURRENCY[queue]))
+        Child(f"worker-{queue}", partial(_run_worker_pool, celery, queue, concurrency or CONCURRENCY[queue]))
         for queue in queues
     ]
 
 
-def _run_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
+def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
     worker = celery.Worker(
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value],

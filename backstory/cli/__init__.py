@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from backstory import __version__
 from backstory.errors import BackstoryError
 
 COMMANDS = {
@@ -23,6 +24,7 @@ COMMANDS = {
     "maintain": "daily.maintain:maintain",
     "export": "daily.export:export",
     "erase": "daily.erase:erase",
+    "open": "daily.console:open_console",
     "status": "daily.status:status",
     "jobs": "daily.status:jobs",
     "index": "daily.index:index",
@@ -44,7 +46,15 @@ class LazyCommands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve_name(f"{__name__}.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        if COMMANDS[cmd_name].startswith("server."):
+            from backstory.cli.client_only import server_is_installed, stand_in
+
+            if not server_is_installed():
+                return stand_in(cmd_name)
+        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}")
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -54,6 +64,6 @@ class LazyCommands(click.Group):
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="backstory")
+@click.version_option(__version__)
 def cli() -> None:
     """Durable memory for AI agents. Start with `backstory up`."""

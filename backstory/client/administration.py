@@ -19,6 +19,10 @@ class Administration(Connection):
         """What the corpus is waiting for, and what is wrong."""
         return cast(Status, self._get("/v2/status"))
 
+    def console_link(self) -> str:
+        """A URL that signs one browser in to the console with this client's token, within two minutes."""
+        return f"{self.transport.url.rstrip('/')}{self._post('/v2/console/links')['path']}"
+
     def overview(self) -> Overview:
         """How much you can see, in all and by project and scope."""
         return cast(Overview, self._get("/v2/overview"))

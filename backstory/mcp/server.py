@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 
+from backstory import __version__
 from backstory.errors import BackstoryError, JobPending
 from backstory.mcp import tools
 from backstory.mcp.caller import Identify
@@ -25,7 +25,7 @@ class Server(MCPServer[None]):
     def __init__(self, identify: Identify) -> None:
         # A subscription is a stream that stays open, and would hold one of gunicorn's threads for good.
         super().__init__(
-            "backstory", instructions=INSTRUCTIONS, version=version("backstory"), log_level=None, subscriptions=False
+            "backstory", instructions=INSTRUCTIONS, version=__version__, log_level=None, subscriptions=False
         )
         for name, tool in _TOOLS.items():
             hints = ToolAnnotations(read_only_hint=tool in tools.READING, destructive_hint=False, open_world_hint=False)

@@ -21,6 +21,7 @@ from service.api import (
     projects,
     promotions,
     request_log,
+    sign_in,
     version_two,
 )
 from service.api.bodies import FastJson
@@ -39,6 +40,7 @@ BLUEPRINTS = (
     overview.routes,
     index.routes,
     jobs.routes,
+    sign_in.routes,
     health.routes,
     metrics.routes,
 )

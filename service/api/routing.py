@@ -75,9 +75,14 @@ class Blueprint(flask_smorest.Blueprint):
         return register
 
 
+def bearer() -> str:
+    """The credential that the request carries, or an empty string."""
+    scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() == "bearer" else ""
+
+
 def authenticate() -> Grant:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and (grant := tokens().find(token.strip())):
+    if (token := bearer()) and (grant := tokens().find(token)):
         return grant
     raise Unauthenticated("Send a known token as `Authorization: Bearer <token>`.")
 

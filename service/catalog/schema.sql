@@ -516,3 +516,10 @@ CREATE TABLE heartbeats (
     name text PRIMARY KEY,  -- a queue, "beat", "broker", "broker outage", or "failed" and a chore's name
     seen_at timestamptz NOT NULL
 );
+
+-- The console's links that have not been opened yet. Without a link's code, its row gives nothing away.
+CREATE TABLE sign_in_links (
+    digest text PRIMARY KEY,  -- of the code
+    sealed_token bytea NOT NULL,
+    expires_at timestamptz NOT NULL
+);

@@ -1,17 +1,22 @@
 import contextlib
 import json
 import os
+import pty
+import re
 import signal
 import socket
 import sqlite3
 import stat
+import subprocess
 
+import httpx
 import psutil
 import pytest
 
-from tests.support.installation import answers, family, kill_tree
+from tests.support.installation import BACKSTORY, answers, family, kill_tree
 from tests.support.stack import Stack
-from workers.supervisor import is_alive
+from workers.embedded.ports import Port
+from workers.supervisor import Child, StartError, is_alive
 
 
 def previews(caller, query):
@@ -67,6 +72,14 @@ def test_only_the_api_listens_and_the_files_are_private(stack):
     for name in ("stack.json", "tokens.json", "objects", "exports", "logs", "postgres", "run/postgres", "run/redis"):
         assert stat.S_IMODE((stack.home / name).stat().st_mode) & 0o077 == 0, name
     assert stack.sql("SELECT current_setting('fsync'), current_setting('synchronous_commit')") == [("on", "on")]
+
+
+def test_no_output_holds_a_token_or_a_link_that_signs_in(stack):
+    output = stack.process.log.read_text() + stack.logs()
+
+    assert json.loads((stack.home / "stack.json").read_text())["token"] not in output
+    assert "#code=" not in output
+    assert "backstory open" in output
 
 
 def test_a_second_up_says_so_and_disturbs_nothing(stack):
@@ -169,3 +182,37 @@ def test_root_is_told_which_folder_shuts_postgres_out(new_stack):
 def test_a_taken_port_is_named(new_stack):
     with socket.create_server(("127.0.0.1", new_stack.port)):
         assert_one_line_naming(new_stack.run("up", "--port", new_stack.port), f"127.0.0.1:{new_stack.port}")
+
+
+def test_a_port_that_is_taken_while_up_starts_is_named(deployment, new_stack, wait_until):
+    servers = {"BACKSTORY_CATALOG": deployment.catalog_url, "BACKSTORY_BROKER": deployment.broker_url}
+    up = new_stack.spawn([BACKSTORY, "up", "--port", new_stack.port], servers)
+    wait_until((new_stack.home / "logs").exists, interval=0.002)  # it has found the port free
+    with socket.create_server(("127.0.0.1", new_stack.port)):
+        assert up.wait(60) == 1
+    assert f"Can't listen on 127.0.0.1:{new_stack.port}" in up.log.read_text()
+    assert "ready" not in up.log.read_text().replace("already", "")
+
+
+def test_a_stranger_that_answers_as_we_do_is_not_taken_for_our_api(stack):
+    port = Port("127.0.0.1", stack.port, "--port")
+
+    assert port.is_served_by(Child("api", print, pid=stack.pid("api")), "/healthz")
+    with pytest.raises(StartError, match=f"{stack.port} .another process"):
+        port.is_served_by(Child("api", print, pid=stack.pid("beat")), "/healthz")
+
+
+def test_on_a_terminal_up_prints_a_link_that_works_once(deployment, new_stack):
+    servers = {"BACKSTORY_CATALOG": deployment.catalog_url, "BACKSTORY_BROKER": deployment.broker_url}
+    screen, terminal = pty.openpty()
+    command = [BACKSTORY, "up", "--port", str(new_stack.port)]
+    up = subprocess.Popen(command, env=new_stack.environment(servers), stdout=terminal)
+    os.close(terminal)
+    try:
+        with os.fdopen(screen) as lines:
+            code = next(found[1] for line in lines if (found := re.search(r"Console: \S+#code=(\S+)", line)))
+        with httpx.Client(base_url=new_stack.url, headers={"Authorization": f"Bearer {code}"}, trust_env=False) as page:
+            assert [page.post("/v2/console/sign-in").status_code for _ in range(2)] == [200, 401]
+    finally:
+        up.terminate()
+        up.wait(30)

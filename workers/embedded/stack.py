@@ -1,8 +1,6 @@
 """Brings the whole stack up in one home, and keeps it running."""
 
 import contextlib
-import http.client
-import socket
 import sys
 import threading
 from collections.abc import Callable
@@ -13,9 +11,10 @@ import psycopg
 
 from service.foundation.settings import Settings
 from service.index.embedders import Embedders
+from workers.embedded.ports import Port
 from workers.embedded.servers import Servers, socket_folder
 from workers.processes import call_in_child, release_free_memory
-from workers.supervisor import Child, StartError, Supervisor
+from workers.supervisor import Child, Supervisor
 
 GRACE_SECS = 8  # a job that is cut short runs again after the next start
 
@@ -29,9 +28,11 @@ def run_stack(
     on_ready: Callable[[Settings], None],
 ) -> None:
     """Run until a stop signal. `on_ready` gets the settings, completed with the embedded servers' URLs."""
-    _check_port(settings.host, settings.port, "--port")
+    api_port = Port(settings.host, settings.port, "--port")
+    flower_port = Port(settings.host, settings.flower_port, "BACKSTORY_FLOWER_PORT")
+    api_port.require_free()
     if flower_login:
-        _check_port(settings.host, settings.flower_port, "BACKSTORY_FLOWER_PORT")
+        flower_port.require_free()
     logs = home / "logs"
     logs.mkdir(mode=0o700, exist_ok=True)
     supervisor = Supervisor(report, grace_secs=GRACE_SECS, folder=logs)
@@ -54,34 +55,17 @@ def run_stack(
         _create_extension(settings.catalog)
         runtime.catalog.prepare()
 
-        for child in roles.stack_children(runtime, celery, scratch=sockets):
+        api_port.require_free()  # again, since a first start may have taken minutes
+        api = Child("api", partial(roles.run_api, runtime, sockets))
+        for child in (api, *roles.background_children(celery)):
             supervisor.start(child)
-        supervisor.wait_until(partial(_answers, settings.host, settings.port, "/healthz"), "The API")
+        supervisor.wait_until(partial(api_port.is_served_by, api, "/healthz"), "The API")
         if flower_login:
-            supervisor.start(Child("flower", partial(roles.run_flower, celery, settings, flower_login)))
-            supervisor.wait_until(partial(_answers, settings.host, settings.flower_port, "/healthcheck"), "Flower")
+            flower_port.require_free()
+            supervisor.start(flower := Child("flower", partial(roles.run_flower, celery, settings, flower_login)))
+            supervisor.wait_until(partial(flower_port.is_served_by, flower, "/healthcheck"), "Flower")
         on_ready(settings)
         supervisor.watch()
-
-
-def reachable_host(host: str) -> str:
-    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-
-
-def _check_port(host: str, port: int, option: str) -> None:
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        raise StartError(f"Can't listen on {host}:{port} ({error.strerror}). Choose another with {option}.") from None
-
-
-def _answers(host: str, port: int, path: str) -> bool:
-    with contextlib.closing(http.client.HTTPConnection(reachable_host(host), port, timeout=5)) as connection:
-        try:
-            connection.request("GET", path)
-            return connection.getresponse().status == http.HTTPStatus.OK
-        except (OSError, http.client.HTTPException):
-            return False
 
 
 def _create_extension(catalog: str) -> None:

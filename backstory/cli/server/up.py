@@ -13,6 +13,7 @@ import click
 
 from backstory.cli.server.credentials import flower_login, write_private
 from backstory.cli.server.environment import become_server, one_line_errors, recordable, stack_settings
+from backstory.client import Client
 from backstory.errors import BackstoryError
 from backstory.machine.home import LOCK_FILE, STACK_FILE, StackFile, default_home, home_folder, read_stack_file
 from service.foundation.errors import DependencyUnavailable
@@ -50,15 +51,21 @@ def up(home: Path | None, port: int | None, flower: bool) -> None:
             url = local_url(settings.host, settings.port)
             stack = StackFile(url=url, token=first_token(tokens), settings=dict(recordable(settings)))
             write_private(home / STACK_FILE, json.dumps(stack, indent=2))
-            # A fragment is never sent, so the token reaches no server's or proxy's log.
-            console = f"{url}/#token={stack['token']}" if stack["token"] else url
-            links = [f"Console: {console}", f"API reference: {url}/docs", f"Logs: {home / 'logs'}"]
+            links = [f"Console: {console_line(stack)}", f"API reference: {url}/docs", f"Logs: {home / 'logs'}"]
             if flower_hint:
                 links.append(f"Flower: {local_url(settings.host, settings.flower_port)}  {flower_hint}")
             say(ready_message(url, links, home, command))
 
         run_stack(home, settings, flower_login=login, report=report, on_ready=on_ready)
     report("Backstory has stopped.")
+
+
+def console_line(stack: StackFile) -> str:
+    """A link signs in whoever reads it first, so only a person at a terminal gets one. Others may read a log."""
+    if sys.stdout.isatty():
+        with contextlib.suppress(BackstoryError), Client(stack["url"], stack["token"], retries=0) as client:
+            return f"{client.console_link()}  (works once, for two minutes; then use `backstory open`)"
+    return f"{stack['url']}  (`backstory open` signs you in)"
 
 
 def ready_message(url: str, links: list[str], home: Path, command: str) -> str:
@@ -108,7 +115,7 @@ def first_token(tokens: TokenFile) -> str:
 
 
 def local_url(host: str, port: int) -> str:
-    from workers.embedded.stack import reachable_host
+    from workers.embedded.ports import reachable_host
 
     host = reachable_host(host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

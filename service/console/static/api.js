@@ -26,6 +26,14 @@ export async function signIn(candidate) {
   token = candidate;
 }
 
+/** The token that a sign-in link's code stands for. */
+export async function redeem(code) {
+  const answer = await request("POST", "/v2/console/sign-in", undefined, {
+    Authorization: `Bearer ${encodeURIComponent(code)}`,
+  });
+  return answer.token;
+}
+
 export function signOut() {
   me = token = null;
 }

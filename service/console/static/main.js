@@ -15,14 +15,25 @@ import * as sessions from "./pages/sessions.js";
 import { signInPage, UNKNOWN_TOKEN } from "./pages/sign-in.js";
 import { mount, show } from "./router.js";
 import { countInbox, markSection, shell } from "./shell.js";
-import { forgetToken, keepToken, keptToken, onTokenChangeInAnotherTab, takeOfferedToken } from "./token.js";
+import { forgetToken, keepToken, keptToken, onTokenChangeInAnotherTab, takeOffer } from "./token.js";
 import { failure, toast } from "./widgets.js";
 
 const PAGES = { overview, search, sessions, session, memories, memory, promotions, maintenance, run };
 
 const app = document.getElementById("app");
 
-async function start(token = takeOfferedToken() ?? keptToken()) {
+async function followLink({ token, code }) {
+  try {
+    start(token ?? (await api.redeem(code)));
+  } catch (error) {
+    // Whoever opens a used link again is most likely signed in by it already.
+    if (!keptToken()) return leave(error.message);
+    await start();
+    toast(error.message);
+  }
+}
+
+async function start(token = keptToken()) {
   if (!token) return leave();
   try {
     await enter(token);
@@ -66,8 +77,8 @@ function leave(reason) {
 }
 
 addEventListener("hashchange", () => {
-  const offered = takeOfferedToken();
-  if (offered) start(offered);
+  const offer = takeOffer();
+  if (offer) followLink(offer);
   else if (api.me) navigate();
 });
 onTokenChangeInAnotherTab(() => start());
@@ -76,4 +87,7 @@ api.events.addEventListener("changed", countInbox);
 api.events.addEventListener("waiting", () =>
   toast("Accepted, and waiting for a worker. It goes ahead even if you leave."),
 );
-start();
+
+const offer = takeOffer();
+if (offer) followLink(offer);
+else start();

@@ -5,20 +5,20 @@ const KEY = "backstory.token";
 let offered = null;
 
 function takeFromAddress() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token === null || location.hash.startsWith("#/")) return;
-  offered = token;
+  const { token, code } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  if (!(token || code) || location.hash.startsWith("#/")) return;
+  offered = { token, code };
   history.replaceState(null, "", location.pathname);
 }
 
 takeFromAddress();
 addEventListener("hashchange", takeFromAddress);
 
-/** The token of the sign-in link that was just opened, once. */
-export function takeOfferedToken() {
-  const token = offered;
+/** The `token`, or the one-time `code`, of the sign-in link that was just opened. It is given out once. */
+export function takeOffer() {
+  const offer = offered;
   offered = null;
-  return token;
+  return offer;
 }
 
 export const keptToken = () => localStorage.getItem(KEY);

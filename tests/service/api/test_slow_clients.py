@@ -1,6 +1,7 @@
 """Whoever stalls or waits, everybody else is still served. One API process takes it all."""
 
 import contextlib
+import http.client
 import socket
 import sys
 import threading
@@ -80,6 +81,20 @@ def test_a_body_that_breaks_off_is_refused_even_if_what_came_is_json(server):
         connection.sendall(f'{head}Content-Length: 100\r\n\r\n{{"project_id": "api"}}'.encode())
         connection.shutdown(socket.SHUT_WR)
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
+@pytest.mark.parametrize("framing", ["whole", "chunked"])
+@pytest.mark.parametrize(
+    ("path", "known", "status"), [("/v2/memories", True, 413), ("/mcp", True, 413), ("/v2/memories", False, 401)]
+)
+def test_a_huge_body_is_refused_even_to_a_client_that_reads_nothing_until_it_is_sent(
+    server, framing, path, known, status
+):
+    pieces, token = [b" " * 1_000_000] * 20, server.token() if known else "unknown"
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=10)) as connection:
+        body = b"".join(pieces) if framing == "whole" else iter(pieces)
+        connection.request("POST", path, body, {"Authorization": f"Bearer {token}"})
+        assert connection.getresponse().status == status
 
 
 def test_a_client_that_takes_too_long_is_cut_off(deployment):

@@ -40,15 +40,14 @@ def recalled(caller, **options):
     return [memory["content"] for memory in caller.get("/v2/memories", **options).json()["memories"]]
 
 
-def test_the_link_that_up_prints_signs_in_and_leaves_no_token_in_the_history(page, stack):
-    link = re.search(r"Console: (\S+)", stack.process.log.read_text())[1]
-    token = link.partition("#token=")[2]
+def test_the_link_that_open_prints_signs_in_once_and_leaves_nothing_in_the_history(page, stack):
+    link = stack.run("open", "--no-browser").stdout.strip()
     page.goto(link)
 
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()
     history = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
     assert [entry["url"] for entry in history] == ["about:blank", f"{stack.url}/"]
-    assert token not in stack.logs()
+    assert link.partition("=")[2] not in stack.logs()
     assert page.context.cookies() == []
 
     button(page, "Sign out").click()
@@ -56,6 +55,8 @@ def test_the_link_that_up_prints_signs_in_and_leaves_no_token_in_the_history(pag
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
     page.goto(link)  # pasted into a tab that is open already, it loads nothing
+    expect(page.get_by_role("alert")).to_contain_text("has been used")
+    page.goto(stack.run("open", "--no-browser").stdout.strip())
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()
     assert page.url == f"{stack.url}/"
 

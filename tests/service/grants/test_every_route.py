@@ -29,7 +29,8 @@ GUARDED = sorted(RULES.keys() - PUBLIC)
 # The stated exceptions: a session's id that is taken, and the counts of waiting work.
 MAY_DIFFER = {"ingest", "flush", "status", "metrics"}
 OF_THE_CORPUS = {"get_job", "list_jobs", "retry_job"}  # for an admin
-INCIDENTAL = re.compile(r"[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
+SIGNING_IN = {"make_sign_in_link", "sign_in"}
+INCIDENTAL = re.compile(r"code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
 
 
 def hide_things(owner, project):
@@ -139,7 +140,7 @@ def test_each_route_refuses_a_token_that_lacks_its_role(api):
     things = hide_things(api(), "vault")
     operations = [each for path in api().get("/openapi.json").json()["paths"].values() for each in path.values()]
     roles = {each["operationId"]: each["x-role"] for each in operations if "x-role" in each}
-    assert set(GUARDED) - roles.keys() == {"whoami", "status", "get_job", "list_jobs", "unknown_tool"}
+    assert set(GUARDED) - roles.keys() == {"whoami", "status", "get_job", "list_jobs", "unknown_tool", *SIGNING_IN}
     lacking = {role: api(roles=set(ALL_ROLES) - {role}) for role in ALL_ROLES}
     open_to_admin = {each["operationId"] for each in operations if "x-or-role" in each}
     for view, role in roles.items():

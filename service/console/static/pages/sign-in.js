@@ -18,7 +18,7 @@ export function signInPage(enter, reason) {
       "form.panel.stack",
       ({ token }) => whileBusy(button, () => attempt(token)),
       h("h1", "Sign in"),
-      h("p.about", "Open the link that ", h("code", "backstory up"), " printed, or paste a token."),
+      h("p.about", "Run ", h("code", "backstory open"), ", or paste a token."),
       field("Token", h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" })),
       refusal,
       button,
