@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from backstory.errors import BackstoryError, JobFailed, JobPending, Refused, Unreachable
     from backstory.hooks.lifecycle import handle
 
-__version__ = "0.1.0"
 __all__ = ["BackstoryError", "Client", "JobFailed", "JobPending", "Refused", "Unreachable", "handle"]
 
 # Resolved on first use: hooks run on every turn of an agent, and importing httpx would double their time.

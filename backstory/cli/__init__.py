@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from backstory import __version__
+from backstory.common.version import VERSION
 from backstory.errors import BackstoryError
 
 COMMANDS = {
@@ -64,6 +64,6 @@ class LazyCommands(click.Group):
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__)
+@click.version_option(VERSION)
 def cli() -> None:
     """Durable memory for AI agents. Start with `backstory up`."""

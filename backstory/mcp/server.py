@@ -8,7 +8,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 
-from backstory import __version__
+from backstory.common.version import VERSION
 from backstory.errors import BackstoryError, JobPending
 from backstory.mcp import tools
 from backstory.mcp.caller import Identify
@@ -24,9 +24,7 @@ _TOOLS = {tool.__name__: tool for tool in (*tools.READING, *tools.WRITING)}
 class Server(MCPServer[None]):
     def __init__(self, identify: Identify) -> None:
         # A subscription is a stream that stays open, and would hold one of gunicorn's threads for good.
-        super().__init__(
-            "backstory", instructions=INSTRUCTIONS, version=__version__, log_level=None, subscriptions=False
-        )
+        super().__init__("backstory", instructions=INSTRUCTIONS, version=VERSION, log_level=None, subscriptions=False)
         for name, tool in _TOOLS.items():
             hints = ToolAnnotations(read_only_hint=tool in tools.READING, destructive_hint=False, open_world_hint=False)
             description = " ".join((tool.__doc__ or "").split())

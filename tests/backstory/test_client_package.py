@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from backstory import __version__
 from backstory.cli import COMMANDS, cli, client_only
+from backstory.common.version import VERSION
 
 ROOT = Path(__file__).parents[2]
 # Only a server imports these.
@@ -56,4 +56,4 @@ def test_without_the_server_its_commands_say_what_to_install(without_server):
         result = without_server(name, "create", "--port", "1")
         assert (result.exit_code, "install the full package" in result.stderr) == (1, True)
     assert "Needs the server" in without_server("--help").stdout
-    assert __version__ in without_server("--version").stdout
+    assert VERSION in without_server("--version").stdout
