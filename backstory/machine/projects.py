@@ -1,55 +1,59 @@
 """Which project a folder belongs to: the name that it gives itself, else its git remote, else its path."""
 
 import hashlib
-import os
 import re
-import tomllib
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal, NamedTuple
 
 from backstory.common.limits import MAX_ID_BYTES
-from backstory.errors import BackstoryError
+from backstory.machine.folders import Folder, key_of
+from backstory.machine.identity import Join, identify, identify_plain_folder, project_of_remote
+from backstory.machine.notes import Notes
+from backstory.machine.opt_outs import is_opted_out
+from backstory.machine.remotes import normalised_remote
+from backstory.machine.repository import exists
+from backstory.machine.settings_file import Settings
 
-SETTINGS_FILE = ".backstory.toml"
+# What a folder's settings files say about sharing its sessions:
+#   chosen     one names the project, or says `share = true`
+#   inherited  the project's name comes from the home folder, which lies above personal folders too
+#   refused    one says `share = false`
+Sharing = Literal["unsaid", "chosen", "inherited", "refused"]
 
-_REMOTE = re.compile(r'^\s*\[remote "(?P<name>[^"\n]+)"\][^\[]*?^\s*url\s*=\s*"?(?P<url>[^"\s]+)', re.MULTILINE)
-_REMOTE_URL = re.compile(
-    r"""[\w+]+:// (?:.*@)? (?P<host>[^/:@]+) (?::\d*)? / (?P<path>[^?\#]+) .*
-      | (?:[^/]*@)? (?P<ssh_host>[^/:@]{2,}) : (?!//) (?P<ssh_path>.+)""",
-    re.VERBOSE,
-)
+
+class Place(NamedTuple):
+    """What holds for the sessions in a folder."""
+
+    project: str
+    sharing: Sharing = "unsaid"
+    join: Join | None = None
 
 
 def project_of(folder: Path) -> str | None:
     """Return the folder's project, or None if it has opted out. The folder need not exist any more."""
-    return recorded_project(str(folder.absolute()))
+    place = place_of(str(folder.absolute()))
+    return place.project if place else None
 
 
-def recorded_project(folder: str, remote: str | None = None) -> str | None:
-    """As `project_of`, for a folder that a transcript names. The remote that it names stands in for a lost checkout."""
-    folder = storable_id(folder) if "\0" in folder else folder
-    # A relative path, or one from Windows, says nothing about this machine.
-    path = Path(os.path.realpath(folder)) if folder.startswith("/") else None
-    lineage = [path, *path.parents] if path else []
-    checkout = next((place for place in lineage if os.path.exists(place / ".git")), None)  # noqa: PTH110
-    git_folder = _shared_git_folder(checkout) if checkout else None
-    main_checkout = git_folder.parent if git_folder and git_folder.name == ".git" else checkout
-
-    # A settings file that git ignores is only in the main checkout, yet speaks for its worktrees too.
-    places = [*lineage, main_checkout, *main_checkout.parents] if main_checkout else lineage
-    settings = [_read_settings(place / SETTINGS_FILE) for place in dict.fromkeys(places)]
-    if not all(capture for _, capture in settings):
+def place_of(name: str, remote_url: str | None = None) -> Place | None:
+    """Return None if the folder has opted out. The remote that a transcript names stands in for a lost checkout."""
+    folder = Folder(storable_id(name) if "\0" in name else name)
+    remembered = _as_last_seen(folder)
+    remote = normalised_remote(remote_url or "") or remembered.get("remote")
+    if is_opted_out(folder, remote):
         return None
-    named = next((name for name, _ in settings if name), None)
-    remote = _remote_in(git_folder) if git_folder else remote
-    return storable_id(named or normalised_remote(remote or "") or str(main_checkout or path or folder))
-
-
-def normalised_remote(url: str) -> str | None:
-    """Reduce every spelling of a remote to `host/path`, without credentials. A local path is no remote."""
-    if not (match := _REMOTE_URL.fullmatch(url)):
-        return None
-    path = (match["path"] or match["ssh_path"]).strip("/").removesuffix(".git")
-    return f"{match['host'] or match['ssh_host']}/{path}".lower()
+    settings = folder.settings()
+    named, sharing = next((file.project for file in settings if file.project), None), _sharing(folder, settings)
+    if not remembered and not folder.repository and remote:
+        remembered = Notes("places").get(remote) or {}
+    if remembered:
+        named = remembered["project"] or named
+        sharing = sharing if sharing == "refused" else remembered["sharing"]
+    project, join = (named, None) if named else _unnamed_project(folder, remote)
+    place = Place(storable_id(project), sharing, join and Join(*map(storable_id, join)))
+    if not remembered:
+        _remember(folder, settings, place, is_named=bool(named))
+    return place
 
 
 def storable_id(name: str) -> str:
@@ -60,32 +64,41 @@ def storable_id(name: str) -> str:
     return f"{printable[:100]}~{hashlib.sha256(ascii(name).encode()).hexdigest()[:16]}"
 
 
-def _read_settings(file: Path) -> tuple[str | None, bool]:
-    if not os.path.isfile(file):  # noqa: PTH113 (unlike Path's, it takes a folder that is closed to us for empty)
-        return None, True
-    try:
-        settings = tomllib.loads(file.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise BackstoryError(f"{file} can't be read: {error}") from None
-    name, capture = settings.pop("project", None), settings.pop("capture", True)
-    # A misspelt opt-out must stop the capture, not let it through.
-    if settings or not isinstance(capture, bool) or not isinstance(name, str | None):
-        raise BackstoryError(f'{file} may hold only `project = "name"` and `capture = false`.')
-    return name, capture
+def _unnamed_project(folder: Folder, remote: str | None) -> tuple[str, Join | None]:
+    if folder.repository:
+        return identify(folder.repository)
+    if remote:
+        return project_of_remote(remote), None
+    if isinstance(folder.path, Path):
+        return str(folder.path), identify_plain_folder(folder.path) if exists(folder.path) else None
+    if isinstance(folder.path, PureWindowsPath):  # Its case is that of the first spelling that was met.
+        spelling = Notes("spellings").get(key_of(folder.path)) or str(folder.path)
+        Notes("spellings").jot(key_of(folder.path), spelling)
+        return spelling, None
+    return str(folder.path), None
 
 
-def _shared_git_folder(checkout: Path) -> Path:
-    """Follow a worktree's or a submodule's pointers to the folder that holds its git configuration."""
-    folder = checkout / ".git"
-    if folder.is_file():
-        folder = checkout / folder.read_text("utf-8", "replace").removeprefix("gitdir:").strip()
-    if (pointer := folder / "commondir").is_file():
-        folder /= pointer.read_text("utf-8", "replace").strip()
-    return folder.resolve()
+def _sharing(folder: Folder, settings: list[Settings]) -> Sharing:
+    if any(file.share is False for file in settings):
+        return "refused"
+    if not (nearest := next((file for file in settings if file.project or file.share), None)):
+        return "unsaid"
+    is_above_everything = Path.home().resolve().is_relative_to(nearest.folder) and nearest.folder != folder.path
+    return "inherited" if is_above_everything and not nearest.share else "chosen"
 
 
-def _remote_in(git_folder: Path) -> str | None:
-    if not (config := git_folder / "config").is_file():
-        return None
-    remotes = dict(_REMOTE.findall(config.read_text("utf-8", "replace")))
-    return remotes.get("origin") or next(iter(remotes.values()), None)
+def _remember(folder: Folder, settings: list[Settings], place: Place, *, is_named: bool) -> None:
+    """Note what a checkout or a settings file says, for the sessions that are read after it has gone."""
+    repository = folder.repository
+    sources = {file.folder for file in settings} | ({repository.checkout} if repository else set())
+    if nearest := next((above for above in folder.lineage if above in sources), None):
+        remote = repository and repository.remote
+        note = {"project": place.project if is_named or repository else None, "sharing": place.sharing, "remote": remote}
+        Notes("places").jot(key_of(nearest), note)
+        if repository and remote and nearest == repository.main_checkout:
+            Notes("places").jot(remote, note)
+
+
+def _as_last_seen(folder: Folder) -> dict[str, Any]:
+    gone = (place for place in folder.lineage if isinstance(place, Path) and not exists(place))
+    return next(filter(None, (Notes("places").get(key_of(place)) for place in gone)), {})
