@@ -24,6 +24,14 @@ settings.load_profile("quick")
 LOG_TAIL_CHARS = 6000
 
 
+@pytest.fixture(scope="session", autouse=True)
+def scratch_home(tmp_path_factory):
+    """Looking up a folder's project leaves notes, which must not land in the developer's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BACKSTORY_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def stack():
     """One `backstory up` for the whole run. Leave it running; `deployment` and `new_stack` are for breaking."""

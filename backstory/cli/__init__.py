@@ -17,6 +17,7 @@ COMMANDS = {
     "show": "daily.sessions:show",
     "share": "daily.sharing:share",
     "unshare": "daily.sharing:unshare",
+    "projects": "daily.projects:projects",
     "remember": "daily.memories:remember",
     "memories": "daily.memories:memories",
     "brief": "daily.memories:brief",

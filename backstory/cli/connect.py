@@ -6,10 +6,12 @@ import re
 import click
 
 from backstory.client import Client
+from backstory.client.answers import Grant
 from backstory.connecting.agents import AGENTS, edits_to_connect, edits_to_disconnect
 from backstory.connecting.settings_files import Edit
 from backstory.errors import BackstoryError, Unreachable
 from backstory.hooks.entry import run_hook
+from backstory.presenting.audiences import who_will_see
 from backstory.redaction import MARK, redact
 
 TOKEN_SETTING = re.compile(r'(BACKSTORY_TOKEN"?\s*[:=]\s*")[^"]*')
@@ -27,10 +29,11 @@ def connect(agent: str, url: str | None, token: str | None, remove: bool, dry_ru
     Adds hooks that capture each session and open the next with a brief, and the MCP server through which the agent
     searches and remembers. The rest of the agent's settings stay as they are.
     """
+    grant = None
     if remove:
         edits = edits_to_disconnect(agent)
     else:
-        _check_server(url, token)
+        grant = _check_server(url, token)
         server = {"BACKSTORY_URL": url, "BACKSTORY_TOKEN": token}
         edits = edits_to_connect(agent, {name: value for name, value in server.items() if value})
     for edit in edits:
@@ -46,20 +49,23 @@ def connect(agent: str, url: str | None, token: str | None, remove: bool, dry_ru
         click.echo(f"{title} is disconnected. What Backstory has stored is kept.")
     else:
         click.echo(f"{title} is connected. {AGENTS[agent].next_step}\n`backstory import` brings in earlier sessions.")
+    if not remove:
+        click.echo("\n".join(who_will_see(grant)))
 
 
-def _check_server(url: str | None, token: str | None) -> None:
+def _check_server(url: str | None, token: str | None) -> Grant | None:
     """Refuse a server that the hooks could not use. The local stack may be started later."""
     try:
         with Client(url, token, timeout=10, retries=0) as client:
-            roles = client.whoami()["roles"]
+            grant = client.whoami()
     except BackstoryError as error:
         if url and not isinstance(error, Unreachable):
             raise
         click.echo(f"{error} Sessions wait on this machine until it answers.", err=True)
-        return
-    if "write" not in roles:
+        return None
+    if "write" not in grant["roles"]:
         click.echo("This token can't write, so no session will be captured.", err=True)
+    return grant
 
 
 def _show(edit: Edit) -> None:

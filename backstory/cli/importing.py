@@ -11,10 +11,12 @@ import click
 
 from backstory.client import Client
 from backstory.errors import BackstoryError, Unreachable
+from backstory.hooks.leftovers import scrub
 from backstory.importing.importer import Importer, importer_for
 from backstory.importing.parallel import import_files, size_of
-from backstory.importing.reports import FileReport, Outcome
+from backstory.importing.reports import FileReport, Outcome, SessionReport
 from backstory.machine.projects import storable_id
+from backstory.presenting.audiences import AUDIENCES, HOW_TO_SHARE
 from backstory.presenting.wording import counted
 from backstory.transcripts.locations import SAMPLE, files_in, usual_folders
 
@@ -35,10 +37,11 @@ OUTCOMES: dict[Outcome, str] = {
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, readable=False, path_type=Path))
 @click.option("--project", metavar="ID", help="Put every session in this project, whatever its folder.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@click.option("--reread", is_flag=True, help="Also send again the sessions that an earlier version read differently.")
 @click.option("--sample", is_flag=True, help="Import three made-up sessions into the project `sample`.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary, and what became of each file, as JSON.")
 def import_transcripts(
-    paths: tuple[Path, ...], project: str | None, dry_run: bool, sample: bool, as_json: bool
+    paths: tuple[Path, ...], project: str | None, dry_run: bool, reread: bool, sample: bool, as_json: bool
 ) -> None:
     """Import agents' transcripts.
 
@@ -55,8 +58,9 @@ def import_transcripts(
         where = ", ".join(map(str, paths)) or "the agents' usual folders"
         raise BackstoryError(f"No transcripts in {where}. `backstory import --sample` brings some to try.")
 
+    scrub()
     with ExitStack() as stack:
-        reports = _import_all(files, _open_importer(stack, project, dry_run=dry_run), named=set(paths))
+        reports = _import_all(files, _open_importer(stack, project, dry_run=dry_run, reread=reread), named=set(paths))
     click.echo(_as_json(reports, dry_run=dry_run) if as_json else "\n".join(_as_text(reports, dry_run=dry_run)))
     if sample and not (dry_run or as_json):
         click.echo('Try: backstory search "why did we stop storing money as floats"')
@@ -65,10 +69,10 @@ def import_transcripts(
         sys.exit(1)
 
 
-def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool) -> Importer:
+def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool, reread: bool) -> Importer:
     try:
         client = stack.enter_context(Client(retries=0) if dry_run else Client())
-        return stack.enter_context(importer_for(client, project, dry_run=dry_run))
+        return stack.enter_context(importer_for(client, project, dry_run=dry_run, reread=reread))
     except BackstoryError as error:
         if not dry_run:
             raise
@@ -96,13 +100,15 @@ def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
     sessions = [session for report in reports for session in report.sessions.values() if session.added]
     for session in sessions if dry_run else ():
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(session.offered.items()))
-        yield f"{session.session_uid}  {session.project_id or '(no project)'}  {kinds}"
+        yield f"{session.session_uid}  {session.project_id or '(no project)'}  {kinds}  ({_audience(session)})"
     records = counted(sum(session.added for session in sessions), "new record")
     sources = counted(len({session.session_uid for session in sessions}), "session")
     yield f"{'Would send' if dry_run else 'Imported'} {records} from {sources}."
-    projects = Counter({session.session_uid: session.project_id for session in sessions}.values())
-    for project, count in projects.most_common(PROJECTS_LISTED):
-        yield f"  {project or '(no project)'}: {counted(count, 'session')}"
+    projects = Counter({session.session_uid: (session.project_id, _audience(session)) for session in sessions}.values())
+    # What is shared comes first, so that it is not what the list leaves out.
+    listed = sorted(projects.most_common(), key=lambda item: item[0][1] != AUDIENCES["project"])
+    for (project, audience), count in listed[:PROJECTS_LISTED]:
+        yield f"  {project or '(no project)'}: {counted(count, 'session')} ({audience})"
     if len(projects) > PROJECTS_LISTED:
         yield f"  and {counted(len(projects) - PROJECTS_LISTED, 'more project')}"
     outcomes = Counter(report.outcome for report in reports)
@@ -112,11 +118,21 @@ def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
         yield f"{counted(secrets, 'secret')} redacted."
     if problems := sum(len(report.problems) + report.more_problems for report in reports):
         yield f"{counted(problems, 'problem')} reported above."
+    if any(session.project_id and session.visibility == "project" for session in sessions):
+        yield "Everyone who has a project can read its shared sessions. `backstory unshare` takes them back."
+    if any(session.project_id and session.visibility == "private" for session in sessions):
+        yield HOW_TO_SHARE
+    yield from sorted({join.advice for report in reports for join in report.joins})
+
+
+def _audience(session: SessionReport) -> str:
+    return AUDIENCES[session.visibility if session.visibility and session.project_id else "private"]
 
 
 def _as_json(reports: list[FileReport], *, dry_run: bool) -> str:
     files = [
-        {**vars(report), "sessions": [vars(session) for session in report.sessions.values()]} for report in reports
+        vars(report) | {"sessions": list(map(vars, report.sessions.values())), "joins": sorted(report.joins)}
+        for report in reports
     ]
     added = sum(session.added for report in reports for session in report.sessions.values())
     outcomes = Counter(report.outcome for report in reports)

@@ -10,6 +10,7 @@ MemoryStatus = Literal["new", "active", "superseded", "stale"]
 PassageKind = Literal["turn", "tool"]
 Period = Literal["day", "week", "month"]
 PromotionState = Literal["proposed", "applied", "declined", "revoked"]
+Standing = Literal["held", "erased", "taken"]  # of a session's id: yours, yours until it was erased, or another's
 Visibility = Literal["project", "private"]
 
 

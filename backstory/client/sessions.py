@@ -16,6 +16,7 @@ from backstory.client.answers import (
     SessionDetails,
     SessionPage,
     Shared,
+    Standing,
     Visibility,
 )
 from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
@@ -52,6 +53,10 @@ class Sessions(Connection):
                 f"Event {first['sequence']}: {first['reason']}",
             )
         return answer
+
+    def session_standings(self, session_uids: Sequence[str]) -> dict[str, Standing]:
+        """Which of up to 1,000 ids are in use. One that is free is left out."""
+        return cast(dict[str, Standing], self._post("/v2/sessions/standings", session_uids=session_uids)["standings"])
 
     def search(
         self,

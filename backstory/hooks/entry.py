@@ -46,7 +46,7 @@ def _handle(arguments: list[str]) -> None:
             # The uploader runs later, and elsewhere.
             timestamp = payload.get("timestamp") or datetime.now(UTC).isoformat()
             details["cwd"] = str(Path(details.get("cwd") or ".").expanduser().absolute())
-            queue.put({"event": payload | {"timestamp": timestamp}})
+            _queue_event(payload | {"timestamp": timestamp}, queue)
         case {"transcript_path": str()} | {"session_id": str()}:
             queue.put({"capture": _capture_for(payload)})
         case _:
@@ -69,6 +69,18 @@ def _queue_for(arguments: list[str]) -> Queue:
     return Queue(hashlib.sha256(ascii(server).encode()).hexdigest()[:16] if any(server) else "local")
 
 
+def _queue_event(event: dict[str, Any], queue: Queue) -> None:
+    """Unlike a request to capture, it holds text, and may wait on disk for long."""
+    from backstory.hooks.payloads import redacted_event
+    from backstory.machine.projects import place_of
+
+    payload = event["payload"]
+    with suppress(BackstoryError):  # The uploader reports a mistake in a settings file, and tries again.
+        if not payload.get("db_path") and place_of(payload["cwd"]) is None:
+            return
+    queue.put({"event": redacted_event(event)})
+
+
 def _capture_for(payload: dict[str, Any]) -> Capture:
     paths = [payload.get("transcript_path"), payload.get("agent_transcript_path")]
     return {
@@ -80,20 +92,24 @@ def _capture_for(payload: dict[str, Any]) -> Capture:
 
 def _open_session(payload: dict[str, Any], queue: Queue) -> None:
     from backstory.hooks.brief import brief_for
-    from backstory.machine.projects import project_of
+    from backstory.machine.projects import place_of
 
     answer: dict[str, Any] = {}
+    notices = []
     try:
-        if (project := project_of(Path(payload.get("cwd") or "."))) is None:
+        if (place := place_of(str(Path(payload.get("cwd") or ".").absolute()))) is None:
             return
-        if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(project)):
+        if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(place.project)):
             answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": brief}
-        # A `systemMessage` is shown to the user, and not to the model.
+        if place.join and place.join.is_news():
+            notices.append(f"Backstory: {place.join.advice}")
         if failure := queue.take_failure():
-            answer["systemMessage"] = f"Backstory could not capture everything: {failure} (see {log_file()})"
+            notices.append(f"Backstory could not capture everything: {failure} (see {log_file()})")
     except BackstoryError as error:
         log(f"no brief: {error}")
-        answer["systemMessage"] = f"Backstory has no brief for this session: {error}"
+        notices.append(f"Backstory has no brief for this session: {error}")
+    if notices:  # A `systemMessage` is shown to the user, and not to the model.
+        answer["systemMessage"] = "\n".join(notices)
     if answer:
         print(json.dumps(answer), flush=True)
 

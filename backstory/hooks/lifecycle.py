@@ -8,7 +8,11 @@ from typing import Any, Literal, TypedDict
 
 from backstory.client import Client
 from backstory.errors import BackstoryError, JobPending, Refused, Unreachable
-from backstory.machine.projects import SETTINGS_FILE, project_of
+from backstory.hooks.payloads import redacted_payload
+from backstory.importing.sharing import audience_for, granted_project
+from backstory.machine.opt_outs import remote_is_opted_out
+from backstory.machine.projects import Place, place_of
+from backstory.machine.settings_file import SETTINGS_FILE
 
 log = logging.getLogger("backstory")
 
@@ -50,13 +54,19 @@ def _read(event: Mapping[str, Any]) -> tuple[Callable[[Client, Payload, Any], Ma
             # A host may add fields of its own, which is no reason to lose its session.
             if unknown := payload.keys() - fields - {"project_id", "db_path", "cwd"}:
                 log.warning("Backstory ignores these fields of %s: %s", name, ", ".join(sorted(map(str, unknown))))
-            return send, {str(field): value for field, value in payload.items()}
+            return send, redacted_payload(payload)
     raise BackstoryError(f"An event needs `event` ({' or '.join(_EVENTS)}) and an object as `payload`.")
 
 
 def _flush(client: Client, payload: Payload, timestamp: Any) -> Mapping[str, Any]:
     parts = {name: payload.get(name) for name in ("working_memory", "episodes", "export_config")}
-    flushed = client.flush(_required(payload, "session_id"), _project(payload), timestamp=timestamp, **parts)
+    uid, place, grant = _required(payload, "session_id"), _place(payload), client.whoami()
+    project = granted_project(place, grant)
+    audience = audience_for(project, place.sharing, grant)
+    # A flush only decides who sees a session that it creates.
+    if not audience.keep_visibility and client.session_standings([uid]).get(uid) == "held":
+        client.set_visibility.submit(uid, audience.visibility)
+    flushed = client.flush(uid, project, timestamp=timestamp, visibility=audience.visibility, **parts)
     if flushed["export"] == "failed":
         log.warning("Backstory stored the session, but could not write its mirror; `backstory status` says why.")
     return flushed
@@ -64,7 +74,7 @@ def _flush(client: Client, payload: Payload, timestamp: Any) -> Mapping[str, Any
 
 def _propose(client: Client, payload: Payload, timestamp: Any) -> Mapping[str, Any]:
     from_scope, to_scope = (
-        f"project:{_project(payload)}" if scope == "project" else scope
+        f"project:{_place(payload).project}" if scope == "project" else scope
         for scope in [_required(payload, "from_scope"), _required(payload, "to_scope")]
     )
     return client.propose_promotion(
@@ -88,18 +98,20 @@ def _required(payload: Payload, name: str) -> Any:
     return payload[name]
 
 
-def _project(payload: Payload) -> Any:
-    if payload.get("project_id") is not None:
-        return payload["project_id"]
+def _place(payload: Payload) -> Place:
+    named = payload.get("project_id")
     folder = Path(payload.get("cwd") or ".").expanduser().absolute()
     if payload.get("db_path"):
         folder = _folder_of_store(folder / Path(payload["db_path"]).expanduser()) or folder
     # A background process runs there, and would file every host's sessions under one project.
-    if folder == folder.parent:
+    if named is None and folder == folder.parent:
         raise BackstoryError("payload.project_id is missing, and neither db_path nor cwd lies in a project.")
-    if (project := project_of(folder)) is None:
+    # The folder in which a host happens to run says nothing about a project that it names.
+    has_a_folder = named is None or payload.get("cwd") or payload.get("db_path")
+    place = place_of(str(folder)) if has_a_folder else Place("")
+    if place is None or (named is not None and remote_is_opted_out(str(named))):
         raise _OptedOut
-    return project
+    return place if named is None else Place(named, "refused" if place.sharing == "refused" else "chosen")
 
 
 def _folder_of_store(store: Path) -> Path | None:

@@ -4,17 +4,20 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 from glob import escape
 from pathlib import Path
 from typing import Any
 
 from backstory.client import Client
 from backstory.errors import BackstoryError, Unreachable
+from backstory.hooks.leftovers import scrub
 from backstory.hooks.lifecycle import handle
 from backstory.hooks.queue import Capture, Queue, Request, log
 from backstory.importing.importer import Importer, affects_every_file, importer_for
+from backstory.importing.origins import Origins
 from backstory.machine.projects import storable_id
-from backstory.redaction import redact_json
+from backstory.redaction import redact
 from backstory.transcripts.locations import codex_folder, files_in
 
 POLL_SECONDS = 0.1
@@ -31,6 +34,7 @@ class Uploader:
         self._queue = queue
         self._second_looks: dict[Path, float] = {}
         self._failed: set[Path] = set()
+        self._surveyed: set[Path] = set()
 
     def waiting(self) -> list[Path]:
         return [file for file in self._queue.waiting() if file not in self._failed]
@@ -62,6 +66,7 @@ class Uploader:
     def _serve(self, files: list[Path]) -> None:
         if not (files := _without_repeats(files)):
             return
+        self._look_around(files)
         # A new client each time, since a stack that was restarted may have another port and token.
         with Client(timeout=30, retries=0, job_timeout=5) as client, importer_for(client) as importer:
             for file in files:
@@ -71,6 +76,14 @@ class Uploader:
                     if affects_every_file(error):
                         raise
                     self._set_aside(file, error)
+
+    def _look_around(self, files: list[Path]) -> None:
+        """Note what the sessions' folders say now. They may be gone by the time that the server answers."""
+        for file in set(files) - self._surveyed:
+            self._surveyed.add(file)
+            with suppress(OSError, ValueError):  # It is reported when it is fulfilled.
+                if capture := json.loads(file.read_bytes()).get("capture"):
+                    Origins().survey(_transcripts_of(capture))
 
     def _fulfil(self, file: Path, client: Client, importer: Importer) -> None:
         request: Request = json.loads(file.read_bytes())
@@ -82,10 +95,10 @@ class Uploader:
         reports = [importer.import_file(path) for path in _transcripts_of(capture)]
         for report in reports:
             for problem in report.problems:
-                log(f"{report.path}: {problem}")
+                log(f"{report.path}: {redact(problem)}")
         has_news = any(report.outcome == "imported" for report in reports)
-        if capture["ended"] and capture["session_id"] and (has_news or not is_second_look):
-            _flush(storable_id(capture["session_id"]), client, importer)
+        if capture["ended"] and reports and (has_news or not is_second_look):
+            _flush(capture["session_id"], reports[0].path, client, importer)
         if not is_second_look:
             self._second_looks[file] = time.monotonic() + SETTLE_SECONDS
             return
@@ -99,6 +112,14 @@ class Uploader:
         self._queue.report_failure(str(error) if isinstance(error, BackstoryError) else repr(error))
         self._failed.add(file)
         if time.time() - file.stat().st_mtime > RETRY_FOR_SECONDS:
+            self._give_up(file)
+
+    def _give_up(self, file: Path) -> None:
+        """A transcript is still there for an import to send, but an event is the only copy of what it says."""
+        if file.read_bytes().startswith(b'{"event"'):
+            kept = file.replace(file.with_suffix(".refused"))
+            self._queue.report_failure(f"an event was refused for a day, and is kept in {kept}")
+        else:
             file.unlink()
 
 
@@ -118,22 +139,33 @@ def _transcripts_of(capture: Capture) -> list[Path]:
     return [path for path in paths if path.is_file()] + [path for path in subagents if path.match("agent-*.jsonl")]
 
 
-def _flush(uid: str, client: Client, importer: Importer) -> None:
-    # A session that was empty, erased or opted out has no checkpoint, and one without a project is in no brief.
+def _flush(session_id: str | None, transcript: Path, client: Client, importer: Importer) -> None:
+    """The transcript says which session it is. The hook's id only picks one from a file that holds several."""
+    uids = importer.ledger.sessions_from(transcript.resolve())
+    name = storable_id(session_id or "")
+    uid = name if name in uids or not uids else importer.ledger.name(transcript.resolve(), name, None) or min(uids)
+    # A session that was empty or opted out has no checkpoint, and one without a project is in no brief.
     checkpoint = importer.ledger.checkpoint(uid)
-    if checkpoint and checkpoint.position.events and checkpoint.project:
-        client.flush.submit(uid, checkpoint.project, derive=True)
+    if checkpoint and checkpoint.position.events and checkpoint.project and not checkpoint.erased:
+        client.flush.submit(uid, checkpoint.project, derive=True, visibility="private")
 
 
 def _pass_on(event: dict[str, Any], client: Client) -> None:
-    outcome = handle(redact_json(event)[0], client)
-    if outcome["state"] == "failed":
-        raise (Unreachable if outcome["retryable"] else BackstoryError)(outcome["error"])
+    outcome = handle(event, client)
+    if outcome["state"] != "failed":
+        return
+    if outcome["retryable"]:
+        raise Unreachable(outcome["error"])
+    # What an erased session said is not kept for another try.
+    uid = event["payload"].get("session_id")
+    if not (isinstance(uid, str) and uid == storable_id(uid) and client.session_standings([uid]).get(uid) == "erased"):
+        raise BackstoryError(outcome["error"])
 
 
 def main(name: str, inherited_lock: int) -> None:
     os.nice(5)
     queue = Queue(name)
+    scrub()
     uploader = Uploader(queue)
     lock: int | None = inherited_lock
     while lock is not None and uploader.run():

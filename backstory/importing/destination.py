@@ -1,46 +1,90 @@
-"""Where batches go: to a server, or on a dry run nowhere."""
+"""Where batches go, and what it can say about the sessions that it has."""
 
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol, cast
+from typing import NamedTuple, cast
 
 from backstory.client import Client
-from backstory.client.answers import Ingested, Json
+from backstory.client.answers import Citation, Grant, Ingested, Json, Session, Standing
 from backstory.errors import Refused
+from backstory.importing.sharing import Audience
+
+UIDS_AT_ONCE = 1000
 
 
-class Destination(Protocol):
-    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Ingested]: ...
+class Batch(NamedTuple):
+    batch_id: str
+    session_uid: str
+    edition: str
+    events: list[Json]
 
 
-class Server:
-    def __init__(self, client: Client, sender: ThreadPoolExecutor) -> None:
-        self._client, self._sender = client, sender
+class Destination:
+    """As it stands, a server that has nothing, and pretends to take everything."""
+
+    grant: Grant | None = None
+    can_read = True
 
     @property
     def identity(self) -> str:
-        grant = self._client.whoami()
+        return ""
+
+    def send(self, batch: Batch, audience: Audience) -> Future[Ingested]:
+        # Only a session that is being continued can have a visibility of its own.
+        stored = self.session(batch.session_uid) if batch.events[0]["sequence"] > 1 else None
+        visibility = stored["visibility"] if stored and audience.keep_visibility else audience.visibility
+        taken = {"accepted": {"event_ids": batch.events}, "durable_through": batch.events[-1]["sequence"]}
+        answer: Future[Ingested] = Future()
+        answer.set_result(cast(Ingested, {"state": "committed", "duplicates": [], "visibility": visibility, **taken}))
+        return answer
+
+    def standings(self, uids: Sequence[str]) -> dict[str, Standing]:
+        return {}
+
+    def session(self, uid: str) -> Session | None:
+        return None
+
+    def records(self, uid: str, edition: str) -> Iterator[Json]:
+        return iter(())
+
+
+class Rehearsal(Destination):
+    """For a dry run: it asks a real server, and sends it nothing."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.grant = grant = client.whoami()
+        self._roles = grant["roles"]
+        self.can_read = "read" in self._roles
         # The catalog's id changes when a server is wiped, and stays when it only moves.
-        return ascii([grant["catalog_id"], grant["corpus"], grant["principal"]])
+        self._identity = ascii([grant["catalog_id"], grant["corpus"], grant["principal"]])
 
-    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Ingested]:
-        return self._sender.submit(self._client.ingest, batch_id, session_uid, generation, events)
+    @property
+    def identity(self) -> str:
+        return self._identity
 
-    def holds(self, session_uid: str, generation: int, events: int) -> bool:
+    def standings(self, uids: Sequence[str]) -> dict[str, Standing]:
+        starts = range(0, len(uids), UIDS_AT_ONCE) if "write" in self._roles else ()
+        pages = (self._client.session_standings(uids[start : start + UIDS_AT_ONCE]) for start in starts)
+        return {uid: standing for page in pages for uid, standing in page.items()}
+
+    def session(self, uid: str) -> Session | None:
         try:
-            session = self._client.session(session_uid)["session"]
+            return self._client.session(uid)["session"] if self.can_read else None
         except Refused as refusal:
             if refusal.error_class == "evidence_unavailable":
-                return False
-            if refusal.error_class == "forbidden_scope":  # A token that may only write has to take it on trust.
-                return True
+                return None
             raise
-        watermarks = {source["source_generation"]: source["durable_through"] for source in session["sources"]}
-        return watermarks.get(str(generation), 0) >= events
+
+    def records(self, uid: str, edition: str) -> Iterator[Json]:
+        whole = Citation(session_uid=uid, source_generation=edition, first_sequence=1, last_sequence=2**63 - 1)
+        return (each["record"] if isinstance(each["record"], dict) else {} for each in self._client.records(whole))
 
 
-class Nowhere:
-    def send(self, batch_id: str, session_uid: str, generation: str, events: list[Json]) -> Future[Ingested]:
-        answer: Future[Ingested] = Future()
-        taken = {"accepted": {"event_ids": events}, "duplicates": [], "durable_through": events[-1]["sequence"]}
-        answer.set_result(cast(Ingested, {"state": "committed", **taken}))
-        return answer
+class Server(Rehearsal):
+    def __init__(self, client: Client, sender: ThreadPoolExecutor) -> None:
+        super().__init__(client)
+        self._sender = sender
+
+    def send(self, batch: Batch, audience: Audience) -> Future[Ingested]:
+        return self._sender.submit(self._client.ingest, *batch, **audience._asdict())

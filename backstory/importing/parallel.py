@@ -7,7 +7,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 
-from backstory.importing.importer import SENT_AT_ONCE, Importer
+from backstory.importing.importer import Importer
+from backstory.importing.outlines import digest_after
+from backstory.importing.reading import SENT_AT_ONCE
 from backstory.importing.reports import FileReport
 
 PROGRESS_STEP_BYTES = 1 << 20
@@ -38,7 +40,7 @@ def import_files(importer: Importer, files: list[Path], progress: Callable[[int]
 
     with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
         try:
-            tasks = [pool.submit(import_family, family) for family in _families(files)]
+            tasks = [pool.submit(import_family, family) for family in _families(importer, files)]
             for task in as_completed(tasks):
                 yield from task.result()
         finally:
@@ -52,9 +54,15 @@ def size_of(file: Path) -> int:
     return 0
 
 
-def _families(files: list[Path]) -> list[list[Path]]:
-    """Keep a session's file together with its subagents', which take their project from it."""
-    families = defaultdict(list)
-    for file in files:
-        families[str(file).partition("/subagents/")[0].removesuffix(".jsonl")].append(file)
-    return list(families.values())
+def _families(importer: Importer, files: list[Path]) -> list[list[Path]]:
+    """Files that may bear on each other go one after another: parents before subagents, and older copies first."""
+    openings = importer.origins.survey(filter(importer.has_changed, files))
+    families: defaultdict[object, list[tuple[int, float, Path]]] = defaultdict(list)
+    for file, first in openings.items():
+        eldest, depth = importer.origins.eldest(first.session, file)
+        with suppress(OSError):  # It has gone since, which is reported when it is read.
+            member = depth, file.stat().st_mtime, file
+            families[digest_after(b"", first.record) if first.session.opening else eldest].append(member)
+    related = [[file for *_, file in sorted(family)] for family in families.values()]
+    placed = {file for family in related for file in family}
+    return [*related, *([file] for file in files if file not in placed)]

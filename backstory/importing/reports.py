@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from backstory.client.answers import Visibility
+from backstory.machine.identity import Join
 from backstory.transcripts.transcript import UNKNOWN_FORMAT
 
 MAX_PROBLEMS = 20
@@ -16,6 +18,7 @@ Outcome = Literal["imported", "unchanged", "empty", "opted_out", "erased", "not_
 class SessionReport:
     session_uid: str
     project_id: str | None
+    visibility: Visibility | None = None  # known once something has been sent
     added: int = 0
     offered: Counter[str] = field(default_factory=Counter)  # By kind. The server may have had some of them.
     secrets: int = 0
@@ -30,6 +33,7 @@ class FileReport:
     problems: list[str] = field(default_factory=list)
     more_problems: int = 0
     sessions: dict[str, SessionReport] = field(default_factory=dict)
+    joins: set[Join] = field(default_factory=set)
 
     def note(self, problem: str) -> None:
         if len(self.problems) < MAX_PROBLEMS:

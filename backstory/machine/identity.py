@@ -21,6 +21,12 @@ class Join(NamedTuple):
         command = shlex.join(["backstory", "projects", "merge", self.old, self.new])
         return f"{self.old} seems to have become {self.new}. To make them one project for everyone: {command}"
 
+    def is_news(self) -> bool:
+        """True only the first time, so that no session after that opens with the same advice."""
+        was_given = Notes("advice").get(ascii(self))
+        Notes("advice").jot(ascii(self), True)
+        return not was_given
+
 
 class Sighting(TypedDict):
     """A repository as it was last seen."""

@@ -19,16 +19,14 @@ class OptOut(NamedTuple):
 def is_opted_out(folder: Folder, remote: str | None) -> bool:
     """`remote` stands in for a checkout that is gone. Whatever is found is remembered by all of its names."""
     notes = Notes("opt-outs")
-    files = [settings.folder for settings in folder.settings() if not settings.capture]
-    for place in files:
+    found: list[tuple[PurePath, str]]
+    found = [(each.folder, str(each.folder / SETTINGS_FILE)) for each in folder.settings() if not each.capture]
+    # A further clone of an excluded remote has to stay out when it is gone, too.
+    remembered = [(place, origin) for name, place in _covering(folder) if (origin := notes.get(name))]
+    for place, origin in [*found, *remembered]:
         for name in _names_of(place, folder):
-            notes.jot(name, str(place / SETTINGS_FILE))
-    if not files and (found := _remembered(folder, remote)):
-        # A further clone of an excluded remote has to stay out when it is gone, too.
-        for name in _names_of(found[1], folder) if found[1] else ():
-            notes.jot(name, notes.get(name) or found[0].origin)
-        return True
-    return bool(files)
+            notes.jot(name, notes.get(name) or origin)
+    return bool(found or remembered) or remote_is_opted_out(remote or "")
 
 
 def remote_is_opted_out(remote: str) -> bool:
@@ -41,7 +39,7 @@ def opt_outs() -> list[OptOut]:
 
 def exclude(target: Folder | str) -> list[str]:
     """Opt a folder or a remote out, and return the names that it is remembered by."""
-    names = [target] if isinstance(target, str) else _names_of(target.path, target)
+    names = _names_of_target(target)
     for name in names:
         Notes("opt-outs").put(name, names[0])
     return names
@@ -49,34 +47,31 @@ def exclude(target: Folder | str) -> list[str]:
 
 def include(target: Folder | str) -> list[str]:
     """Lift the opt-out of a folder or a remote, with whatever was remembered because of it, and return their names."""
-    names = [target] if isinstance(target, str) else _names_of(target.path, target)
-    known = opt_outs()
+    names, known = _names_of_target(target), opt_outs()
     origins = {origin for name, origin in known if name in names}
-    if isinstance(target, Folder):
-        # One repository can't lift what was said of a folder or an owner above it.
-        above = {key_of(parent) for parent in target.path.parents}
-        above |= set(_with_owners(target.repository.remote)[1:] if target.repository and target.repository.remote else ())
-        origins -= {origin for name, origin in known if name in above}
     lifted = [name for name, origin in known if origin in origins]
     for name in lifted:
         Notes("opt-outs").remove(name)
     return lifted
 
 
-def why_opted_out(folder: Folder) -> OptOut | None:
-    """The widest opt-out that is remembered for it."""
-    found = _remembered(folder, None)
-    return found[0] if found else None
+def wider_opt_out(target: Folder | str) -> str | None:
+    """The name of one that covers more than the target, and that including the target therefore can't lift."""
+    covering = _with_owners(target) if isinstance(target, str) else [name for name, _ in _covering(target)]
+    own = _names_of_target(target)
+    return next((name for name in reversed(covering) if name not in own and Notes("opt-outs").get(name)), None)
 
 
-def _remembered(folder: Folder, remote: str | None) -> tuple[OptOut, PurePath | None] | None:
-    """Return the widest opt-out that covers the folder, and the place in its lineage that it stands for."""
-    notes, repository = Notes("opt-outs"), folder.repository
-    places: list[tuple[str, PurePath | None]] = [(name, None) for name in _with_owners(remote or "")]
-    places += [(name, place) for place in folder.lineage for name in _names_at(place, folder)]
-    if repository and repository.remote:
-        places += [(name, repository.checkout) for name in _with_owners(repository.remote)[1:]]
-    return next(((OptOut(name, origin), place) for name, place in reversed(places) if (origin := notes.get(name))), None)
+def _names_of_target(target: Folder | str) -> list[str]:
+    return [target] if isinstance(target, str) else _names_of(target.path, target)
+
+
+def _covering(folder: Folder) -> list[tuple[str, PurePath]]:
+    """Every name whose opt-out would cover the folder, with the place in its lineage that the name stands for."""
+    names = [(name, place) for place in folder.lineage for name in _names_at(place, folder)]
+    if (repository := folder.repository) and repository.remote:
+        names += [(owner, repository.checkout) for owner in _with_owners(repository.remote)[1:]]
+    return names
 
 
 def _names_at(place: PurePath, folder: Folder) -> list[str]:

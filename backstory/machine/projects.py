@@ -93,7 +93,11 @@ def _remember(folder: Folder, settings: list[Settings], place: Place, *, is_name
     sources = {file.folder for file in settings} | ({repository.checkout} if repository else set())
     if nearest := next((above for above in folder.lineage if above in sources), None):
         remote = repository and repository.remote
-        note = {"project": place.project if is_named or repository else None, "sharing": place.sharing, "remote": remote}
+        note = {
+            "project": place.project if is_named or repository else None,
+            "sharing": place.sharing,
+            "remote": remote,
+        }
         Notes("places").jot(key_of(nearest), note)
         if repository and remote and nearest == repository.main_checkout:
             Notes("places").jot(remote, note)

@@ -13,15 +13,19 @@ _REMOTE_URL = re.compile(
     re.VERBOSE,
 )
 # Where the large hosts take SSH on the port of HTTPS.
-_SAME_HOST = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com", "altssh.bitbucket.org": "bitbucket.org"}
+_SAME_HOST = {
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+}
 
 
-def normalised_remote(url: str, *, follow_aliases: bool = True) -> str | None:
+def normalised_remote(url: str) -> str | None:
     """Credentials are no part of it. A local path is no remote."""
     if not (match := _REMOTE_URL.fullmatch(url)):
         return None
     host = match["host"] or match["ssh_host"]
-    if follow_aliases and "ssh" in (match["scheme"] or "ssh"):
+    if "ssh" in (match["scheme"] or "ssh"):
         host = _behind_alias(host)
     path = (match["path"] or match["ssh_path"]).strip("/").removesuffix(".git")
     return f"{host}/{path}".lower()

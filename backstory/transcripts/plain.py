@@ -57,8 +57,8 @@ class Plain(Reader):
     def _new_session(self, opening: Any) -> Session:
         """Name a session by its place and its opening, which both stay as it grows."""
         self._conversations += 1
-        digest = hashlib.sha256(ascii([str(self.path), self._conversations, opening]).encode()).hexdigest()
-        return Session(f"{self.path.stem}-{digest[:12]}")
+        particulars = f"{self._conversations}, {opening!a}"
+        return Session(name_by_place(self.path, particulars), opening=particulars)
 
     def _message(self, message: dict[str, Any]) -> Iterator[Record]:
         self.time = _time_of(message) or self.time
@@ -115,6 +115,10 @@ def _words(content: Any) -> str:
     if places and (kind or "text" in places or content.keys() <= {*places, "annotations", "role"}):
         return _words(_content_in(content))
     return json.dumps(content, ensure_ascii=False)
+
+
+def name_by_place(path: Path, opening: str) -> str:
+    return f"{path.stem}-{hashlib.sha256(f'[{str(path)!a}, {opening}]'.encode()).hexdigest()[:12]}"
 
 
 def _time_of(item: dict[str, Any]) -> object:

@@ -17,6 +17,7 @@ WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticErr
 class Session(NamedTuple):
     uid: str
     parent: str | None = None
+    opening: str | None = None  # for one that has no id: which of its file's it is, and how it begins
 
     def subagent(self, agent_id: object) -> "Session":
         return Session(f"{self.uid}:agent-{agent_id}", parent=self.uid)

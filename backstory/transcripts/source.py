@@ -51,16 +51,6 @@ class Source:
     checksum: int = 0
     has_plain_lines: bool = False
 
-    def has_only_grown(self) -> bool:
-        """Say whether reading can go on from `offset`, because all that was read is still there."""
-        if not (self.has_plain_lines and self.path.is_file()):
-            return False
-        checksum, left = 0, self.offset
-        with self.path.open("rb") as file:
-            while block := file.read(min(left, BLOCK_BYTES)):
-                checksum, left = zlib.crc32(block, checksum), left - len(block)
-        return left == 0 and checksum == self.checksum
-
     def items(self, report: Report, advance: Callable[[int], None]) -> Iterator[Item]:
         """Yield what follows `offset`. `advance` is told how many of the file's bytes have been read."""
         if not stat.S_ISREG(mode := self.path.stat().st_mode) and not stat.S_ISDIR(mode):

@@ -1,15 +1,25 @@
 """Changing who sees a session, or a whole project's, and erasing them."""
 
-from service.api.context import grant
+from service.api.context import grant, runtime
 from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
-from service.api.schemas.session_requests import SharingRequest
+from service.api.schemas.session_answers import StandingsAnswer
+from service.api.schemas.session_requests import SharingRequest, StandingsRequest
 from service.catalog import Db
+from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
 from service.sessions import forgetting, sharing
+from service.sessions.standings import session_standings
 
 routes = Blueprint("projects", __name__, url_prefix="/v2", description="Sharing and erasing sessions and projects.")
+
+
+@routes.endpoint_for("POST", "/sessions/standings", role=Role.WRITE, body=StandingsRequest, answer=StandingsAnswer)
+def standings(session_uids: list[str]) -> Json:
+    """Find out which ids of sessions are in use, before writing to any."""
+    with runtime().catalog.reading() as db:
+        return {"standings": session_standings(db, grant(), session_uids)}
 
 
 @job_endpoint(routes, "PATCH", "/sessions/<id:session_uid>", role=Role.WRITE, body=SharingRequest)

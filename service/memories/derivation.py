@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from service.catalog import Db
 from service.foundation.content import Json, lines_of, shortened
+from service.sessions.records import SOURCE_ORDER
 
 MESSAGE_CHARS, ITEM_CHARS = 600, 200
 MOST_FILES, MOST_TODOS, MOST_ERRORS = 20, 15, 3
@@ -18,9 +19,9 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULT
 _TODO_LISTS, _TODO_TEXTS = ("todos", "plan"), ("content", "step", "description")
 
 # A rewritten transcript is a new generation, so the latest one is the session as it stands.
-_RECORDS = """
+_RECORDS = f"""
 SELECT record, said_at FROM events
-WHERE source_id = (SELECT max(id) FROM sources WHERE session_id = %(id)s)
+WHERE source_id = (SELECT id FROM sources WHERE session_id = %(id)s ORDER BY {SOURCE_ORDER} DESC LIMIT 1)
     AND kind IN ('user_text', 'assistant_text', 'turn_complete', 'tool_call', 'tool_result')
 ORDER BY sequence
 """

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from service.catalog import Db, Row
 from service.foundation.content import canonical_json
+from service.sessions.records import SOURCE_ORDER
 
 _ENTRIES = """
 SELECT id, state, derived, as_of, accepted_at, invalidated_at IS NULL AS current FROM working_memories
@@ -22,11 +23,11 @@ FROM sessions WHERE id = %(session_id)s
 _CONFIRM = "UPDATE working_memories SET as_of = greatest(as_of, %(as_of)s) WHERE id = %(id)s"
 
 # A record can't have been written after it arrived. If it says so, the latest date that can be true counts instead.
-_BELIEVABLE_TIME = """
+_BELIEVABLE_TIME = f"""
 SELECT CASE WHEN %(claimed)s::timestamptz <= arrived THEN %(claimed)s::timestamptz ELSE coalesce((
     SELECT said_at FROM events WHERE source_id = latest.id AND said_at <= arrived ORDER BY sequence DESC LIMIT 1
 ), arrived, now()) END
-FROM (SELECT max(id) AS id FROM sources WHERE session_id = %(session_id)s) latest,
+FROM (SELECT (SELECT id FROM sources WHERE session_id = %(session_id)s ORDER BY {SOURCE_ORDER} DESC LIMIT 1)) latest,
 LATERAL (SELECT max(received_at) AS arrived FROM batches WHERE source_id = latest.id) batch
 """
 

@@ -10,6 +10,7 @@ from service.grants import Grant
 from service.grants.cursors import Cursors
 from service.runtime import Runtime
 from service.sessions.access import require_session, session_shelves
+from service.sessions.records import SOURCE_ORDER
 from service.sessions.sharing import Visibility
 
 _ON_SHELVES = "corpus = %(corpus)s AND shelf_id = ANY(%(shelf_ids)s::int[]) AND erased_at IS NULL"
@@ -20,12 +21,12 @@ WHERE {_ON_SHELVES} AND (started_at, uid) < (%(started_at)s::text::timestamptz, 
 ORDER BY started_at DESC, uid DESC LIMIT %(limit)s
 """
 
-_SOURCES = """
+_SOURCES = f"""
 SELECT session_id, edition AS source_generation, events, durable_through
-FROM sources WHERE session_id = ANY(%(ids)s::int8[]) ORDER BY id
+FROM sources WHERE session_id = ANY(%(ids)s::int8[]) ORDER BY {SOURCE_ORDER}
 """
 
-_COVERAGE = """
+_COVERAGE = f"""
 SELECT edition AS source_generation, events, quarantined, redactions, progress.*, passages.*
 FROM sources source,
 LATERAL (
@@ -44,7 +45,7 @@ LATERAL (
     )) AS embedded
     FROM passages WHERE source_id = source.id
 ) passages
-WHERE session_id = %(id)s ORDER BY source.id
+WHERE session_id = %(id)s ORDER BY {SOURCE_ORDER}
 """
 
 _WORKING_MEMORY = """

@@ -3,9 +3,13 @@
 from datetime import datetime
 from typing import Any
 
+from backstory.common.editions import OLDER_COPY
 from backstory.common.timestamps import moment_of
 from service.foundation.content import Json, lines_of, shortened
 from service.passages.voices import Voice
+
+# Orders a session's rows of `sources`. The last is the session as it stands.
+SOURCE_ORDER = f"(NOT starts_with(edition, '{OLDER_COPY}'), id)"
 
 LONGEST_LABEL = 500
 TITLE_CHARS = 80

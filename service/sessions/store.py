@@ -9,7 +9,7 @@ from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.sessions.events import Event
-from service.sessions.records import label, opening_words
+from service.sessions.records import SOURCE_ORDER, label, opening_words
 
 MAX_TASK_IDS = 1000
 IDLE_SESSIONS_AT_ONCE = 200
@@ -43,8 +43,9 @@ UPDATE sessions SET unflushed_since = NULL WHERE id = ANY(ARRAY(
     LIMIT {IDLE_SESSIONS_AT_ONCE} FOR NO KEY UPDATE SKIP LOCKED
 ))
 RETURNING id, corpus, owner, parent_uid, (
-    SELECT project_id FROM events WHERE source_id = (SELECT max(id) FROM sources WHERE session_id = sessions.id)
-        AND project_id IS NOT NULL ORDER BY sequence DESC LIMIT 1
+    SELECT project_id FROM events WHERE source_id = (
+        SELECT id FROM sources WHERE session_id = sessions.id ORDER BY {SOURCE_ORDER} DESC LIMIT 1
+    ) AND project_id IS NOT NULL ORDER BY sequence DESC LIMIT 1
 ) AS project_id
 """
 

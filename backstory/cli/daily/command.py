@@ -14,7 +14,7 @@ import click
 from backstory.cli.daily.terminal import Note, hint, plain
 from backstory.client import Client
 from backstory.errors import BackstoryError, Refused
-from backstory.machine.projects import SETTINGS_FILE, project_of
+from backstory.machine.projects import place_of
 
 JOB_SECONDS = 30
 LONG_JOB_SECONDS = 3600
@@ -100,9 +100,11 @@ class Moment(click.ParamType[datetime]):
 
 
 def current_project() -> str:
-    if (project := project_of(Path.cwd())) is None:
-        raise BackstoryError(f"This folder has opted out in {SETTINGS_FILE}. Name a project with --project.")
-    return project
+    if (place := place_of(str(Path.cwd()))) is None:
+        raise BackstoryError("This folder has opted out (see `backstory projects`). Name a project with --project.")
+    if place.join:
+        click.echo(hint(place.join.advice), err=True)
+    return place.project
 
 
 def project_option(help_text: str, *, multiple: bool = False) -> Callable[[Command], Command]:

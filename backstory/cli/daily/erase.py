@@ -12,6 +12,7 @@ from backstory.cli.daily.terminal import label, tally, warning
 from backstory.client import Client
 from backstory.client.answers import Job, Json, Receipt, Session
 from backstory.errors import BackstoryError, Refused
+from backstory.hooks.leftovers import scrub
 from backstory.presenting.wording import counted
 
 SESSIONS_LISTED = 20
@@ -44,6 +45,7 @@ def erase(client: Client, uids: tuple[str, ...], project: str | None, dry_run: b
     confirm(f"Erase {what}? This can't be undone.", session_table(chosen[:SESSIONS_LISTED]), yes=yes)
 
     erased, failed = _erase_each(client, chosen)
+    scrub(erased)
     report: Json = {"erased": erased, "failed": failed}
     lines = [line for uid, receipt in erased.items() for line in _receipt(uid, receipt, erased)]
     if project:

@@ -131,3 +131,6 @@ RecordsAnswer = shape(
     truncated=Boolean(),
     next_cursor=maybe_string(),
 )
+
+
+StandingsAnswer = shape("StandingsAnswer", standings=fields.Dict(String(), one_of("held", "erased", "taken")))

@@ -72,6 +72,10 @@ class SharingRequest(Request):
     visibility = visibility(required=True)
 
 
+class StandingsRequest(Request):
+    session_uids = fields.List(Identifier(), required=True, validate=validate.Length(1, 1000))
+
+
 class ToolRequest(Envelope):
     projects = fields.List(Identifier(), validate=validate.Length(1, 1000))
 

@@ -8,6 +8,7 @@ import pytest
 
 from backstory.client import Client
 from backstory.importing.importer import importer_for
+from backstory.presenting.citations import whole_sources
 from tests.support.installation import BACKSTORY, NOT_INHERITED
 
 
@@ -57,9 +58,16 @@ def ana(api, machine):
 
 
 @pytest.fixture
-def import_file(ana, machine, monkeypatch):
-    """Imports within this process, each time as a new run of the command would."""
+def on_machine(machine, monkeypatch):
+    """Puts this process on the machine too."""
     monkeypatch.setenv("BACKSTORY_HOME", str(machine.state))
+    monkeypatch.setenv("HOME", str(machine.home))
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+
+
+@pytest.fixture
+def import_file(ana, on_machine):
+    """Imports within this process, each time as a new run of the command would."""
 
     def run(path, caller=ana, **options):
         with Client(caller.url, caller.token) as client, importer_for(client, **options) as importer:
@@ -75,7 +83,7 @@ def session_of(ana):
 
 @pytest.fixture
 def sources_of(session_of):
-    """A session's number of events in each generation."""
+    """A session's number of events in each edition."""
     return lambda uid="s1": {
         source["source_generation"]: source["events"] for source in (session_of(uid) or {"sources": []})["sources"]
     }
@@ -90,3 +98,16 @@ def found(ana):
         return [hit["preview"] for hit in ana.search(f'"{phrase}"')["results"]]
 
     return search
+
+
+@pytest.fixture
+def texts_of(ana):
+    """What was said in the latest edition of each session."""
+
+    def read():
+        with Client(ana.url, ana.token) as client:
+            latest = [whole_sources(session)[-1] for session in client.sessions()]
+            said = {each["session_uid"]: [record["record"] for record in client.records(each)] for each in latest}
+        return {uid: [record["text"] for record in records if "text" in record] for uid, records in said.items()}
+
+    return read

@@ -184,3 +184,27 @@ def test_a_hook_imports_nothing_heavy_and_is_listed_in_the_help(machine, file):
     assert "backstory.hooks.brief" in modules
     assert not modules & {"click", "httpx", "rich", "backstory.transcripts"}
     assert "uploader" in machine.run("hook", "--help").stdout
+
+
+def test_an_event_waits_redacted_and_is_dropped_if_its_session_was_erased(
+    machine, api, file, silent_server, wait_until
+):
+    def waiting():
+        return "".join(each.read_text() for each in machine.state.glob("capture/queue-*/*.json"))
+
+    write(machine.state / "stack.json", {"url": url_of(silent_server), "token": "unanswered", "settings": {}})
+    payload = {"session_id": "s1", "episodes": [{"content": "Use DB_PASSWORD=fake-Zq81x"}]}
+    machine.run("hook", stdin={"event": "SessionEnd", "payload": payload})
+    assert "DB_PASSWORD" in waiting() and "Zq81x" not in waiting()
+    caller = api()
+    caller.ingest("s1", ["Hi"], "api")
+    caller.job("DELETE", "/v2/sessions/s1")
+    write(machine.state / "stack.json", {"url": caller.url, "token": caller.token, "settings": {}})
+    silent_server.close()
+    wait_until(lambda: not machine.uploaders())
+    assert waiting() == ""
+
+
+def test_the_transcript_says_which_session_has_ended(machine, ana, file, wait_until):
+    machine.run("hook", stdin=event("SessionEnd", file, session_id="another spelling"))
+    wait_until(lambda: "herons" in ana.post("/v2/brief", project_id=PROJECT).json()["text"])

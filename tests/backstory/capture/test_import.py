@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from backstory.importing import importer, ledger, upload
+from backstory.importing import reading, upload
 from backstory.importing.destination import Server
-from backstory.transcripts import transcript
+from backstory.machine import opt_outs
+from backstory.machine.folders import Folder
 from tests.support.transcripts import line, tool_use, write
 
 
@@ -102,7 +103,7 @@ def test_a_half_written_line_waits_until_it_is_whole(import_file, sources_of, fi
 
 
 @pytest.mark.parametrize("has_notes", [True, False])
-def test_a_rewritten_file_is_a_new_generation_and_no_hit_doubles(
+def test_a_rewritten_file_is_a_new_edition_and_no_hit_doubles(
     import_file, machine, found, sources_of, file, has_notes, monkeypatch
 ):
     monkeypatch.setattr(upload, "MAX_BATCH_EVENTS", 1)
@@ -123,15 +124,6 @@ def test_without_its_notes_or_from_a_copy_an_import_adds_nothing(import_file, ma
     shutil.rmtree(machine.state)
     assert import_file(file).outcome == "unchanged"
     assert sources_of() == {"1": 2}
-
-
-def test_after_a_change_to_a_reader_files_are_read_again(import_file, sources_of, file, monkeypatch):
-    with monkeypatch.context() as earlier:
-        earlier.setattr(ledger, "_code_version", lambda: "an earlier release")
-        earlier.setattr(transcript, "tidy", lambda record: record | {"text": record["text"].strip("Two")})
-        import_file(write(file, *said("One", "Two", "Three!")))
-    assert import_file(file).outcome == "imported"
-    assert sources_of() == {"1": 2, "2": 3}
 
 
 def test_another_server_gets_everything(import_file, api, corpus, file):
@@ -179,6 +171,7 @@ def test_what_is_said_in_a_folder_that_opted_out_is_not_sent_until_it_opts_in(im
     import_file(file, project="chosen")
     assert (sources_of("s1"), sources_of("s2")) == ({}, {"1": 1})
     opt_out.unlink()
+    opt_outs.include(Folder(str(opt_out.parent)))
     import_file(file, project="chosen")
     assert (sources_of("s1"), sources_of("s2")) == ({"1": 1}, {"1": 2})
 
@@ -192,7 +185,7 @@ def test_a_session_and_its_subagents_stay_in_the_project_where_it_began(import_f
 
 
 def test_interleaved_sessions_all_arrive(import_file, sources_of, file, monkeypatch):
-    monkeypatch.setattr(importer, "MAX_OPEN_UPLOADS", 2)
+    monkeypatch.setattr(reading, "MAX_OPEN_UPLOADS", 2)
     write(file, *(line("user", text, session=f"s{number}") for text in ("One", "Two") for number in range(7)))
     import_file(file)
     assert [sources_of(f"s{number}") for number in range(7)] == [{"1": 2}] * 7

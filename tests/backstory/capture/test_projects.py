@@ -1,27 +1,15 @@
-import subprocess
+import shutil
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backstory.errors import BackstoryError
-from backstory.machine.projects import normalised_remote, project_of, recorded_project, storable_id
+from backstory.machine.projects import place_of, project_of, storable_id
+from backstory.machine.remotes import normalised_remote
+from tests.support.repositories import checkout, git
 
-
-def git(folder, *args):
-    isolated = {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "PATH": "/usr/bin:/usr/local/bin:/bin"}
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *map(str, args)], cwd=folder, env=isolated, check=True, capture_output=True)
-
-
-def checkout(folder, remote=None):
-    folder.mkdir(parents=True)
-    git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "First")
-    if remote:
-        git(folder, "remote", "add", "fork", "git@git.invalid:other/fork.git")
-        git(folder, "remote", "add", "origin", remote)
-    return folder
+pytestmark = pytest.mark.usefixtures("on_machine")
 
 
 @pytest.mark.parametrize(
@@ -63,8 +51,8 @@ def test_without_a_remote_the_project_is_the_main_checkout_or_the_folder(tmp_pat
 
 def test_a_recorded_folder_is_not_looked_up_from_where_the_import_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(checkout(tmp_path / "api", "git@git.invalid:acme/api.git"))
-    assert recorded_project("C:\\dev\\shop") == "C:\\dev\\shop"
-    assert recorded_project("/nowhere/shop", "git@git.invalid:acme/shop.git") == "git.invalid/acme/shop"
+    assert place_of("C:\\dev\\shop").project == "C:\\dev\\shop"
+    assert place_of("/nowhere/shop", "git@git.invalid:acme/shop.git").project == "git.invalid/acme/shop"
 
 
 def test_a_repository_can_name_itself_or_opt_out_with_its_worktrees(tmp_path):
@@ -91,3 +79,70 @@ def test_any_name_becomes_an_id_that_the_server_takes(name):
     assert all(ord(character) >= 32 for character in stored)
     assert storable_id(stored) == stored
     assert storable_id(name + "\0") != stored
+
+
+def test_a_repository_keeps_its_project_as_it_moves_gains_a_remote_and_is_renamed(tmp_path):
+    repository = checkout(tmp_path / "api")
+    project = project_of(repository)
+    repository = repository.rename(tmp_path / "billing")
+    assert place_of(str(repository)) == (project, "unsaid", None)
+    git(repository, "remote", "add", "origin", "git@git.invalid:acme/api.git")
+    assert project_of(repository) == project
+    git(repository, "remote", "set-url", "origin", "git@git.invalid:acme/billing.git")
+    place = place_of(str(repository))
+    assert place.project == project
+    assert f"backstory projects merge {project} git.invalid/acme/billing" in place.join.advice
+    assert project_of(checkout(tmp_path / "clone", "https://git.invalid/acme/billing")) == project
+    assert project_of(checkout(tmp_path / "api")) != project
+
+
+def test_a_fork_and_a_copy_of_a_template_are_projects_of_their_own(tmp_path):
+    template = checkout(tmp_path / "starter", "git@git.invalid:them/starter.git")
+    project_of(template)
+    fork = shutil.copytree(template, tmp_path / "fork")
+    git(fork, "remote", "set-url", "origin", "git@git.invalid:me/starter.git")
+    assert place_of(str(fork)) == ("git.invalid/me/starter", "unsaid", None)
+    git(template, "remote", "set-url", "origin", "git@git.invalid:me/shop.git")
+    assert place_of(str(template)).project == "git.invalid/me/shop"
+    assert place_of(str(template)).join == ("git.invalid/them/starter", "git.invalid/me/shop")
+
+
+def test_a_worktree_that_is_gone_keeps_its_project_and_stays_private(tmp_path):
+    repository = checkout(tmp_path / "api", "git@git.invalid:acme/api.git")
+    (repository / ".backstory.toml").write_text("share = false")
+    git(repository, "worktree", "add", tmp_path / "feature")
+    before = place_of(str(tmp_path / "feature"))
+    git(repository, "worktree", "remove", tmp_path / "feature")
+    assert place_of(str(tmp_path / "feature/src")) == before == ("git.invalid/acme/api", "refused", None)
+
+
+def test_a_renamed_folder_outside_git_gets_advice(tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    project_of(notes)
+    assert place_of(str(notes.rename(tmp_path / "diary"))).join == (str(notes), str(tmp_path / "diary"))
+
+
+@pytest.mark.parametrize(
+    ("host", "real"),
+    [
+        *((alias, "git.invalid") for alias in ("work", "git.invalid-work", "home.git.invalid", "included")),
+        ("tunnelled.invalid", "tunnelled.invalid"),
+        ("unknown", "unknown"),
+    ],
+)
+def test_an_ssh_alias_stands_for_its_host(machine, host, real):
+    (machine.home / ".ssh/more").mkdir(parents=True)
+    (machine.home / ".ssh/more/a").write_text('Host included\r\n\thostname = "git.invalid"\r\n')
+    (machine.home / ".ssh/config").write_text(
+        "Include more/*\nHost *work home.* # mine\n HostName git.invalid\nHost tunnelled.invalid\n HostName localhost\n"
+    )
+    assert (
+        normalised_remote(f"git@{host}:acme/api") == normalised_remote(f"ssh://{host}/acme/api") == f"{real}/acme/api"
+    )
+    assert normalised_remote(f"https://{host}/acme/api") == f"{host}/acme/api"
+
+
+def test_every_spelling_of_a_windows_path_is_one_project():
+    drive = [r"c:\Users\ana\shop", r"\\?\C:\Users\ana\shop", "C:/Users/ana/shop/", r"C:\users\ANA\x\..\shop"]
+    assert {place_of(spelling).project for spelling in drive} == {r"C:\Users\ana\shop"}
+    assert place_of(r"\\?\UNC\files\code\shop").project == place_of(r"\\files\code\shop").project

@@ -330,7 +330,6 @@ def test_reading_on_as_a_file_grows_gives_what_one_reading_gives(file, items, da
     for cut in [*sorted(cuts), len(content)]:
         file.write_bytes(content[:cut])
         entries += transcript.entries(lambda _: None)
-        assert transcript.source.has_only_grown()
     assert entries == read(file)[0]
 
 

@@ -27,7 +27,7 @@ RULES = {
 }
 GUARDED = sorted(RULES.keys() - PUBLIC)
 # The stated exceptions: a session's id that is taken, and the counts of waiting work.
-MAY_DIFFER = {"ingest", "flush", "status", "metrics"}
+MAY_DIFFER = {"ingest", "standings", "flush", "status", "metrics"}
 OF_THE_CORPUS = {"get_job", "list_jobs", "retry_job"}  # for an admin
 SIGNING_IN = {"make_sign_in_link", "sign_in"}
 INCIDENTAL = re.compile(r"code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
@@ -75,6 +75,7 @@ def bodies(things):
     event = {"sequence": 9, "byte_start": 0, "byte_end": 0, "project_id": things.project, "record": {"kind": "meta"}}
     return {
         "ingest": {"batch_id": "b9", "session_uid": "s1", "source_generation": "g1", "events": [event]},
+        "standings": {"session_uids": ["s1"]},
         "search": {"query": "canary ibis"},
         "session_search": {"query": "canary ibis", "session_uid": "s1"},
         "session_get": {"session_uid": "s1"},
