@@ -171,6 +171,7 @@ class VectorUse(TypedDict, total=False):
 class ParsedQuery(TypedDict):
     phrases: list[str]
     terms: list[str]
+    taken_for: dict[str, list[str]]
 
 
 class HowFound(TypedDict):

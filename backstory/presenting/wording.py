@@ -31,6 +31,8 @@ def one_line(text: str) -> str:
 
 def caveats(answer: HowFound, status: Status) -> Iterator[str]:
     """Why a search may have missed something."""
+    for word, stored in answer["query"].get("taken_for", {}).items():
+        yield f"Took {word} to match {', '.join(stored)}."
     if answer["mode"] == "lexical_only":
         reason = answer["vector"].get("reason", "")
         yield f"Searched by keywords only (lexical_only): {_NO_VECTORS.get(reason, reason)}."

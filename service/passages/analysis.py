@@ -56,7 +56,7 @@ def analyse(text: str) -> list[Word]:
     words: list[Word] = []
     for unspaced, spaced in _TOKEN.findall(_without_accents(text)):
         if spaced:
-            words.append(_split_word(spaced) if len(spaced) <= LONGEST_SPLIT_WORD else (_term(spaced),))
+            words.append(_split_word(spaced) if len(spaced) <= LONGEST_SPLIT_WORD else (term_of(spaced),))
         else:
             words += (_characters(unspaced[start : start + 2]) for start in range(len(unspaced)))
     return words
@@ -68,6 +68,18 @@ def content_terms(words: list[Word]) -> list[Term]:
 
 def term_ids(text: str) -> list[int]:
     return [term.id for term in content_terms(analyse(text))]
+
+
+def spellings(text: str) -> set[str]:
+    """The text's distinct words and their parts, as `Term.word` has them, without the cost of making terms."""
+    words = {spaced for _, spaced in _TOKEN.findall(_without_accents(text)) if len(spaced) <= LONGEST_SPLIT_WORD}
+    parts = _PART_BREAK.sub(" ", " ".join(words)).split()
+    return {word.casefold() for word in words.union(parts) if is_spelt(word)}
+
+
+def is_spelt(word: str) -> bool:
+    """Whether it has enough letters to be misspelt or inflected. A short number and a pair of characters don't."""
+    return len(word) >= 7 if word.isdigit() else len(word) >= 4
 
 
 def fold(text: str) -> str:
@@ -84,15 +96,15 @@ def _without_accents(text: str) -> str:
 @lru_cache(maxsize=20_000)
 def _split_word(word: str) -> Word:
     parts = [part for part in _PART_BREAK.split(word) if part and part != word]
-    return tuple(map(_term, [word, *parts]))
+    return tuple(map(term_of, [word, *parts]))
 
 
 @lru_cache(maxsize=20_000)
 def _characters(pair: str) -> Word:
-    return tuple(map(_term, dict.fromkeys([pair[0], pair])))
+    return tuple(map(term_of, dict.fromkeys([pair[0], pair])))
 
 
-def _term(word: str) -> Term:
+def term_of(word: str) -> Term:
     word = word.casefold()
     is_stop = word in STOP_WORDS
     stem = word if is_stop or len(word) > LONGEST_SPLIT_WORD else _stem(_BASE_FORMS.get(word, word))

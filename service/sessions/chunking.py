@@ -11,7 +11,7 @@ from service.foundation.content import Json
 from service.index.contents import add_passages, move_passages, replace_passages
 from service.index.generations import ensure_generation
 from service.jobs.runner import Run
-from service.passages.cutting import cut, cut_head_and_tail
+from service.passages.cutting import pieces_to_index
 from service.passages.store import Passage, renumber_passages
 from service.passages.voices import Voice
 from service.sessions import records
@@ -127,7 +127,7 @@ def _passages(session_id: int, events: Sequence[Row], turn: int | None) -> Itera
         record = json.loads(event["record"])
         voice, text = records.voice_and_text(record)
         turn = event["sequence"] if voice is Voice.USER or turn is None else turn
-        for number, piece in enumerate(cut_head_and_tail(text) if voice.is_tool else cut(text)):
+        for number, piece in enumerate(pieces_to_index(text, voice)):
             yield Passage(
                 chunk_id=f"{event['event_id'][:32]}-{number}",
                 text=piece,

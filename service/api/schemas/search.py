@@ -31,5 +31,7 @@ HOW_FOUND: dict[str, fields.Field[Any]] = {
         )
     ),
     "fusion": nested(shape("Fusion", method=fields.String())),
-    "query": nested(shape("ParsedQuery", phrases=strings(), terms=strings())),
+    "query": nested(
+        shape("ParsedQuery", phrases=strings(), terms=strings(), taken_for=fields.Dict(fields.String(), strings()))
+    ),
 }

@@ -23,8 +23,8 @@ function stem(word) {
 }
 
 /** What to mark, from a search's answer. A query with no terms was taken literally. */
-export const wantedBy = ({ terms, phrases }, query) =>
-  terms.length || phrases.length ? [...phrases, ...terms] : [query];
+export const wantedBy = ({ terms, phrases, taken_for }, query) =>
+  terms.length || phrases.length ? [...phrases, ...terms, ...Object.values(taken_for).flat()] : [query];
 
 export class Highlighter {
   #seen = new Map();

@@ -72,6 +72,9 @@ class Haystack:
             counts += segment.postings.frequencies(terms)
         return counts
 
+    def words_containing(self, fragment: str) -> set[str]:
+        return {word for segment in self.segments for word in segment.vocabulary.containing(fragment)}
+
 
 def open_haystack(runtime: Runtime, reader: Reader, corpus: str, shelves: Sequence[Row]) -> Haystack:
     """Bring the shelves' sketches up to date, so that the search sees all that was indexed before it began."""

@@ -69,6 +69,10 @@ class PassageTable:
             return self
         return PassageTable(self.facts[chosen], self.terms[chosen.repeat(self["term_count"])])
 
+    def terms_of(self, row: int) -> NDArray[np.int32]:
+        start = self["term_count"][:row].sum()
+        return self.terms[start : start + self["term_count"][row]]
+
     def has(self, trait: Trait) -> NDArray[np.bool_]:
         return self["traits"] & trait.value > 0
 

@@ -11,20 +11,24 @@ from service.search.ranking.ranker import METHOD, Ranking
 
 
 def explain_search(ranking: Ranking, vector_state: Json) -> Json:
+    stand_ins = ranking.keywords.stand_ins
     return {
         "mode": "hybrid" if vector_state["state"] == "used" else "lexical_only",
         "vector": vector_state,
         "fusion": {"method": METHOD},
-        "query": {"phrases": ranking.query.phrases, "terms": [term.word for term in ranking.query.terms]},
+        "query": {
+            "phrases": ranking.query.phrases,
+            "terms": [term.word for term in ranking.query.terms],
+            "taken_for": {term.word: [other.word for other in others] for term, others in stand_ins.items()},
+        },
     }
 
 
 def explain_hits(ranking: Ranking, rows: list[int]) -> list[Json]:
     names = [*ranking.names, "later"]
     shares = np.column_stack([ranking.signals[rows] * ranking.weights, ranking.later[rows]]).round(4).tolist()
-    words, exact = [term.word for term in ranking.keywords.terms], ranking.candidates.matches.exact
-    matched = [list(compress(words, counts)) for counts in exact[rows].tolist()]
-    lexical = _standings(exact @ ranking.keywords.weights, rows)
+    matched = [_words_matched(ranking, row) for row in rows]
+    lexical = _standings(ranking.candidates.matches.exact @ ranking.keywords.weights, rows)
     vector = _standings(ranking.candidates.nearness.cosine, rows)
     return [
         {
@@ -35,6 +39,16 @@ def explain_hits(ranking: Ranking, rows: list[int]) -> list[Json]:
         }
         for hit, fused in enumerate(ranking.scores[rows].round(4).tolist())
     ]
+
+
+def _words_matched(ranking: Ranking, row: int) -> list[str]:
+    """The keywords that the passage holds. Where it holds a stand-in, that is named, so that it can be highlighted."""
+    keywords, candidates = ranking.keywords, ranking.candidates
+    matched = list(compress(keywords.terms, candidates.matches.exact[row].tolist()))
+    if keywords.stand_ins:
+        held = set(candidates.table.terms_of(row).tolist())
+        matched = [each for term in matched for each in (term, *keywords.stand_ins.get(term, ())) if each.id in held]
+    return [term.word for term in matched]
 
 
 def _standings(scores: NDArray[np.floating], rows: list[int]) -> list[Json]:

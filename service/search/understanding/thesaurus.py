@@ -20,7 +20,8 @@ def _table() -> tuple[NDArray[np.int32], NDArray[np.uint16], NDArray[np.uint8]]:
 
 
 def knows_any(terms: list[int]) -> bool:
-    return bool(np.isin(terms, _table()[0]).any())
+    known, wanted = _table()[0], np.array(terms, np.int32)
+    return bool((known.take(known.searchsorted(wanted), mode="clip") == wanted).any())
 
 
 def related_terms(terms: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.float64]]:

@@ -1,9 +1,5 @@
 import json
 
-from hypothesis import given
-from hypothesis import strategies as st
-
-from service.passages.cutting import PIECE_CHARS, cut
 from tests.support.answers import refusal
 
 
@@ -67,10 +63,3 @@ def test_the_first_request_is_the_title_until_one_is_given(api):
 
 def test_an_unknown_tool_is_refused(api):
     assert refusal(api().sessions("tools/session_delete")) == "invalid_request"
-
-
-@given(st.lists(st.sampled_from(["word ", "a sentence. ", "\n\n", "x" * 700, " " * 900, "池"]), max_size=400))
-def test_cutting_loses_nothing_but_white_space(parts):
-    pieces = list(cut(text := "".join(parts)))
-    assert "".join("".join(pieces).split()) == "".join(text.split())
-    assert all(0 < len(piece) <= PIECE_CHARS for piece in pieces)

@@ -11,6 +11,7 @@ from service.catalog import Db
 from service.search.haystack.sketch.pairs import Pairs
 from service.search.haystack.sketch.postings import Postings
 from service.search.haystack.sketch.signs import Signs
+from service.search.haystack.sketch.vocabulary import Vocabulary
 from service.search.haystack.space import VectorSpace
 from service.search.haystack.table import PassageTable
 
@@ -30,6 +31,7 @@ class Segment:
     example_of: NDArray[np.uint16]
     postings: Postings
     pairs: Pairs
+    vocabulary: Vocabulary
     signs: Signs | None
 
     @classmethod
@@ -43,6 +45,7 @@ class Segment:
             example_of=example_of.astype(np.uint16),
             postings=Postings.of(table),
             pairs=Pairs.load(db, table),
+            vocabulary=Vocabulary.load(db, table),
             signs=Signs.load(db, table, space) if space else None,
         )
 
@@ -84,7 +87,8 @@ class Segment:
         held = (
             value for part in (self, self.postings, self.pairs, self.signs) if part for value in vars(part).values()
         )
-        return len(self.examples) + sum(value.nbytes for value in held if isinstance(value, np.ndarray))
+        arrays = sum(value.nbytes for value in held if isinstance(value, np.ndarray))
+        return arrays + len(self.examples) + len(self.vocabulary.words)
 
 
 def _likeness(table: PassageTable) -> NDArray[np.int64]:
