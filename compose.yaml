@@ -180,6 +180,9 @@ networks:
   # Postgres and Redis publish no port, and this network has no route out of the machine.
   stores:
     internal: true
+    driver_opts:
+      # The host gets no address on it, so the host's other users can't reach them either.
+      com.docker.network.bridge.inhibit_ipv4: "true"
 
 volumes:
   postgres:

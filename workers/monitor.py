@@ -27,13 +27,13 @@ def serve(celery: Celery, host: str, port: int, login: str) -> None:
     }
     for name, value in options.items():
         setattr(default_options, name, value)
-    # Flower serves its own metrics without a login.
+    # Flower would serve its own metrics without a login, so that route is removed.
     urls.handlers[:] = [route for route in urls.handlers if not (isinstance(route, tuple) and route[0] == "/metrics")]
     flower = Flower(capp=celery, options=default_options, **urls.settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
     flower.start_http_server()
-    # Flower asks only once, at its start, which queues the workers serve.
+    # Left to itself, Flower asks the workers for their queues only once, and so misses those that start later.
     PeriodicCallback(flower.update_workers, INSPECT_SECS * 1000).start()
     try:
         flower.start()

@@ -107,7 +107,7 @@ def _become(user: pwd.struct_passwd) -> None:
 
 
 def share_heaps() -> None:
-    """glibc gives each busy thread a heap of its own, and each keeps the most that it ever held."""
+    """Limit glibc to two heaps. It would give each busy thread its own, and a heap seldom shrinks."""
     if tune := getattr(ctypes.CDLL(None), "mallopt", None):
         tune(M_ARENA_MAX, 2)
 

@@ -31,9 +31,9 @@ CONCURRENCY = {
 }
 HEARTBEAT_SECS = 5
 WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
-# What the first write in each API process would wait for.
+# Publishing needs these. Imported before the fork, they don't delay each API process's first write.
 DOORBELL_MODULES = ("celery.app.amqp", "kombu.transport.redis")
-# What Celery would otherwise import by name, once in every pool.
+# Celery imports these only as a worker starts. Imported before the fork, they are shared by all the workers.
 WORKER_MODULES = (
     *DOORBELL_MODULES,
     "celery.app.control",
@@ -49,7 +49,7 @@ WORKER_MODULES = (
     "celery.worker.strategy",
     "workers.consumer",
 )
-# What each process that loads the local model would import.
+# The local model needs these, and they are shared in the same way.
 MODEL_MODULES = ("onnxruntime", "huggingface_hub:snapshot_download")
 
 log = logging.getLogger(__name__)
@@ -141,7 +141,7 @@ def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
         redirect_stdouts=False,
         quiet=True,
     )
-    # The pool's own temporary folder would be left for an exit handler, and forked roles run none.
+    # Celery removes its temporary folder in an exit handler, which forked roles never run. So it goes inside ours.
     with tempfile.TemporaryDirectory(prefix="backstory-pool-") as tempfile.tempdir:
         worker.start()
     raise SystemExit(worker.exitcode)

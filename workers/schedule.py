@@ -36,7 +36,7 @@ class HeartbeatScheduler(Scheduler):
         except Exception as error:
             log.warning("The broker is not answering (%s); %s was skipped.", type(error).__name__, entry.name)
             broker = BROKER_OUTAGE
-        # After any entry: while Redis is frozen each takes seconds, and one entry's turn would come too seldom.
+        # Any entry may record the pulse. While Redis is frozen each takes seconds, so no single one runs often enough.
         if time.monotonic() >= self._next_pulse:
             self._next_pulse = time.monotonic() + PULSE_SECS
             with suppress(DependencyUnavailable), cast(RuntimeApp, self.app).runtime.catalog.reading() as db:

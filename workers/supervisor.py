@@ -141,7 +141,7 @@ class Supervisor:
         raise KeyboardInterrupt
 
     def _lose_patience(self, number: int, _: object) -> None:
-        # Only a second Ctrl-C hurries: make and `timeout` each deliver one SIGTERM twice.
+        # A second Ctrl-C kills the children at once. A second SIGTERM doesn't, since make and `timeout` send two.
         self._hurry = number == signal.SIGINT
 
     def _record(self) -> None:
@@ -186,7 +186,7 @@ class Supervisor:
         return "\n".join([f" The end of {log}:", *lines])
 
     def _rotate_log(self, child: Child) -> None:
-        # Copied and cut, because the child keeps the file open.
+        # The log is copied and then emptied. If it were renamed, the child would go on writing to the old file.
         with contextlib.suppress(OSError):
             if (log := self._log(child)) and log.stat().st_size > MAX_LOG_BYTES:
                 shutil.copyfile(log, f"{log}.1")

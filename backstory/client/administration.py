@@ -27,9 +27,11 @@ class Administration(Connection):
         """How much you can see, in all and by project and scope."""
         return cast(Overview, self._get("/v2/overview"))
 
-    def activity(self, by: Period | None = None, *, utc_offset: int | None = None) -> Activity:
-        """Sessions and memories over time. Days start at midnight `utc_offset` minutes east of UTC."""
-        return cast(Activity, self._get("/v2/overview/activity", by=by, utc_offset=utc_offset))
+    def activity(
+        self, by: Period | None = None, *, time_zone: str | None = None, utc_offset: int | None = None
+    ) -> Activity:
+        """Sessions and memories over time, by the days of `time_zone`, or `utc_offset` minutes east of UTC."""
+        return cast(Activity, self._get("/v2/overview/activity", by=by, time_zone=time_zone, utc_offset=utc_offset))
 
     def metrics(self) -> str:
         """The corpus's metrics, in Prometheus's text format."""

@@ -14,7 +14,6 @@ import httpx
 from backstory.client.answers import Grant, Job, Json
 from backstory.client.transport import Transport
 from backstory.errors import JobFailed, JobPending, Refused
-from backstory.machine.home import find_server
 
 LONGEST_WAIT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 1.0
@@ -34,7 +33,7 @@ class Connection:
         job_timeout: float = 300,
         http_transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self.transport = Transport(*find_server(url, token), timeout=timeout, retries=retries, via=http_transport)
+        self.transport = Transport(url, token, timeout=timeout, retries=retries, via=http_transport)
         self.job_timeout = job_timeout
         # The server must give up holding an answer well before we give up waiting for it.
         self._longest_wait = min(LONGEST_WAIT_SECONDS, timeout / 2)

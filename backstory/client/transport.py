@@ -10,7 +10,7 @@ import httpx
 
 from backstory.common.limits import MAX_BODY_BYTES
 from backstory.errors import BackstoryError, Refused, Unreachable
-from backstory.machine.home import LOOPBACK_HOSTS
+from backstory.machine.home import LOOPBACK_HOSTS, find_server, refuse_stopped_stack
 from backstory.redaction import may_hold_private, without_private
 
 FIRST_RETRY_SECONDS = 0.2
@@ -19,11 +19,19 @@ GATEWAY_FAILURES = {429, 502, 503, 504}
 
 class Transport:
     def __init__(
-        self, url: str, token: str, *, timeout: float, retries: int, via: httpx.BaseTransport | None = None
+        self,
+        url: str | None,
+        token: str | None,
+        *,
+        timeout: float,
+        retries: int,
+        via: httpx.BaseTransport | None = None,
     ) -> None:
+        self._token_was_found = not token
+        url, token = find_server(url, token)
         if not url.lower().startswith(("http://", "https://")):
             raise BackstoryError(f"The server's URL must start with http:// or https://, and is {url!r}.")
-        # httpx would refuse it later, in words that quote it.
+        # httpx would refuse such a token too, but its message would quote the token.
         if not (token.isascii() and token.strip().isprintable() and token.strip()):
             raise BackstoryError("The token holds characters that a token can't.")
         try:
@@ -76,6 +84,8 @@ class Transport:
         return response.text if response.is_success else str(self._answer(response))
 
     def _send(self, request: httpx.Request) -> httpx.Response:
+        if self._token_was_found:
+            refuse_stopped_stack(self.url)
         try:
             return self._http.send(request)
         except httpx.RequestError as error:
@@ -105,7 +115,7 @@ def _encoded(body: Mapping[str, Any]) -> bytes:
     if len(content) > MAX_BODY_BYTES:
         # Escapes can double a text's size. A lone surrogate has no UTF-8, and comes out as its JSON escape.
         unescaped = json.dumps(body, separators=(",", ":"), default=_jsonable, ensure_ascii=False)
-        # The server would hang up in the middle of a large body, which looks like an outage and would be retried.
+        # A proxy may hang up in the middle of a large body, which looks like an outage and would be retried.
         if len(encoded := unescaped.encode(errors="backslashreplace")) > MAX_BODY_BYTES:
             raise Refused("invalid_request", "The body is over 1 MiB.")
         return encoded

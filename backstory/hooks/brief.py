@@ -8,7 +8,7 @@ from http.client import HTTPException
 from typing import Any
 
 from backstory.errors import BackstoryError, Unreachable
-from backstory.machine.home import LOOPBACK_HOSTS, find_server
+from backstory.machine.home import LOOPBACK_HOSTS, find_server, refuse_stopped_stack
 
 MAX_CHARS = 6000
 # Claude Code sets aside context beyond 10,000 characters, and Codex beyond 2,500 tokens of about four bytes.
@@ -27,6 +27,7 @@ def brief_for(project: str) -> str:
 
 def _post(path: str, body: dict[str, Any]) -> Any:
     url, token = find_server()
+    refuse_stopped_stack(url)
     headers = {"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"}
     # Put together by hand: the usual opener follows redirects, token and all.
     opener = urllib.request.OpenerDirector()

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TypedDict, cast
 
-from backstory.errors import BackstoryError
+from backstory.errors import BackstoryError, Unreachable
 
 STACK_FILE = "stack.json"
 LOCK_FILE = "up.lock"
@@ -65,6 +65,14 @@ def stack_is_running() -> bool:
     except OSError:  # no stack, or another user's
         pass
     return False
+
+
+def refuse_stopped_stack(url: str) -> None:
+    """Call before sending a token that `find_server` found. Once `up` has ended, anyone may listen on its port."""
+    if os.environ.get("BACKSTORY_TOKEN") or stack_is_running() or not (home_folder() / LOCK_FILE).exists():
+        return
+    if (stack := read_stack_file()) and stack["url"] == url:
+        raise Unreachable(f"No answer from {url}: the stack in {home_folder()} is stopped. Run `backstory up`.")
 
 
 def find_server(url: str | None = None, token: str | None = None) -> tuple[str, str]:

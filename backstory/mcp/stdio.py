@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from backstory.client import Client
-from backstory.machine.home import find_server
+from backstory.machine.home import find_server, refuse_stopped_stack
 from backstory.machine.projects import project_of
 from backstory.mcp.caller import JOB_SECONDS, Caller
 from backstory.mcp.server import Server
@@ -17,8 +17,13 @@ def serve() -> None:
         # Desktop apps start their servers in the root folder, which is nobody's project.
         return project_of(folder) if folder != folder.parent else None
 
-    # The server is looked up at each call: the stack may start after the agent does, or restart on another port.
-    Server(lambda _: Caller(_client_of(*find_server()), project)).run("stdio")
+    def identify(_: object) -> Caller:
+        # The server is looked up at each call: the stack may start after the agent does, or restart on another port.
+        url, token = find_server()
+        refuse_stopped_stack(url)
+        return Caller(_client_of(url, token), project)
+
+    Server(identify).run("stdio")
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,9 @@
 """Counts of what the caller can see."""
 
+from contextlib import suppress
+from datetime import timedelta, timezone, tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from marshmallow import fields
 
@@ -8,6 +11,7 @@ from service.api.context import grant, runtime
 from service.api.routing import Blueprint
 from service.api.schemas.common import Request, Whole, many, nested, one_of, shape
 from service.foundation.content import Json
+from service.foundation.errors import InvalidRequest
 from service.grants import Role
 from service.oversight.overview import COUNTS, Period, activity, overview
 
@@ -23,6 +27,17 @@ def _counts(*names: str) -> dict[str, fields.Field[Any]]:
 class ActivityQuery(Request):
     by = one_of(*PERIODS, metadata={"description": "Left out, the finest that holds the ten latest sessions."})
     utc_offset = Whole(-720, 840, strict=False, metadata={"description": "In minutes. Days start at midnight there."})
+    time_zone = fields.String(metadata={"description": "An IANA name. Unlike `utc_offset`, it follows summer time."})
+
+
+def _zone(name: str | None, utc_offset: int | None) -> tzinfo:
+    """A browser sends both, since it may know its zone by a name that this machine doesn't."""
+    if name:
+        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+            return ZoneInfo(name)
+        if utc_offset is None:
+            raise InvalidRequest("time_zone: Not an IANA time zone, such as Asia/Tokyo.")
+    return timezone(timedelta(minutes=utc_offset or 0))
 
 
 Overview = shape(
@@ -46,7 +61,7 @@ def get_overview() -> Json:
 
 
 @routes.endpoint_for("GET", "/overview/activity", role=Role.READ, query=ActivityQuery, answer=Activity)
-def get_activity(**options: Any) -> Json:
+def get_activity(by: str | None = None, time_zone: str | None = None, utc_offset: int | None = None) -> Json:
     """Count the sessions started and the memories stored in each of the last 30 days, 26 weeks or 24 months."""
     with runtime().catalog.reading() as db:
-        return activity(db, grant(), **options)
+        return activity(db, grant(), by=by, zone=_zone(time_zone, utc_offset))

@@ -40,6 +40,14 @@ SET enable_seqscan = off;
 SET idle_in_transaction_session_timeout = '5min';
 """
 
+_SETTINGS_IF_ALLOWED = (
+    # Otherwise a statement, and its locks, outlive the process that hung in it. Postgres on Windows lacks this.
+    "SET client_connection_check_interval = '1s'",
+    # The details of an error quote what users stored. Changing what is logged takes a privilege.
+    "SET log_error_verbosity = terse",
+    "SET log_min_error_statement = panic",
+)
+
 
 class Catalog:
     def __init__(self, url: str, doorbell: Doorbell) -> None:
@@ -83,7 +91,7 @@ class Catalog:
             try:
                 yield db if taken else None
             finally:
-                # Closing frees it too, but only a moment after the next job may have asked.
+                # Closing frees the lock too, but only a moment later, when the next job may have found it taken.
                 with suppress(psycopg.Error):
                     db.execute("SELECT pg_advisory_unlock_all()")
 
@@ -130,15 +138,16 @@ class Catalog:
     def _open_connection_pool(self) -> ConnectionPool[Connection]:
         def configure(connection: Connection) -> None:
             connection.execute(_SESSION_SETTINGS)
-            # Otherwise a statement, and its locks, outlive the process that hung in it. Windows lacks the setting.
-            with suppress(psycopg.errors.InvalidParameterValue):
-                connection.execute("SET client_connection_check_interval = '1s'")
+            for setting in _SETTINGS_IF_ALLOWED:
+                with suppress(psycopg.errors.InvalidParameterValue, psycopg.errors.InsufficientPrivilege):
+                    connection.execute(setting)
 
         def check(connection: Connection) -> None:
             try:
                 _ping(connection)
             except psycopg.Error:
-                # Postgres restarted or froze. Finding the other dead connections one by one would cost a back-off each.
+                # Postgres restarted or froze, so the other connections are dead too. Dropping them all now saves
+                # the pause that would follow the discovery of each.
                 connections.drain()
                 raise
 
@@ -154,7 +163,8 @@ class Catalog:
             min_size=1,
             max_size=MAX_CONNECTIONS,
             timeout=WAIT_SECONDS,
-            # Giving up early lets the next request try afresh, where a long back-off would outlast the outage.
+            # Reconnecting is given up quickly, and starts again with the next request. Otherwise the pauses between
+            # tries would grow, and requests would go on failing after Postgres was back.
             reconnect_timeout=1,
             num_workers=1,
             configure=configure,

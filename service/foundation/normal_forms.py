@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Literal
 
-# A superset of the characters that decompose to combining marks. No writing stacks 30 of them.
+# A superset of the characters that decompose to combining marks. No real text has 30 of them in a row.
 _PILE = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})")
 
 

@@ -5,6 +5,7 @@ from service.jobs.heartbeats import SILENT_SECONDS
 from service.jobs.runner import HUNG
 from service.jobs.sweep import WORKER_LOST
 
+# `corpus || ''` keeps Postgres off the index on corpus, which holds every finished job too.
 _QUEUES = """
 SELECT queue, count(*) AS depth, count(*) FILTER (WHERE awaited) AS pending,
        date_part('epoch', now() - min(created_at) FILTER (WHERE awaited)) AS oldest_pending_seconds,

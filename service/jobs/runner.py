@@ -88,7 +88,7 @@ class Run:
 
     @property
     def grant(self) -> Grant:
-        """The caller's, as it was when the job was accepted."""
+        """The caller's grant, as it was when the job was accepted."""
         return Grant.from_json(self.job["granted"])
 
     @property

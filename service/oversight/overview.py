@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, tzinfo
 from enum import StrEnum
 
 from service.catalog import Db, Row
@@ -30,7 +30,7 @@ _RECENT_SINCE = f"""
 SELECT min(started_at) FROM (SELECT started_at {_SESSIONS} AND started_at <= now() ORDER BY 1 DESC LIMIT 10) latest
 """
 
-# A period's number counts from 1. What is dated after the last one falls into a number that is never read.
+# width_bucket numbers the periods from 1. Anything dated in the future gets a higher number, which nobody reads.
 _SESSIONS_BY_PERIOD = f"""
 SELECT width_bucket(started_at, %(edges)s::timestamptz[]) AS period, count(*) AS sessions, sum(events)::int8 AS events
 {_SESSIONS} AND started_at >= %(since)s GROUP BY 1
@@ -80,9 +80,9 @@ def overview(db: Db, grant: Grant) -> Json:
     }
 
 
-def activity(db: Db, grant: Grant, *, by: str | None = None, utc_offset: int = 0) -> Json:
+def activity(db: Db, grant: Grant, *, by: str | None = None, zone: tzinfo = UTC) -> Json:
     """Sessions started and memories stored in each period. A session's events count where it started."""
-    now = datetime.now(timezone(timedelta(minutes=utc_offset)))
+    now = datetime.now(zone)
     period = Period(by) if by else _finest_reaching(db.value(_RECENT_SINCE, **grant.params) or now, now)
     edges = period.edges(now)
     counts: defaultdict[int, Json] = defaultdict(lambda: {"sessions": 0, "events": 0, "memories": 0})
@@ -94,7 +94,7 @@ def activity(db: Db, grant: Grant, *, by: str | None = None, utc_offset: int = 0
 
 
 def _finest_reaching(moment: datetime, now: datetime) -> Period:
-    """So that a history imported from months ago doesn't open on an empty chart."""
+    """The shortest period whose chart reaches back to `moment`, so that an old history doesn't look empty."""
     return next((period for period in Period if period.edges(now)[0] <= moment), Period.MONTH)
 
 

@@ -65,6 +65,7 @@ def test_only_loopback_ports_are_published_and_none_of_the_stores():
     assert all(port.startswith("127.0.0.1:") for ports in published.values() for port in ports)
     assert SERVICES["postgres"]["networks"] == SERVICES["redis"]["networks"] == ["stores"]
     assert COMPOSE["networks"]["stores"]["internal"]
+    assert COMPOSE["networks"]["stores"]["driver_opts"] == {"com.docker.network.bridge.inhibit_ipv4": "true"}
 
 
 def test_the_services_ingest_search_and_flush(deployment, wait_until):

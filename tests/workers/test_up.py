@@ -133,6 +133,17 @@ def test_sigterm_leaves_nothing_behind(running):
     assert_one_line_naming(running.run("worker"), "BACKSTORY_CATALOG")
 
 
+def test_whoever_takes_a_stopped_stacks_port_gets_no_token(running):
+    running.stop()
+    start = {"hook_event_name": "SessionStart", "session_id": "s1", "cwd": str(running.folder), "source": "startup"}
+    with socket.create_server(("127.0.0.1", running.port)) as stranger:
+        stranger.setblocking(False)
+        assert_one_line_naming(running.run("status"), "is stopped. Run `backstory up`")
+        assert running.run("hook", "claude", input=json.dumps(start)).returncode == 0
+        with pytest.raises(BlockingIOError):
+            stranger.accept()
+
+
 def test_up_on_named_servers_installs_nothing_and_records_no_credential(deployment, new_stack):
     provider = {
         "CORPUS": "local",

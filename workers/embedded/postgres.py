@@ -40,6 +40,8 @@ OPTIONS = {
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
 }
+if sys.platform == "darwin":
+    OPTIONS["wal_sync_method"] = "fsync_writethrough"  # a Mac's plain fsync stops at the disk's cache
 
 
 def socket_url(sockets: Path | str, database: str = DATABASE) -> str:
@@ -142,7 +144,7 @@ class EmbeddedPostgres:
             for entry in self.folder.iterdir():
                 if entry.name != "lost+found":
                     shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        # The socket's folder is private, and that is the authentication.
+        # No password is needed, because only this user can enter the socket's folder.
         options = [f"--username={ROLE}", "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C"]
         options += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         command = [str(programs / "initdb"), "-D", str(draft), *options]
@@ -158,7 +160,7 @@ class EmbeddedPostgres:
 
 
 def create_database(sockets: Path) -> bool:
-    """Make sure of our database. False while the server isn't answering."""
+    """Create our database if it is missing. False while the server isn't answering."""
     try:
         connection = psycopg.connect(socket_url(sockets, "postgres"), autocommit=True)
     except psycopg.OperationalError:

@@ -69,7 +69,7 @@ def run_stack(
 
 
 def _create_extension(catalog: str) -> None:
-    # On someone else's server this may be out of our hands, and the catalog's own check then says what is wrong.
+    # On an outside server we may lack the privilege. The catalog's own check then tells the user what to do.
     with contextlib.suppress(psycopg.Error), psycopg.connect(catalog, connect_timeout=5) as connection:
         connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
 
@@ -79,7 +79,7 @@ def _fetch_model(name: str, report: Callable[[str], object]) -> bool:
     from service.index.local_model import fetch
 
     def download() -> None:
-        # The hub's own progress bar shows only in a terminal, and a cached model is found at once.
+        # Said only after a pause, because a model that is cached is found at once, and nothing is fetched.
         threading.Timer(0.5, report, [f"Fetching the embedding model {name}"]).start()
         try:
             fetch(name)

@@ -19,7 +19,8 @@ def embed() -> None:
 
     Exits 0 when the pass ends, even if the provider was away, and 1 on a fault that waiting won't cure.
     """
-    # Nothing needs tidying: Postgres rolls back and frees the lock. A container's first process has no default action.
+    # SIGTERM needs a handler, because a container's first process would otherwise ignore it. Exiting at once is
+    # safe: Postgres rolls back and frees the lock.
     signal.signal(signal.SIGTERM, lambda number, frame: os._exit(128 + number))
     runtime = Runtime(server_settings(required=("catalog",)))
     with one_line_errors(EmbedderError, Refusal):

@@ -16,7 +16,7 @@ from service.foundation.settings import PREFIX, Settings, SettingsError, load_se
 if TYPE_CHECKING:
     from service.runtime import Runtime
 
-# Where a stack listens is its own affair, and a provider's credential stays in the environment.
+# Left out of stack.json: another role must not inherit the stack's ports, and no provider's credential is written down.
 NOT_RECORDED = {"host", "port", "flower_port", "embed_token", "chat_token"}
 
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,6 +66,19 @@ def test_activity_goes_by_the_callers_days_and_reaches_back_to_the_latest_sessio
         answer = ana.get("/v2/overview/activity", by="day", utc_offset=utc_offset).json()
         assert [period["start"] for period in answer["periods"] if period["sessions"]] == [day.date().isoformat()]
     assert ana.get("/v2/overview/activity", by="year").json()["error"]["detail"].startswith("by")
+
+
+def test_activity_follows_summer_time(api):
+    ana, berlin = api(), ZoneInfo("Europe/Berlin")
+    year = datetime.now(berlin).year - 1
+    # No one offset puts both in their own months.
+    for moment in (datetime(year, 7, 1, 0, 30, tzinfo=berlin), datetime(year, 12, 31, 23, 30, tzinfo=berlin)):
+        ana.ingest(f"s{moment.month}", [said("Near midnight.", moment)])
+    periods = ana.get("/v2/overview/activity", by="month", time_zone="Europe/Berlin").json()["periods"]
+    assert [each["start"] for each in periods if each["sessions"]] == [f"{year}-07-01", f"{year}-12-01"]
+    for name in ("Mars/Olympus", "../Berlin", "Europe", "x" * 400):
+        assert ana.get("/v2/overview/activity", time_zone=name).status_code == 422
+    assert ana.get("/v2/overview/activity", time_zone="Etc/Unknown", utc_offset=60).status_code == 200
 
 
 @given(st.sampled_from(Period), st.datetimes(datetime(2000, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC)))  # noqa: DTZ001

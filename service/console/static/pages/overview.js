@@ -13,7 +13,11 @@ const PERIODS = {
 };
 
 export async function render(parameters) {
-  const period = { by: parameters.get("by"), utc_offset: -new Date().getTimezoneOffset() };
+  const period = {
+    by: parameters.get("by"),
+    time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    utc_offset: -new Date().getTimezoneOffset(),
+  };
   const read = () => Promise.all([get("/v2/overview"), get("/v2/overview/activity", period), get("/v2/status")]);
   let answers = await read();
   const [body, warning] = [h("div.stack", sections(...answers)), h("div.later")];
