@@ -100,8 +100,10 @@ class Checker:
 
     def working_memory(self):
         flushes = self._standing_of("flush")
-        latest = {write.session: write for write in flushes}
-        expected = [(write.session, write.working_memory, write is latest[write.session]) for write in flushes]
+        latest = {(write.session, write.scope): write for write in flushes}
+        expected = [
+            (write.session, write.working_memory, write is latest[write.session, write.scope]) for write in flushes
+        ]
         stored = """SELECT uid, state::json ->> 'goal', invalidated_at IS NULL
                     FROM working_memories JOIN sessions ON sessions.id = session_id WHERE NOT derived"""
         return _differences(expected, self._sql(stored))

@@ -101,6 +101,7 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert typed(client.overview(), answers.Overview)["totals"]["events"] == 2
     assert typed(client.activity("week", utc_offset=540), answers.Activity)["by"] == "week"
     assert "backstory_" in client.metrics()
+    assert client.console_link().startswith(f"{ana.url}/#code=")
 
     corrected = typed(client.correct(uid, "We retry on 409 and 503."), answers.Remembered)["uid"]
     assert client.memory(corrected)["pinned"]
@@ -114,7 +115,8 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
         for method in operations.keys() - {"parameters"}
         if not re.search(f"^{method.upper()} {re.sub('{.*?}', '[^/]+', path)}$", sent, re.MULTILINE)
     }
-    assert unused == {"POST /v2/sessions/tools/session_search"}  # which is `search` by another name
+    # The first is `search` by another name, and the second is for browsers.
+    assert unused == {"POST /v2/sessions/tools/session_search", "POST /v2/console/sign-in"}
 
 
 def test_iterators_follow_cursors_and_stop_at_the_limit(client, ana, monkeypatch):
