@@ -1,6 +1,7 @@
 """Work that may take long, and that no search waits behind."""
 
 from service.archive import sealing
+from service.erasure.redacting import redact_corpus
 from service.erasure.sessions import erase_project, erase_session
 from service.index import admin
 from service.jobs import sweep
@@ -15,6 +16,7 @@ from tasks.base import chore, job, swept
 swept(Queue.MAINTENANCE)
 job(Kind.ERASE_SESSION, erase_session)
 job(Kind.ERASE_PROJECT, erase_project)
+job(Kind.REDACT, redact_corpus)
 job(Kind.REQUEST_REBUILD, request_rebuild)
 job(Kind.REBUILD_SESSION, remaking.rebuild_session)
 job(Kind.REBUILD_MEMORIES, remaking.rebuild_memories)

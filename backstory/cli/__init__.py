@@ -26,6 +26,7 @@ COMMANDS = {
     "export": "daily.export:export",
     "erase": "daily.erase:erase",
     "open": "daily.console:open_console",
+    "redact": "daily.redact:redact",
     "status": "daily.status:status",
     "jobs": "daily.status:jobs",
     "index": "daily.index:index",

@@ -52,6 +52,11 @@ class Administration(Connection):
         return JobRequest("POST", "/v2/index/passes")
 
     @job_route
+    def redact(self) -> JobRequest[dict[str, int]]:
+        """Redact every copy of the corpus's text with today's rules, and count what changed."""
+        return JobRequest("POST", "/v2/redactions")
+
+    @job_route
     def rebuild_index(self) -> JobRequest[Json]:
         """Start remaking all that is derived from the records. `status` says how much is left."""
         return JobRequest("POST", "/v2/index/rebuild")

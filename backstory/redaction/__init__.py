@@ -13,7 +13,7 @@ __all__ = ["MARK", "PRIVATE_MARK", "may_hold_private", "redact", "redact_json", 
 # Private spans go first, since a secret's value could run on into a tag and take it along.
 def redact(text: str) -> str:
     """Replace each secret in the text with `[REDACTED]`, and each private span with `[PRIVATE]`."""
-    return without_secrets(without_private(text))[0]
+    return without_secrets(without_private(text), is_message=True)[0]
 
 
 def redact_json(value: Any) -> tuple[Any, int]:

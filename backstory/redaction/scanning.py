@@ -42,11 +42,14 @@ def secret_spans(text: str) -> list[Span]:
     return joined
 
 
-def without_secrets(text: str) -> tuple[str, int]:
-    """Return the text with `[REDACTED]` in place of each secret, and how many there were."""
+def without_secrets(text: str, *, is_message: bool = False) -> tuple[str, int]:
+    """Return the text with `[REDACTED]` in place of each secret, and how many there were.
+
+    Only in a message or a command's output is randomness alone enough. Elsewhere it is the mark of an id.
+    """
     count = 0
     for _ in range(MOST_READINGS):
-        if not (spans := secret_spans(text)):
+        if not (spans := secret_spans(text) or (tokens.lone_key(text) if is_message else [])):
             break
         text, count = replaced(text, spans, MARK), count + len(spans)
     return text, count

@@ -19,10 +19,13 @@ _NAMED_BY = {
     "Value": ("Name", "Key", "OptionName"),
     "ParameterValue": ("ParameterKey", "ParameterName"),
 }
+_MESSAGES = ("text", "tool_result", "content")
 _BETWEEN_ARGUMENTS = '", "'
 
 
 def json_without_secrets(value: Any) -> tuple[Any, int]:
+    if isinstance(value, str):
+        return without_secrets(value, is_message=True)
     cleaner = _Cleaner()
     return cleaner.clean(value), cleaner.found
 
@@ -41,22 +44,23 @@ class _Cleaner:
             return self._arguments(members) if _is_command_line(members) else members
         return item
 
-    def _text(self, text: str) -> str:
+    def _text(self, text: str, *, is_message: bool = False) -> str:
         if len(text) < SHORTEST_ONE_WORD_SECRET and text.isidentifier():  # As most keys and labels are.
             return text
-        text, count = without_secrets(text)
+        text, count = without_secrets(text, is_message=is_message)
         self.found += count
         return text
 
     def _object(self, members: dict[Any, Any]) -> dict[Any, Any]:
         copy: dict[Any, Any] = {}
         for key, member in members.items():
-            if not isinstance(key, str) or (len(key) < SHORTEST_ONE_WORD_SECRET and _says_nothing(key)):
+            if key in _MESSAGES and isinstance(member, str):
+                copy[key] = self._text(member, is_message=True)
+            elif not isinstance(key, str) or (len(key) < SHORTEST_ONE_WORD_SECRET and _says_nothing(key)):
                 copy[key] = self.clean(member)
-                continue
-            label = _label(key, members) if key in _NAMED_BY else key
-            cleaned_key = self._text(key)
-            copy[key if cleaned_key == key else unused_key(cleaned_key, members, copy)] = self._named(label, member)
+            else:
+                new_key = key if (cleaned := self._text(key)) == key else unused_key(cleaned, members, copy)
+                copy[new_key] = self._named(_label(key, members) if key in _NAMED_BY else key, member)
         return copy
 
     def _named(self, label: str, member: Any) -> Any:

@@ -45,6 +45,12 @@ _SHAPES = [
 ]
 _AWS_KEY_ID = rf"{WORD_START}A[KS]IA[A-Z0-9]{{16}}(?![A-Za-z0-9])"
 _AWS_SECRET_NEARBY = r"(?:(?<![\w+/])|(?<=\\[nt]))[A-Za-z0-9+/]{40}(?![\w+/=])"
+# With both cases and a digit, unlike a hash. Not a path, nor the address of something on IPFS or Ethereum.
+_LONE_KEY = r"""
+    \n(?=[A-Za-z0-9+/]{32})(?!0x|Qm|12D3|\w*/[a-z]{3,}/)(?=\S*[a-z])(?=\S*[A-Z])(?=\S*\d)
+    ([A-Za-z0-9+/]{32,128}+={0,2})[ \r]{0,4}+(?=\n|\Z)
+"""
+_LONGEST_MESSAGE_WITH_A_LONE_KEY = 2000
 # `sk-estimator-doc-link` and `npm_config_registry` are names, and `ghp_xxxx` is an example.
 _NAME_OR_EXAMPLE = r"(?:(?:[a-z]{1,15}\d{0,2}|[A-Z]{1,15}|\d{1,4})(?:[_.-]|\Z)){2,}\Z | .*(?:[xX]{8}|\*)"
 
@@ -74,6 +80,16 @@ def _aws_keys(text: str, position: int) -> Sequence[Span]:
 def _telegram_token(text: str, position: int) -> Sequence[Span]:
     token = compiled(r"(?<=\d{8}):(AA[\w-]{30,}+)").match(text, position)
     return [token.span(1)] if token else ()
+
+
+def lone_key(message: str) -> list[Span]:
+    """A key that was pasted or printed on a line of its own. Several such lines are encoded data."""
+    if len(message) > _LONGEST_MESSAGE_WITH_A_LONE_KEY:
+        return []
+    lines = list(compiled(_LONE_KEY).finditer("\n" + message))
+    if len(lines) != 1 or not looks_random(lines[0][1]):
+        return []
+    return [(lines[0].start(1) - 1, lines[0].end(1) - 1)]
 
 
 RULES = [

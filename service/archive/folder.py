@@ -18,6 +18,7 @@ import zstandard
 from service.foundation.content import Json, canonical_json
 
 SESSIONS, MANIFESTS, ERASED = "sessions", "manifests", "erased"
+_UNFINISHED = ".unfinished-"
 _KEY = "[0-9a-f]" * 64
 _OBJECT = re.compile(r"(?P<number>\d{6,})-(?P<digest>[0-9a-f]{64})\.jsonl\.zst")
 
@@ -90,6 +91,15 @@ class SessionFolder:
         _write_json(self.tombstone, identity)
         return self._clear()
 
+    def remove(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+        _sync(self.path)
+
+    def remove_unfinished(self) -> None:
+        """What a writer that was killed has left."""
+        for path in self.path.glob(f"{_UNFINISHED}*"):
+            self.remove(path.name)
+
     def _clear(self) -> int:
         count = len(self.objects())
         self.manifest.unlink(missing_ok=True)
@@ -137,7 +147,7 @@ def _write_json(path: Path, value: Json) -> None:
 @contextmanager
 def _unfinished(folder: Path) -> Iterator[IO[bytes]]:
     _make_folder(folder)
-    with tempfile.NamedTemporaryFile(dir=folder, prefix=".unfinished-", delete=False) as file:
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=_UNFINISHED, delete=False) as file:
         try:
             yield file
         finally:

@@ -58,7 +58,7 @@ def schedule_sealing(runtime: Runtime) -> None:
 
 
 def seal_sessions(run: Run) -> Json:
-    root = _require_root(run)
+    root = require_root(run)
     due = run.db.column(f"SELECT id FROM ({_DUE}) due WHERE corpus = %(corpus)s", corpus=run.corpus)
     random.shuffle(due)  # so that a few sessions that can't be sealed don't always stand in front of the rest
     objects, failures = 0, []
@@ -71,7 +71,7 @@ def seal_sessions(run: Run) -> Json:
         if len(failures) == FAILURES_PER_ATTEMPT:
             break
     if failures:
-        raise _unwritable(failures[-1])
+        raise unwritable(failures[-1])
     return {"objects": objects}
 
 
@@ -82,9 +82,9 @@ def erase_objects(run: Run, session_id: int) -> int:
     if run.runtime.settings.objects is None and not listed:
         return 0
     try:
-        removed = SessionFolder.of(_require_root(run), run.corpus, session["uid"]).erase(identity_of(session))
+        removed = SessionFolder.of(require_root(run), run.corpus, session["uid"]).erase(identity_of(session))
     except OSError as error:
-        raise _unwritable(error) from None
+        raise unwritable(error) from None
     return max(listed, removed)  # an attempt that was killed may have removed them already
 
 
@@ -103,11 +103,11 @@ def _seal(db: Db, root: Path, session_id: int) -> int:
     return len(starts)
 
 
-def _require_root(run: Run) -> Path:
+def require_root(run: Run) -> Path:
     if (root := run.runtime.settings.objects) is None:
-        raise _unwritable(ArchiveFault(f"{PREFIX}OBJECTS is not set for the maintenance workers"))
+        raise unwritable(ArchiveFault(f"{PREFIX}OBJECTS is not set for the maintenance workers"))
     return root
 
 
-def _unwritable(error: Exception) -> Wait:
+def unwritable(error: Exception) -> Wait:
     return Wait(f"{UNWRITABLE}: {getattr(error, 'strerror', None) or error}.", RETRY_SECONDS)

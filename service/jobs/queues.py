@@ -40,6 +40,7 @@ class Kind(Enum):
     WRITE_MIRROR = "maintenance.write_mirror"
     ERASE_SESSION = "maintenance.erase_session"
     ERASE_PROJECT = "maintenance.erase_project"
+    REDACT = "maintenance.redact"
     REBUILD_SESSION = "maintenance.rebuild_session"
     REBUILD_MEMORIES = "maintenance.rebuild_memories"
     REQUEST_REBUILD = "maintenance.request_rebuild"

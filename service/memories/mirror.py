@@ -103,13 +103,13 @@ def remove_files(db: Db, memories: Sequence[Row]) -> int:
     )
 
 
-def rewrite_files(db: Db, memory: Row) -> None:
-    """Bring a memory's files up to date at once, wherever it has any."""
-    for folder in map(
-        Path, db.column("SELECT unnest(folders) FROM mirrors WHERE shelf_id = %(id)s", id=memory["shelf_id"])
-    ):
-        if files.file_of(folder, memory["uid"]).exists():
-            files.write_memory(folder, memory)
+def rewrite_files(db: Db, memory: Row) -> int:
+    """Bring a memory's files up to date at once, wherever it has any. Return how many it has."""
+    written_to = db.column("SELECT unnest(folders) FROM mirrors WHERE shelf_id = %(id)s", id=memory["shelf_id"])
+    folders = [folder for folder in map(Path, written_to) if files.file_of(folder, memory["uid"]).exists()]
+    for folder in folders:
+        files.write_memory(folder, memory)
+    return len(folders)
 
 
 def _request(db: Db, corpus: str, shelf_id: int, export_dir: str, throttle: float, delay: float = 0) -> None:

@@ -150,12 +150,12 @@ def add_memories(
     shared = (shelf_id, author, status.value, level, stands_alone, at, at)
     pairs = list(zip(refs, episodes, strict=True))
     db.copy("memories", _COLUMNS, ((*ref, *shared, *_columns_of(episode)) for ref, episode in pairs))
-    passages = [
-        Passage(ref.uid, episode.content, Voice.MEMORY, at, place=ref.id * PLACE_SPACING, memory_id=ref.id)
-        for ref, episode in pairs
-    ]
-    add_passages(db, corpus, shelf_id, passages)
+    add_passages(db, corpus, shelf_id, [passage_of(ref, episode.content, status, at) for ref, episode in pairs])
     return refs
+
+
+def passage_of(memory: Ref, content: str, status: Status, at: datetime) -> Passage:
+    return Passage(memory.uid, content, status.voice, at, place=memory.id * PLACE_SPACING, memory_id=memory.id)
 
 
 def find_live(db: Db, shelf_id: int, episodes: Iterable[Episode]) -> dict[str, Ref]:

@@ -244,6 +244,12 @@ def test_a_name_and_its_value_may_be_separate_strings(shape):
     assert redact_json(shape(MARK)) == (shape(MARK), 0)
 
 
+def test_a_key_on_a_line_of_its_own_goes_but_ids_hashes_and_encoded_data_stay():
+    record = {"text": f"try this one\n{RANDOM}\n", "tool_use_id": RANDOM, "tool_result": f"{KEY_LINE}\n{KEY_LINE}"}
+    assert redact_json(record) == (record | {"text": f"try this one\n{MARK}\n"}, 1)
+    assert redact(f"{HEX}\n") == f"{HEX}\n"
+
+
 def test_an_aws_secret_key_is_known_by_the_id_beside_it():
     assert redact(f"ana,{'AKIA' + 'QWERTYUIOPASDFGH'},{RANDOM}\n") == f"ana,{MARK},{MARK}\n"
 
