@@ -14,28 +14,38 @@ _TYPE = r"(?:&(?:'static\ )?)?[A-Za-z][\w.]{1,20}+(?:[\[<][\w.,|\ ]{1,30}+[\]>])
 
 # What may stand between a name and its value. The first that fits decides.
 _LINKS = {
+    # `name: DB_PASSWORD` and then `value: x`; a Terraform variable's default; `gh secret set NAME --body x`
     "paired": rf"""
         (?: {QUOTE}?,?{_GAP}{QUOTE}?(?:Parameter)?[Vv]alue{QUOTE}?{_SPACE}[:=]{_SPACE}
           | {QUOTE}{_SPACE}:?{_SPACE}\{{ (?:[^{{}}]{{0,200}}?(?:\W|\\n))?? (?:default|value){QUOTE}?{_SPACE}[:=]{_SPACE}
           | {QUOTE}?\ (?:--value|--body|--secret-string|-b)[\ =] )""",
+    # `<password>x</password>`, or `<key>Password</key><string>x</string>`
     "element": rf"""
         (?: </(?:name|key)>{_GAP}<(?:value|string) | {QUOTE} | \ [\w:-]{{1,30}}+={QUOTE}[^<>\n]{{1,120}}+ )?
         > (?:<!\[CDATA\[|{_GAP})""",
+    # YAML's `password: |`, with the value on the next line
     "block": rf":\ [|>][+-]?{NEXT_LINE}",
+    # These need a string after them: `apiKey: string = "x"`, `env.PASSWORD || "x"`, `password == "x"`
     "quoted": rf"""
         (?: (?:\??:{_SPACE}|\ ){_TYPE}{_SPACE}={_SPACE} | \[\d{{0,4}}\]{_SPACE}={_SPACE}
           | (?:{QUOTE}[\])])?\ (?:\|\||\?\?|or|[!=]==?)\  | {QUOTE}?\]?{_SPACE}[:=]{NEXT_LINE}
           | \ FOR\ \S{{1,80}}+\ =\  ) (?=\w{{0,10}}\(?{QUOTE})""",
+    # `PASSWORD=x`, `"password": "x"`, `**Password:** x`, `${PASSWORD:-x}`
     "assigned": rf"""
         (?:{QUOTE}\]?|\*\*|__)? {_SPACE} (?: := | => | \?= | :-(?=\w) | =(?!=\ ) | :(?!:) | \uff1a )
         (?:\*\*\ |__\ )? {_SPACE}""",
+    # `"--password", "x"`, in brackets or as a YAML list
     "listed": rf"{QUOTE},{_GAP}(?:default=)?(?={QUOTE})|{QUOTE}?{NEXT_LINE}-\ ",
+    # `setPassword("x")`
     "called": rf"\((?={QUOTE})",
+    # A Markdown table's `| Password | x |`
     "cell": rf"(?:\*\*|`)?{_SPACE}\|(?!\|){_SPACE}(?:\*\*)?",
+    # "the password for staging is x"
     "told": r"""
         (?:\ (?:for|of|on|to)(?:\ [\w@.'`-]{1,40}+){1,4}?)??
         (?:\ (?:is|was|to|will\ be|should\ be)|'s)(?:\ (?:now|still|just|set\ to))?:?\ (?:\*\*)?
       | \ (?:for|of)(?:\ [\w@.'`-]{1,40}+){1,4}?:\ """,
+    # `--password x`, `ENV DB_PASSWORD x`, `PASSWORD 'x'`
     "spaced": r"[ \t]{1,40}+",
 }
 # The clue's word may only go on as a new word of the same name: `tokenise` and `keyboard` say nothing.
@@ -45,6 +55,7 @@ _NAME_END = r"""
 """
 _LINKED = f"(?P<name>{_NAME_END})(?:{'|'.join(f'(?P<{link}>{pattern})' for link, pattern in _LINKS.items())})"
 
+# What may stand before a setting's name: the start of a JSON string, grep's prefix, a comment's or a list's sign.
 _LINE_START = rf"(?:.*\":\ ?\\?\")?(?:[^\s\"]*:\d+:)?{LINE_NUMBER}(?:[\s\#*>-]|\\t|//)*(?:export\ |[\w.-]*\.)?\Z"
 _SETS_A_VARIABLE = r"(?:\b(?:ENV|ARG|[Ss]et[Ee]nv|setx|set(?:\ -\w+)*|define|put)\ +|:)\Z"
 _READS_A_SETTING = r"(?:process|os|settings|config|self|env|import)[.(\[]"
@@ -54,6 +65,7 @@ _TYPE_OR_VARIABLE = r"""
   | [a-z]{2,}(?:[A-Z][a-z]+|_[a-z]+)+\Z
   | (?:bytes|bool|boolean|number|int|any|text|varchar|unknown|value|password|passwd|pwd?|pass|secret|token|input)\Z
 """
+# What a sentence says about a password, as in "the password is wrong".
 _COMMON_WORD = r"""(?ix)\b(?:
     an?|the|to|of|for|in|on|at|by|as|is|are|be|or|and|not|no|if|it|its|that|this|with|from|must|should|use|see|my|our|too
   | your|what|only|also|never|always|now|still|just|there|here|same|set|sent|kept|shown|known|given|written|read|reset
@@ -79,6 +91,7 @@ class _Found(NamedTuple):
 
 
 def _assigned(found: _Found) -> Span | None:
+    """Without quotes, a value is taken as it stands in a setting, while in code it may be a variable or a type."""
     name, value, link = found.name, found.value, found.link
     if value.quoted:
         is_choice = link.startswith((" :", "' :", '" :')) and "?" in found.before  # `shown ? "password" : "text"`

@@ -6,6 +6,7 @@ from backstory.redaction.rules import compiled
 # No more of a value is read to judge it. That bounds what a try costs when it finds nothing.
 JUDGED_CHARS = 120
 
+# Variables, templates, `<your key>`, masks, references to a vault, and words that stand for no value.
 _PLACEHOLDER = r"""
     \$\{ | \$\([A-Za-z<] | \$(?:[A-Z_][A-Z_0-9]*|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:\Z|[/:"'\\]|->) | \\+\$
   | \{\{ | [#%]\{ | \{[\w.\[\]'"()!:]*(?:\}\Z|\[\Z) | <[A-Za-z][\w\ ./'-]+> | <[A-Z]?[a-z-]+\Z
@@ -17,6 +18,7 @@ _PLACEHOLDER = r"""
 """
 _WORD = r"(?:[A-Z]?[a-z]++|[A-Z]++)(?:(?:8|16|32|64|128|256k1|256|512|25519)(?!\d))?"
 _IDENTIFIER = rf"(?:[_$]*+(?:{_WORD}|(?<![^.])[a-z]{{1,6}}\d(?=[a-z_.]))_*+)++"
+# The start of a call, an index or a generic type; a path of attributes; a parameter with the signs around it.
 _CODE = rf"""
     (?:[&*!@(\[{{]|\.\.\.|\[\]){{0,3}} {_IDENTIFIER} (?:!?(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*
     (?: !?\((?:\Z|[)'"`\\{{\[(&]|[\w.]++(?:\Z|[,.()\[=]|::))
