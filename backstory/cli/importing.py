@@ -37,7 +37,7 @@ OUTCOMES: dict[Outcome, str] = {
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, readable=False, path_type=Path))
 @click.option("--project", metavar="ID", help="Put every session in this project, whatever its folder.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
-@click.option("--reread", is_flag=True, help="Also send again the sessions that an earlier version read differently.")
+@click.option("--reread", is_flag=True, help="Send sessions again that an earlier version read differently.")
 @click.option("--sample", is_flag=True, help="Import three made-up sessions into the project `sample`.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary, and what became of each file, as JSON.")
 def import_transcripts(

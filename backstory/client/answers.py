@@ -20,6 +20,7 @@ class Grant(TypedDict):
     projects: list[str]
     roles: list[str]
     sharing: dict[str, Visibility]
+    merged_projects: dict[str, str]  # each old id, and the project that it stands for
     catalog_id: str
 
 
@@ -87,6 +88,20 @@ class Ingested(TypedDict):
     durable_through: int
     indexed: bool
     visibility: Visibility
+
+
+class Project(TypedDict):
+    project_id: str
+    sessions: int
+    private_sessions: int  # those of them that only the caller sees
+    memories: int
+    last_started_at: str | None
+
+
+class Merged(TypedDict):
+    project_id: str
+    sessions: int
+    memories: int
 
 
 class Shared(TypedDict):

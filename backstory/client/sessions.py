@@ -8,7 +8,9 @@ from typing import Any, cast
 from backstory.client.answers import (
     Citation,
     Ingested,
+    Merged,
     PassageKind,
+    Project,
     Receipt,
     Record,
     SearchAnswer,
@@ -106,6 +108,15 @@ class Sessions(Connection):
     def set_project_visibility(self, project_id: str, visibility: Visibility) -> JobRequest[Shared]:
         """The same for all your sessions of a project, and for those that import and the hooks will send."""
         return JobRequest("PATCH", f"/v2/projects/{segment(project_id)}", {"visibility": visibility})
+
+    def projects(self) -> list[Project]:
+        """The projects in which you can see anything, the most recently used first."""
+        return cast(list[Project], self._get("/v2/projects")["projects"])
+
+    @job_route
+    def merge_project(self, project_id: str, into: str) -> JobRequest[Merged]:
+        """Move a project's sessions and memories into another, for which its id then stands."""
+        return JobRequest("POST", f"/v2/projects/{segment(project_id)}/merge", {"into": into})
 
     @job_route
     def erase_project(self, project_id: str) -> JobRequest[Receipt]:

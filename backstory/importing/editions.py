@@ -8,23 +8,26 @@ from backstory.common.editions import OLDER_COPY
 from backstory.importing.destination import Destination
 from backstory.importing.ledger import Checkpoint, Position
 from backstory.importing.outlines import Outline, overlap
+from backstory.importing.sharing import present_id
 from backstory.importing.upload import State, Upload
 
 
 def realign(
-    upload: Upload, outline: Outline, path: Path, destination: Destination, *, project_is_chosen: bool
+    upload: Upload, outline: Outline, path: Path, destination: Destination, *, project_is_chosen: bool, reread: bool
 ) -> Checkpoint | None:
     """Return where to go on from, or None if the server has all that the file holds."""
     uid, noted = upload.report.session_uid, upload.checkpoint
-    if not (stored := destination.session(uid)):
-        if upload.state is State.ASTRAY:  # The server lacks it, or can't be asked. It will object if it has to.
-            return Checkpoint(noted.project, noted.edition)
-        return _further_edition(noted, [noted.edition], outline, is_older=_is_older(noted, outline, path, None))
-    editions = [source["source_generation"] for source in stored["sources"]]
-    if noted.project not in stored["project_ids"]:
+    stored = destination.session(uid)
+    if not stored and upload.state is State.ASTRAY:  # The server lacks it, or can't be asked. It objects if it has to.
+        return Checkpoint(noted.project, noted.edition)
+    editions = [source["source_generation"] for source in stored["sources"]] if stored else [noted.edition]
+    is_older = _is_older(noted, outline, path, stored)
+    if stored and present_id(noted.project or "", destination.grant) not in stored["project_ids"]:
         if project_is_chosen:  # A session joins a project through its events, so these are sent again.
-            return _further_edition(noted, editions, outline, is_older=False)
+            return _further_edition(noted, editions, outline, is_older=is_older)
         noted = noted._replace(project=next(iter(stored["project_ids"]), None))
+    if reread or not stored:
+        return _further_edition(noted, editions, outline, is_older=is_older)
     # The comparison is lenient about secrets and titles, so it doesn't overrule a digest that has told them apart.
     has_changed = noted.position.digest and noted.position.digest not in outline.digests
     is_rewritten = has_changed and sum(len(gists) or 1 for gists in outline.gists) >= noted.position.events
@@ -36,7 +39,7 @@ def realign(
             return Checkpoint(noted.project, edition, Position(shared.events, outline.digests[shared.records - 1]))
         if shared.is_whole_file:
             return None
-    return _further_edition(noted, editions, outline, is_older=_is_older(noted, outline, path, stored))
+    return _further_edition(noted, editions, outline, is_older=is_older)
 
 
 def _further_edition(noted: Checkpoint, editions: list[str], outline: Outline, *, is_older: bool) -> Checkpoint:

@@ -9,10 +9,12 @@ from backstory.client import Client
 from backstory.errors import BackstoryError, Refused, Unreachable
 from backstory.importing.coverage import stamp_of
 from backstory.importing.destination import Destination, Rehearsal, Server
+from backstory.importing.joins import catch_up
 from backstory.importing.ledger import Ledger, open_ledger
 from backstory.importing.origins import Origins
 from backstory.importing.reading import SENT_AT_ONCE, Reading, Setup
 from backstory.importing.reports import FileReport
+from backstory.importing.sharing import present_id
 from backstory.transcripts.source import NotATranscript
 
 
@@ -27,7 +29,9 @@ class Importer:
         self, destination: Destination, ledger: Ledger, project: str | None = None, *, reread: bool = False
     ) -> None:
         self.destination, self.ledger, self.origins = destination, ledger, Origins()
-        self._setup = Setup(destination, ledger, self.origins, project, reread)
+        self._setup = Setup(
+            destination, ledger, self.origins, project and present_id(project, destination.grant), reread
+        )
 
     def has_changed(self, path: Path) -> bool:
         try:
@@ -71,6 +75,8 @@ def importer_for(
     """Without a client, it is a dry run against a server that has nothing."""
     with ThreadPoolExecutor(SENT_AT_ONCE) as sender:
         destination = Destination() if not client else Rehearsal(client) if dry_run else Server(client, sender)
+        if client and destination.grant:
+            catch_up(client, destination.grant)
         with open_ledger(destination.identity, scratch=dry_run or not client) as ledger:
             _check_last_sent(ledger, destination)
             yield Importer(destination, ledger, project, reread=reread)

@@ -14,6 +14,7 @@ from backstory.client.answers import Standing
 from backstory.importing.destination import Destination
 from backstory.importing.ledger import Checkpoint, Ledger
 from backstory.importing.outlines import Outline, overlap
+from backstory.importing.sharing import present_id
 from backstory.machine.projects import storable_id
 from backstory.transcripts.plain import name_by_place
 from backstory.transcripts.records import Session
@@ -112,7 +113,7 @@ class Naming:
         noted, has_id = self._ledger.checkpoint(uid), not outline.session.opening
         if noted and noted.position.events and self._continues(noted, outline):
             return has_id or not _is_a_chance_likeness(noted, outline, self._path)
-        in_same_project = not noted or self._project in (None, noted.project)
+        in_same_project = not noted or self._project in (None, present_id(noted.project or "", self._destination.grant))
         if has_id and noted and noted.path == self._path and in_same_project:
             return True
         if stored := self._destination.session(uid):

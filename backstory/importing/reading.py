@@ -1,5 +1,6 @@
 """Reads one file, and feeds each of its sessions to an upload."""
 
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,12 +13,12 @@ from backstory.errors import BackstoryError
 from backstory.importing.coverage import Coverage
 from backstory.importing.destination import Destination
 from backstory.importing.editions import realign
-from backstory.importing.ledger import Checkpoint, Ledger
+from backstory.importing.ledger import Checkpoint, Ledger, Position
 from backstory.importing.naming import Naming
 from backstory.importing.origins import Origins
 from backstory.importing.outlines import Outline
 from backstory.importing.reports import FileReport, Outcome, SessionReport
-from backstory.importing.sharing import audience_for, granted_project
+from backstory.importing.sharing import audience_for, granted_project, present_id
 from backstory.importing.upload import State, Upload
 from backstory.machine.projects import Place, Sharing, storable_id
 from backstory.transcripts.plain import Plain
@@ -36,7 +37,7 @@ class Setup(NamedTuple):
     ledger: Ledger
     origins: Origins
     project: str | None  # as chosen by the user
-    reread: bool  # compare the records that were sent with those that today's readers make
+    reread: bool  # offer everything again, as today's readers make it
 
 
 class Reading:
@@ -51,7 +52,7 @@ class Reading:
         self._begins, self._is_all = cache(lambda sent: sent.begins(path)), cache(lambda sent: sent.is_all_of(path))
         # By the name that the file gives a session. None stands for one of which nothing more is to be sent.
         self._uploads: dict[str, Upload | None] = {}
-        self._coverages: dict[str, Coverage | None] = {}
+        self._sent_until: dict[str, int | None] = {}
         self._realigned: dict[str, Checkpoint] = {}
         self._open: dict[str, Upload] = {}
         self._travelling: deque[Upload] = deque()
@@ -113,8 +114,8 @@ class Reading:
                 entry.record.pop("title", None)  # The session keeps the newer one's.
             self._keep_open(name, upload)
             # An entry may come from another file that this one builds on, which the offset in this one tells.
-            covered = self._coverages[name]
-            upload.add(entry, is_covered=covered and min(entry.byte_start, offset) < covered.size)
+            until = self._sent_until[name]
+            upload.add(entry, is_covered=None if until is None else min(entry.byte_start, offset) < until)
 
     def _begin(self, first: Entry) -> Upload | None:
         setup, name = self._setup, first.session.uid
@@ -123,12 +124,7 @@ class Reading:
             return None
         uid = self._naming.uid_of(first.session) if first.record.get("harness") == Plain.harness else storable_id(name)
         checkpoint = self._realigned.get(name) or self._checkpoint_for(uid, first, places)
-        covered = None if setup.reread else checkpoint.coverage
-        self._coverages[name] = (
-            covered if covered and (self._begins if first.byte_end else self._is_all)(covered) else None
-        )
-        if covered and not self._coverages[name] and covered.checksum is None and self._is_all(covered):
-            self._coverages[name] = Coverage(2**63, None)  # A packed file's size says nothing of its lines' places.
+        self._sent_until[name] = self._sent_before(checkpoint.coverage, first)
         earlier = self._report.sessions.get(uid)
         report = self._report.sessions[uid] = SessionReport(
             uid, checkpoint.project, added=earlier.added if earlier else 0
@@ -151,8 +147,10 @@ class Reading:
             project = granted_project(places[0], self._setup.destination.grant) if places else None
         # A session stays in the project where it began, though its folder may since have been given another.
         checkpoint = ledger.checkpoint(uid) or Checkpoint(chosen or project)
-        if chosen and chosen != checkpoint.project:
-            checkpoint = Checkpoint(chosen, checkpoint.edition, erased=checkpoint.erased)
+        is_elsewhere = chosen and chosen != present_id(checkpoint.project or "", self._setup.destination.grant)
+        if is_elsewhere or self._setup.reread:
+            project = chosen if is_elsewhere else checkpoint.project
+            checkpoint = checkpoint._replace(project=project, position=Position(), coverage=None)
         return checkpoint._replace(erased=True) if self._naming.is_erased(uid) else checkpoint
 
     def _sharing(self, places: list[Place]) -> Sharing:
@@ -182,14 +180,22 @@ class Reading:
             if upload.state is State.ERASED or setup.destination.standings([uid]).get(uid) == "erased":
                 upload.report.erased = True
                 setup.ledger.note_erased(uid)
-            elif (outline := self._outlines(True).get(name)) and (
-                onward := realign(upload, outline, self._path, setup.destination, project_is_chosen=bool(setup.project))
-            ):
-                self._realigned[name] = onward._replace(
-                    path=upload.checkpoint.path, modified=upload.checkpoint.modified
-                )
+            elif onward := self._realign(name, upload):
+                self._realigned[name] = onward
                 del self._uploads[name]
         return len(self._uploads) == len(uploads)
+
+    def _realign(self, name: str, upload: Upload) -> Checkpoint | None:
+        setup, outline = self._setup, self._outlines(True).get(name)
+        wishes = {"project_is_chosen": bool(setup.project), "reread": setup.reread}
+        onward = realign(upload, outline, self._path, setup.destination, **wishes) if outline else None
+        return onward and onward._replace(path=upload.checkpoint.path, modified=upload.checkpoint.modified)
+
+    def _sent_before(self, sent: Coverage | None, first: Entry) -> int | None:
+        """How far into the file its session was sent, if the file still bears that out."""
+        if sent and first.byte_end and self._begins(sent):
+            return sent.size
+        return sys.maxsize if sent and self._is_all(sent) else None
 
     def _outline_file(self, with_gists: bool) -> dict[str, Outline]:
         outlines: dict[str, Outline] = {}

@@ -19,10 +19,15 @@ def audience_for(project: str | None, sharing: Sharing, grant: Grant | None) -> 
         return Audience("private", keep_visibility=False)
     if project is None or sharing == "inherited":
         return Audience("private")
+    project = present_id(project, grant)
     if grant and project in grant["sharing"]:
         return Audience(grant["sharing"][project])
     is_in_token = grant is not None and project in grant["projects"]
     return Audience("project" if is_in_token or sharing == "chosen" else "private")
+
+
+def present_id(project: str, grant: Grant | None) -> str:
+    return grant["merged_projects"].get(project, project) if grant else project
 
 
 def granted_project(place: Place, grant: Grant | None) -> str:
@@ -30,4 +35,4 @@ def granted_project(place: Place, grant: Grant | None) -> str:
     if grant and place.join and place.join.new in grant["projects"] and not {"*", place.project} & {*grant["projects"]}:
         adopt(place.join)
         return place.join.new
-    return place.project
+    return present_id(place.project, grant)

@@ -65,6 +65,19 @@ def identify_plain_folder(folder: Path) -> Join | None:
     return None
 
 
+def note_join(join: Join) -> None:
+    Notes("joins").jot(join.new, join.old)
+
+
+def noted_join(project: str) -> Join | None:
+    old = Notes("joins").get(project)
+    return Join(old, project) if old else None
+
+
+def open_joins() -> list[Join]:
+    return [Join(*seen["join"]) for _, seen in Notes("repositories").items() if seen["join"]]
+
+
 def adopt(join: Join) -> None:
     """From now on, whatever had the old id has the new."""
     for topic in ("repositories", "ids", "places"):
@@ -72,6 +85,8 @@ def adopt(join: Join) -> None:
             if note["project"] in join:
                 settled = {"join": None} if set(note.get("join") or ()) == set(join) else {}
                 Notes(topic).jot(key, note | {"project": join.new} | settled)
+    if noted_join(join.new) == join:
+        Notes("joins").remove(join.new)
     for inode, folder in Notes("inodes").items():
         if folder == join.old:
             Notes("inodes").remove(inode)

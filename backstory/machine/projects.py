@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from backstory.common.limits import MAX_ID_BYTES
 from backstory.machine.folders import Folder, key_of
-from backstory.machine.identity import Join, identify, identify_plain_folder, project_of_remote
+from backstory.machine.identity import Join, identify, identify_plain_folder, noted_join, project_of_remote
 from backstory.machine.notes import Notes
 from backstory.machine.opt_outs import is_opted_out
 from backstory.machine.remotes import normalised_remote
@@ -50,10 +50,23 @@ def place_of(name: str, remote_url: str | None = None) -> Place | None:
         named = remembered["project"] or named
         sharing = sharing if sharing == "refused" else remembered["sharing"]
     project, join = (named, None) if named else _unnamed_project(folder, remote)
+    join = join or noted_join(storable_id(project))
     place = Place(storable_id(project), sharing, join and Join(*map(storable_id, join)))
     if not remembered:
         _remember(folder, settings, place, is_named=bool(named))
     return place
+
+
+def successor_of(project: str) -> str | None:
+    """The id that this machine would give today to the folder or remote that a project was named after, if another."""
+    folder = Folder(project)
+    if isinstance(folder.path, PureWindowsPath) or (folder.repository and folder.repository.checkout == folder.path):
+        successor = _unnamed_project(folder, None)[0]
+    else:
+        host, _, path = project.partition("/")
+        through_alias = normalised_remote(f"{host}:{path}") if project.islower() else None
+        successor = project_of_remote(through_alias) if through_alias and through_alias != project else project
+    return storable_id(successor) if successor != project else None
 
 
 def storable_id(name: str) -> str:

@@ -42,14 +42,14 @@ def search_sessions(
 
 def expand_citation(
     caller: Caller,
-    citation: Annotated[str, Field(description="SESSION@GENERATION:12, or a range that ends in 12-20 or 12-.")],
+    citation: Annotated[str, Field(description="SESSION@EDITION:12, or a range that ends in 12-20 or 12-.")],
     context: Annotated[int, Field(ge=0, le=20, description="Records to add on each side of a single one.")] = 3,
     offset: Annotated[int, Field(ge=0, description="Characters to skip in the first cited record.")] = 0,
 ) -> str:
     """Read the stored records behind a citation, with those around it. Use it when a passage from search_sessions is
     not enough to act on, or to read a session in order. A long answer stops and says how to go on."""
     if not (cited := parse_citation(citation)):
-        raise BackstoryError("citation: give it as search_sessions did, such as SESSION@GENERATION:12.")
+        raise BackstoryError("citation: give it as search_sessions did, such as SESSION@EDITION:12.")
     around = context if cited["first_sequence"] == cited["last_sequence"] and not offset else 0
     records = list(caller.client.records(cited, before=around, after=around, limit=RECORDS_AT_ONCE + 1))
     if not any(record["cited"] for record in records):

@@ -1,4 +1,4 @@
-"""Citations as one word that people and agents can pass on: `SESSION@GENERATION:12`, `...:12-20` or `...:12-`."""
+"""Citations as one word that people and agents can pass on: `SESSION@EDITION:12`, `...:12-20` or `...:12-`."""
 
 import re
 from urllib.parse import quote, unquote
@@ -14,17 +14,17 @@ def format_citation(citation: Citation) -> str:
     first, last = citation["first_sequence"], citation["last_sequence"]
     until = "" if last == first else "-" if last == THE_END else f"-{last}"
     # Quoted, so that whatever the ids hold, the word is safe to paste into a shell.
-    session, generation = quote(citation["session_uid"], safe=":/"), quote(citation["source_generation"], safe="")
-    return f"{re.sub('^[-~]', lambda sign: f'%{ord(sign[0]):X}', session)}@{generation}:{first}{until}"
+    session, edition = quote(citation["session_uid"], safe=":/"), quote(citation["source_generation"], safe="")
+    return f"{re.sub('^[-~]', lambda sign: f'%{ord(sign[0]):X}', session)}@{edition}:{first}{until}"
 
 
 def parse_citation(text: str) -> Citation | None:
     if not (match := _CITATION.fullmatch(text.strip())):
         return None
-    session, generation, first, is_range, last = match.groups()
+    session, edition, first, is_range, last = match.groups()
     return {
         "session_uid": unquote(session),
-        "source_generation": unquote(generation),
+        "source_generation": unquote(edition),
         "first_sequence": int(first),
         "last_sequence": int(last or THE_END) if is_range else int(first),
     }

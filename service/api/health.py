@@ -6,6 +6,7 @@ from service.api.context import grant, runtime
 from service.api.routing import Blueprint
 from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings, visibility
 from service.foundation.content import Json
+from service.grants.merged_projects import merged_projects
 from service.oversight.status import corpus_status
 from service.sessions.sharing import sharing_choices
 
@@ -29,6 +30,7 @@ Caller = shape(
     projects=strings(),
     roles=strings(),
     sharing=fields.Dict(keys=fields.String(), values=visibility()),
+    merged_projects=fields.Dict(keys=fields.String(), values=fields.String()),
     catalog_id=fields.String(metadata={"description": "Changes if the server's database is replaced."}),
 )
 
@@ -53,4 +55,11 @@ def whoami() -> Json:
     """The token's grant."""
     with runtime().catalog.reading() as db:
         sharing = sharing_choices(db, grant())
-    return {**grant().to_json(), "sharing": sharing, "catalog_id": runtime().catalog.identity["id"]}
+        heirs = merged_projects(db, grant().corpus, grant().principal)
+    merged = {old_id: new_id for old_id, new_id in heirs.items() if grant().allows(new_id)}
+    return {
+        **grant().to_json(),
+        "sharing": sharing,
+        "merged_projects": merged,
+        "catalog_id": runtime().catalog.identity["id"],
+    }

@@ -84,7 +84,7 @@ def _restore_session(db: Db, folder: SessionFolder, findings: Findings) -> Count
     headers = [next(read_lines(path)) for path in paths]
     latest = _latest_header(folder, paths[-1], headers[-1], findings)
     owner, uid = _owner(folder, latest), latest["session_uid"]
-    projects = {project for header in [*headers, latest] for project in header["projects"]}
+    projects = set(latest["projects"])
     # The archive's lock comes before the session's, as it does in sealing.
     known = db.value(
         "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s", corpus=owner.corpus, uid=uid

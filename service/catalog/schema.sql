@@ -73,6 +73,15 @@ CREATE TABLE sharing_choices (
     PRIMARY KEY (corpus, principal, project)
 );
 
+-- A project that was merged into another leaves its id behind, as a further name for that one.
+CREATE TABLE merged_projects (
+    corpus text NOT NULL,
+    principal text NOT NULL,  -- for whom it holds; empty for everybody
+    old_id text NOT NULL,
+    new_id text NOT NULL,
+    PRIMARY KEY (corpus, old_id, principal)
+);
+
 -- One edition of a session's transcript. A transcript that is rewritten starts another.
 CREATE TABLE sources (
     id integer GENERATED ALWAYS AS IDENTITY (MAXVALUE 1073741823) PRIMARY KEY,  -- it must fit in passages.place

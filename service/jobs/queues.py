@@ -41,6 +41,7 @@ class Kind(Enum):
     ERASE_SESSION = "maintenance.erase_session"
     ERASE_PROJECT = "maintenance.erase_project"
     REDACT = "maintenance.redact"
+    MERGE_PROJECT = "maintenance.merge_project"
     REBUILD_SESSION = "maintenance.rebuild_session"
     REBUILD_MEMORIES = "maintenance.rebuild_memories"
     REQUEST_REBUILD = "maintenance.request_rebuild"

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from service.catalog import Db
 from service.foundation.content import Json, compact_json
-from service.grants import Grant
+from service.grants import EVERY_PROJECT, Grant
+from service.grants.merged_projects import allowed_projects
 from service.index.generations import ensure_generation
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
@@ -43,6 +44,7 @@ def accept_flush(
     export_config: Json | None = None,
     visibility: str = Visibility.PROJECT,
 ) -> Work:
+    (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
     shelf_id = ensure_scope(db, grant, PROJECT + project_id, "project_id")
     now = datetime.now(UTC)
     timestamp = min(timestamp or now, now)
@@ -76,7 +78,7 @@ def flush_idle_sessions(runtime: Runtime) -> None:
     with runtime.catalog.writing() as db:
         for session in take_idle_sessions(db, timedelta(seconds=runtime.settings.idle_flush_secs)):
             if session["project_id"] and not session["parent_uid"]:
-                owner = Grant(session["owner"], session["corpus"], (session["project_id"],))
+                owner = Grant(session["owner"], session["corpus"], (EVERY_PROJECT,))
                 shelf_id = ensure_scope(db, owner, PROJECT + session["project_id"])
                 payload = {"session_id": session["id"], "shelf_id": shelf_id, "derive": True}
                 enqueue(db, session["corpus"], Work(Kind.FLUSH_SESSION, payload, session_id=session["id"], bulk=True))

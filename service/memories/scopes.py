@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from service.catalog import Db, Row
 from service.grants import Grant, Role
 from service.grants.grant import VISIBLE
+from service.grants.merged_projects import allowed_projects
 from service.grants.shelves import ensure_shelf, find_shelf
 
 USER, ORG = "user", "org"
@@ -28,16 +29,17 @@ def width(scope: str) -> int:
 
 def find_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int | None:
     """The scope's shelf, or None if nothing was ever stored there."""
-    return find_shelf(db, grant.corpus, "memories", *_place(grant, scope, field))
+    return find_shelf(db, grant.corpus, "memories", *_place(db, grant, scope, field))
 
 
 def ensure_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int:
-    return ensure_shelf(db, grant.corpus, "memories", *_place(grant, scope, field))
+    return ensure_shelf(db, grant.corpus, "memories", *_place(db, grant, scope, field))
 
 
 def memory_shelves(db: Db, grant: Grant, project_id: str | None) -> list[Row]:
     """The user's, the organisation's and that project's; with no project, every one in the grant."""
-    grant.require_projects([project_id] if project_id else [], "project_id")
+    if project_id:
+        (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
     return db.rows(_SHELVES, project=project_id, **grant.params)
 
 
@@ -59,7 +61,6 @@ def lock_every_scope(db: Db, corpus: str) -> None:
     db.lock(f"memories of {corpus}")
 
 
-def _place(grant: Grant, scope: str, field: str) -> tuple[Sequence[str], str]:
+def _place(db: Db, grant: Grant, scope: str, field: str) -> tuple[Sequence[str], str]:
     projects = [scope.removeprefix(PROJECT)] if scope.startswith(PROJECT) else []
-    grant.require_projects(projects, field)
-    return projects, grant.principal if scope == USER else ""
+    return allowed_projects(db, grant, projects, field), grant.principal if scope == USER else ""

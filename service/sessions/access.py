@@ -7,6 +7,7 @@ from service.catalog import Db, Row
 from service.foundation.errors import ForbiddenScope, NotFound
 from service.grants import EVERY_PROJECT, Grant, Role
 from service.grants.grant import VISIBLE
+from service.grants.merged_projects import allowed_projects
 from service.sessions.store import create_session, lock_session, shelve_session
 
 ERASED = "The session was erased, and can't be written to again."
@@ -23,11 +24,11 @@ WHERE session.corpus = %(corpus)s AND session.uid = %(uid)s AND session.erased_a
 
 
 def session_shelves(db: Db, grant: Grant, projects: Sequence[str] | None) -> list[Row]:
-    return db.rows(_SHELVES, **_asked_for(grant, projects))
+    return db.rows(_SHELVES, **_asked_for(db, grant, projects))
 
 
 def visible_session(db: Db, grant: Grant, uid: str, projects: Sequence[str] | None = None) -> Row | None:
-    return db.row(_FIND_VISIBLE, uid=uid, **_asked_for(grant, projects))
+    return db.row(_FIND_VISIBLE, uid=uid, **_asked_for(db, grant, projects))
 
 
 def require_session(db: Db, grant: Grant, uid: str, projects: Sequence[str] | None = None) -> Row:
@@ -71,6 +72,6 @@ def refuse_if_erased(db: Db, session_id: int) -> None:
         raise NotFound(ERASED)
 
 
-def _asked_for(grant: Grant, projects: Sequence[str] | None) -> dict[str, object]:
-    grant.require_projects(projects or (), "projects")
-    return {**grant.params, "projects": None if not projects or EVERY_PROJECT in projects else list(projects)}
+def _asked_for(db: Db, grant: Grant, projects: Sequence[str] | None) -> dict[str, object]:
+    projects = allowed_projects(db, grant, projects or (), "projects")
+    return {**grant.params, "projects": None if not projects or EVERY_PROJECT in projects else projects}

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from service.catalog import Db, Row
-from service.foundation.errors import ForbiddenScope, NotFound
+from service.foundation.errors import ForbiddenScope, InvalidRequest, NotFound
 from service.grants import Grant
 from service.grants.grant import VISIBLE
+from service.grants.merged_projects import allowed_projects
 from service.index.contents import remove_passages
 from service.jobs.ledger import Work, cancel_jobs_of_session
 from service.jobs.queues import Kind
@@ -49,7 +50,8 @@ def accept_erasure(db: Db, grant: Grant, session_uid: str) -> Work:
 
 def accept_project_erasure(db: Db, grant: Grant, project_id: str) -> Work:
     """Of all that the caller may erase there. For an admin that includes others' private sessions."""
-    grant.require_projects([project_id], "project_id")
+    if allowed_projects(db, grant, [project_id], "project_id") != [project_id]:
+        raise InvalidRequest("project_id: it was merged into another project. To erase both, name that one.")
     session_ids: list[int] = []
     for uid in db.column(_OF_PROJECT, corpus=grant.corpus, project=project_id):
         if (session := lock_session(db, grant.corpus, uid)) and not session["erased_at"] and may_erase(grant, session):

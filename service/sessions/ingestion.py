@@ -9,6 +9,7 @@ from service.catalog import Db, Row
 from service.foundation.content import Json, canonical_json
 from service.foundation.errors import NotFound, RevisionConflict
 from service.grants import Grant
+from service.grants.merged_projects import allowed_projects
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.sessions.access import ERASED, claim_session
@@ -96,8 +97,8 @@ def ingest(
 
 def _claim(db: Db, grant: Grant, batch: Batch, *, private: bool, keep_visibility: bool) -> Row:
     """A batch can make its session private, and never the reverse. A subagent is no wider than its parent."""
-    projects = {event.project_id for event in batch.events if event.project_id}
-    grant.require_projects(projects, "events.project_id")
+    named = {event.project_id for event in batch.events if event.project_id}
+    projects = allowed_projects(db, grant, named, "events.project_id")
     narrows = private and not keep_visibility
     parent_uid = next(filter(None, (label(event.fields, "parent_session_uid") for event in batch.events)), None)
     if parent_uid and (parent := parent_to_join(db, grant.corpus, parent_uid, grant.principal)):

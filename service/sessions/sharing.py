@@ -7,6 +7,7 @@ from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.foundation.errors import ForbiddenScope
 from service.grants import Grant
+from service.grants.merged_projects import allowed_projects
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
@@ -51,7 +52,7 @@ def accept_session_sharing(db: Db, grant: Grant, session_uid: str, visibility: s
 
 def accept_project_sharing(db: Db, grant: Grant, project_id: str, visibility: str) -> Work:
     """For the caller's own sessions there, and those still to come. Nobody shares on another's behalf."""
-    grant.require_projects([project_id], "project_id")
+    (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
     choice = {"corpus": grant.corpus, "principal": grant.principal, "project": project_id}
     db.execute(_CHOOSE, visibility=visibility, **choice)
     locked = (lock_session(db, grant.corpus, uid) for uid in db.column(_OWN_SESSIONS, **choice))

@@ -32,6 +32,8 @@ def erase(client: Client, uids: tuple[str, ...], project: str | None, dry_run: b
     """
     if bool(uids) == bool(project):
         raise click.UsageError("Name the sessions to erase, or give --project; one or the other.")
+    if project and (heir := client.whoami()["merged_projects"].get(project)):
+        raise BackstoryError(f"{project} was merged into {heir}. To erase both, name that one.")
     chosen = list(client.sessions(projects=[project])) if project else _with_subagents(client, uids)
     if project and not chosen and not any(client.memories(f"project:{project}", status="all", limit=1)):
         raise BackstoryError(f"The project {project} has no sessions or memories.")

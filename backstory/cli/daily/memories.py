@@ -27,6 +27,7 @@ from backstory.cli.daily.matches import passage
 from backstory.cli.daily.terminal import facts, heading, hint, label, plain, quoted, table, tally, warning, when
 from backstory.client import Client
 from backstory.client.answers import LinkedMemory, Memory, Recalled, Status
+from backstory.importing.joins import catch_up
 from backstory.presenting.wording import caveats, marks
 
 uid_argument = click.argument("uid", type=Name())
@@ -58,6 +59,8 @@ def remember(client: Client, text: tuple[str, ...], scope: str | None, project: 
 @reports
 def brief(client: Client, project: str | None, max_chars: int | None) -> Report:
     """Print what an agent is told as a session starts."""
+    if not project:
+        catch_up(client, client.whoami())
     project = project or current_project()
     answer = client.brief(project, max_chars=max_chars)
     why = "Nothing fits in --max-chars." if answer["omitted"] else f"Nothing is known about {project} yet."

@@ -7,13 +7,26 @@ from pathlib import Path
 
 import click
 
-from backstory.cli.daily.command import GroupWithDefault, Name
-from backstory.cli.daily.terminal import label
+from backstory.cli.daily.command import (
+    LONG_JOB_SECONDS,
+    GroupWithDefault,
+    Name,
+    Project,
+    Report,
+    confirm,
+    reports,
+    yes_option,
+)
+from backstory.cli.daily.terminal import hint, label, table, when
+from backstory.client import Client
 from backstory.errors import BackstoryError
+from backstory.importing.joins import catch_up, find_joins
 from backstory.machine import opt_outs
 from backstory.machine.folders import Folder
+from backstory.machine.identity import open_joins
 from backstory.machine.remotes import normalised_remote
 from backstory.machine.settings_file import SETTINGS_FILE
+from backstory.presenting.wording import counted
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 target_argument = click.argument("target", metavar="[FOLDER|REMOTE]", type=Name(), default=".")
@@ -22,6 +35,50 @@ target_argument = click.argument("target", metavar="[FOLDER|REMOTE]", type=Name(
 @click.group(cls=GroupWithDefault)
 def projects() -> None:
     """List projects, join two, or keep one out."""
+
+
+@projects.command("list")
+@reports
+def list_projects(client: Client) -> Report:
+    """List the projects, and what this machine keeps out."""
+    catch_up(client, client.whoami())
+    found, excluded = client.projects(), opt_outs.opt_outs()
+    ids = [project["project_id"] for project in found]
+    joins = sorted({*find_joins(ids), *(join for join in open_joins() if join.old in ids)})
+    rows = [
+        (
+            when(each["last_started_at"]),
+            each["sessions"],
+            each["private_sessions"],
+            each["memories"],
+            each["project_id"],
+        )
+        for each in found
+    ]
+    lines = [
+        *table(["LAST USED", "SESSIONS", "PRIVATE", "MEMORIES", "PROJECT"], rows),
+        *([] if found else [hint("No projects. `backstory import` brings sessions in.")]),
+        *(label(f"Not captured: {opt_out.name}") for opt_out in excluded),
+        *(hint(join.advice) for join in joins),
+    ]
+    return Report({"projects": found, "excluded": [each.name for each in excluded], "joins": joins}, lines)
+
+
+@projects.command()
+@click.argument("old", type=Project())
+@click.argument("new", type=Project())
+@yes_option
+@reports
+def merge(client: Client, old: str, new: str, yes: bool) -> Report:
+    """Move the sessions and memories of the project OLD into NEW.
+
+    Private sessions stay private. Whatever still names OLD then reaches NEW, which tokens have to name.
+    """
+    confirm(f"Everyone who has {new} will see what is shared in {old}. Merge them? This can't be undone.", yes=yes)
+    merged = client.wait(client.merge_project.submit(old, new), LONG_JOB_SECONDS)
+    catch_up(client, client.whoami())
+    moved = f"{counted(merged['sessions'], 'session')} and {counted(merged['memories'], 'memory', 'memories')}"
+    return Report(merged, [label(f"Moved {moved} from {old} into {merged['project_id']}.")])
 
 
 @projects.command()

@@ -49,7 +49,7 @@ def _subject(session: Session) -> tuple[str, str | None]:
 def show(client: Client, what: str, context: int, full: bool) -> Report:
     """Read a session, or what surrounds a hit.
 
-    A citation is what `search` prints under a hit: SESSION@GENERATION:12. It may also be a range, ending in 12-20, or
+    A citation is what `search` prints under a hit: SESSION@EDITION:12. It may also be a range, ending in 12-20, or
     in 12- for the rest of the session.
     """
     full = full or not is_terminal()

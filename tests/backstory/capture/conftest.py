@@ -25,10 +25,10 @@ class Machine:
     def use(self, url, token):
         self.env |= {"BACKSTORY_URL": url, "BACKSTORY_TOKEN": token}
 
-    def run(self, *args, stdin=""):
+    def run(self, *args, stdin="", cwd=None):
         text = stdin if isinstance(stdin, str) else json.dumps(stdin, default=str)
         command = [BACKSTORY, *map(str, args)]
-        return subprocess.run(command, env=self.env, cwd=self.home, input=text, capture_output=True, text=True)
+        return subprocess.run(command, env=self.env, cwd=cwd or self.home, input=text, capture_output=True, text=True)
 
     def uploaders(self):
         found = []

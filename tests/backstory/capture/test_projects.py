@@ -1,3 +1,5 @@
+import json
+import shlex
 import shutil
 
 import pytest
@@ -146,3 +148,31 @@ def test_every_spelling_of_a_windows_path_is_one_project():
     drive = [r"c:\Users\ana\shop", r"\\?\C:\Users\ana\shop", "C:/Users/ana/shop/", r"C:\users\ANA\x\..\shop"]
     assert {place_of(spelling).project for spelling in drive} == {r"C:\Users\ana\shop"}
     assert place_of(r"\\?\UNC\files\code\shop").project == place_of(r"\\files\code\shop").project
+
+
+def test_what_was_remembered_survives_a_first_remote_and_the_advice_joins_the_two(machine, ana):
+    def run(*words, **options):
+        return machine.run(*words, cwd=repository, **options)
+
+    repository = checkout(machine.home / "api")
+    run("remember", "Use pnpm.")
+    git(repository, "remote", "add", "origin", "git@git.invalid:acme/api.git")
+    start = {"hook_event_name": "SessionStart", "cwd": repository}
+    first, second = (json.loads(run("hook", stdin=start).stdout) for _ in range(2))
+    assert "Use pnpm." in second["hookSpecificOutput"]["additionalContext"] and "systemMessage" not in second
+    command = shlex.split(first["systemMessage"].partition(": backstory ")[2])
+    assert "Moved 0 sessions and 1 memory" in run(*command).stdout
+    assert place_of(str(repository)) == ("git.invalid/acme/api", "unsaid", None)
+    run("projects", "exclude", "git.invalid/other")
+    assert run("projects").stdout == "-\t0\t0\t1\tgit.invalid/acme/api\nNot captured: git.invalid/other\n"
+
+
+def test_a_change_that_this_machine_did_not_witness_gets_advice(machine, ana):
+    (machine.home / ".ssh").mkdir()
+    (machine.home / ".ssh/config").write_text("Host work\nHostName git.invalid\n")
+    repository = checkout(machine.home / "api", "work:acme/api.git")
+    for project in ("work/acme/api", r"c:\shop", "named"):
+        machine.run("remember", "Use pnpm.", "--project", project)
+    assert "projects merge work/acme/api git.invalid/acme/api" in machine.run("brief", cwd=repository).stderr
+    joins = json.loads(machine.run("projects", "--json").stdout)["joins"]
+    assert joins == [[r"c:\shop", r"C:\shop"], ["work/acme/api", "git.invalid/acme/api"]]

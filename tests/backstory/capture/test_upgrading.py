@@ -99,7 +99,7 @@ def test_a_document_continues_and_a_rewritten_one_is_not_lost(earlier, import_fi
 
 
 def test_sessions_are_read_anew_when_asked_and_only_those_that_differ(earlier, import_file, sources_of, tmp_path):
-    file = write(tmp_path / "s.jsonl", line("user", "Dropped"), line("user", "One"), line("user", SECRET, "s2"))
+    file = write(tmp_path / "s.jsonl", line("user", "Dropped"), line("user", "One"), line("user", "Two", "s2"))
     with earlier():
         import_file(file)
     import_file(file, reread=True)

@@ -106,6 +106,9 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     corrected = typed(client.correct(uid, "We retry on 409 and 503."), answers.Remembered)["uid"]
     assert client.memory(corrected)["pinned"]
     assert client.delete_memory(corrected)["memories"] == 1
+    assert client.session_standings(["s1", "free"]) == {"s1": "held"}
+    assert typed(client.projects(), list[answers.Project])[0]["sessions"] == 1
+    assert typed(client.merge_project("api", "shop"), answers.Merged)["sessions"] == 1
     assert client.erase_session("s1")["events"] == 2
 
     sent = "\n".join(f"{request.method} {request.url.raw_path.decode().partition('?')[0]}" for request in wire.requests)

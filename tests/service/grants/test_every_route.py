@@ -76,6 +76,7 @@ def bodies(things):
     return {
         "ingest": {"batch_id": "b9", "session_uid": "s1", "source_generation": "g1", "events": [event]},
         "standings": {"session_uids": ["s1"]},
+        "merge_project": {"into": "elsewhere"},
         "search": {"query": "canary ibis"},
         "session_search": {"query": "canary ibis", "session_uid": "s1"},
         "session_get": {"session_uid": "s1"},

@@ -1,0 +1,75 @@
+"""The memories' part in merging a project into another. An empty `principal` stands for everybody.
+
+The callers of the functions that move things hold every scope's lock.
+"""
+
+from service.catalog import Db, Row
+from service.grants import Grant
+from service.index.contents import move_passages
+from service.memories import mirror
+from service.memories.store import LIVE, TOUCHED
+
+_SHELVES = """
+SELECT id, owner FROM shelves WHERE corpus = %(corpus)s AND holds = 'memories' AND projects = ARRAY[%(project)s::text]
+    AND (%(principal)s = '' OR owner IN ('', %(principal)s)) ORDER BY id
+"""
+_HAS_OTHER_AUTHORS = """
+SELECT EXISTS (SELECT FROM memories WHERE shelf_id = %(shelf_id)s AND (author <> %(principal)s
+    OR EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND stated_by <> %(principal)s)))
+"""
+
+# What both projects know counts as newly stated, so that maintenance folds the two into one.
+_MOVE_MEMORIES = f"""
+UPDATE memories SET shelf_id = %(new)s, {TOUCHED}, status = CASE WHEN status = 'active' AND level = 0 AND EXISTS (
+    SELECT FROM memories twin WHERE (statement_key, shelf_id, level) = (memories.statement_key, %(new)s, 0) AND {LIVE}
+) THEN 'new' ELSE status END
+WHERE shelf_id = %(old)s RETURNING id, uid, %(old)s::int AS shelf_id, {LIVE} AS is_live
+"""
+_PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
+
+_MOVE_STATEMENTS = """
+WITH moved AS (
+    DELETE FROM statements USING sessions
+    WHERE statements.shelf_id = %(old)s AND sessions.id = session_id AND %(principal)s IN ('', owner)
+    RETURNING session_id, content_hash, memory_uid
+)
+INSERT INTO statements SELECT session_id, %(new)s, content_hash, memory_uid FROM moved ON CONFLICT DO NOTHING
+"""
+# A session that was flushed to both projects has a current entry in each, and keeps the later.
+_KEEP_ONE_CURRENT = """
+UPDATE working_memories entry SET invalidated_at = now() FROM working_memories later
+WHERE entry.scope_id IN (%(old)s, %(new)s) AND entry.invalidated_at IS NULL AND %(principal)s IN ('', entry.owner)
+    AND later.scope_id IN (%(old)s, %(new)s) AND later.invalidated_at IS NULL AND later.session_id = entry.session_id
+    AND (later.as_of, later.id) > (entry.as_of, entry.id)
+"""
+_MOVE_WORKING_MEMORIES = """
+UPDATE working_memories SET scope_id = %(new)s WHERE scope_id = %(old)s AND %(principal)s IN ('', owner)
+"""
+
+
+def shelves_of(db: Db, corpus: str, principal: str, project_id: str) -> list[Row]:
+    return db.rows(_SHELVES, corpus=corpus, principal=principal, project=project_id)
+
+
+def has_other_authors(db: Db, shelf_id: int, principal: str) -> bool:
+    return bool(db.value(_HAS_OTHER_AUTHORS, shelf_id=shelf_id, principal=principal))
+
+
+def has_others(db: Db, grant: Grant, project_id: str) -> bool:
+    shelves = shelves_of(db, grant.corpus, grant.principal, project_id)
+    return any(has_other_authors(db, shelf["id"], grant.principal) for shelf in shelves)
+
+
+def move_memories(db: Db, corpus: str, old_shelf: int, new_shelf: int) -> int:
+    """With their history. Return how many of them are live."""
+    moved = db.rows(_MOVE_MEMORIES, old=old_shelf, new=new_shelf)
+    move_passages(db, corpus, db.column(_PASSAGES, ids=[memory["id"] for memory in moved]), old_shelf, new_shelf)
+    # Erasure would look for their files only in the new scope's folders.
+    mirror.remove_files(db, moved)
+    return sum(memory["is_live"] for memory in moved)
+
+
+def move_flushes(db: Db, old_shelf: int, new_shelf: int, principal: str) -> None:
+    """The sessions' working memories, and the record of what each has stated."""
+    for statement in (_MOVE_STATEMENTS, _KEEP_ONE_CURRENT, _MOVE_WORKING_MEMORIES):
+        db.execute(statement, old=old_shelf, new=new_shelf, principal=principal)
