@@ -1,8 +1,10 @@
 """Reduces every spelling of a git remote to `host/path`."""
 
+import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from glob import glob
 from pathlib import Path
 
 MAX_INCLUDE_DEPTH = 4
@@ -60,6 +62,6 @@ def _ssh_settings(file: Path, depth: int = 0) -> Iterator[tuple[str, list[str]]]
         keyword, values = words[0].lower(), words[1:]
         yield keyword, values
         for value in values if keyword == "include" and depth < MAX_INCLUDE_DEPTH else ():
-            pattern = Path.home() / ".ssh" / Path(value).expanduser()
-            for included in sorted(Path(pattern.anchor).glob(str(pattern.relative_to(pattern.anchor)))):
-                yield from _ssh_settings(included, depth + 1)
+            pattern = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for a user that is unknown)
+            for included in sorted(glob(str(pattern), root_dir=Path.home() / ".ssh")):  # noqa: PTH207 (it may be absolute)
+                yield from _ssh_settings(Path.home() / ".ssh" / included, depth + 1)
