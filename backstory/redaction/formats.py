@@ -36,7 +36,7 @@ _BASE64_LINE = r"[A-Za-z0-9+/=]{40,80}+"
 _WORD = r"""[^\s"\\]{1,200}+"""
 _NETRC_GAP = rf"(?:{NEXT_LINE}|[ \t]{{1,40}}+)"
 _NETRC = rf"""
-    {WORD_START}(?:machine[ \t]++[\w.:-]{{1,200}}+|default){_NETRC_GAP}
+    {WORD_START}(?:machine[ \t]++[\w.:-]{{1,200}}+|default|login\ {_WORD}(?={NEXT_LINE})){_NETRC_GAP}
     (?:(?:login|account|port)[ \t]++{_WORD}{_NETRC_GAP}){{0,3}}
     password[ \t]++{QUOTE}?(?P<secret>(?<=")[^"\n\\]{{1,200}}+|{_WORD})
     (?={QUOTE}|[ \t]*+(?:{LINE_BREAK}|\Z)|\ (?:login|machine|account)\ )
@@ -45,11 +45,18 @@ _PGPASS = rf"""
     (?:.*["'\ >])?{LINE_NUMBER}[\w.*/-]+:(?:\d{{4,5}}|\*):(?:[A-Za-z_][\w-]*|\*):(?:[A-Za-z_][\w.@-]*|\*):
     (?P<secret>(?:[^\s"'\\]|\\+:)++)
 """
-_PGPASS_PORTS = ("432:", ":543", ":544", ":643", ":654", ":25060:", ":26257:", ":*:")
+# Every port from 5000 to 6999, and those that proxies and hosted databases use.
+_PGPASS_PORTS = (*(f":{hundreds}" for hundreds in range(500, 700)), "432:", ":25060:", ":26257:", ":*:")
 _SCHEME = r"(?:(?i:basic|bearer|token|bot|api-?key|key|ssws|negotiate|ntlm|oauth|splunk|geniekey)\ )?"
 _HEADER_SIGN = rf"{QUOTE}?\]?\ ?(?:[:=,]|=>)\ {{0,4}}{QUOTE}?"
 _CREDENTIALS = rf"{_SCHEME}(?P<secret>[\w.~+/=:|-]{{6,}}+)(?![(\[])"
 _COOKIE = r"""[;\ ]{0,3}+(?P<name>[\w.%$-]{1,80}+)(?:=(?P<value>[^\s;"'\\`]{0,4096}+))?"""
+_COOKIE_JAR = rf"cookies{QUOTE}?\ ?[=:]\ ?\{{\ ?{QUOTE}[\w.-]{{1,40}}+{QUOTE}:\ ?{QUOTE}(?P<secret>[^\s\"'\\]{{8,}}+)"
+# Only at the start of an entry. Elsewhere the name that follows a value is the next entry's.
+_VALUE_BEFORE_NAME = rf"""
+    (?:(?<=-\ )|(?<=\{{)|(?<=\{{[\ "])|(?<=\{{\\")) value{QUOTE}?:\ ?{QUOTE}?(?P<secret>[^\s"'\\]{{1,200}}+){QUOTE}?
+    (?:,\ ?|{NEXT_LINE}) {QUOTE}?name{QUOTE}?:\ ?{QUOTE}?[A-Z_]{{0,40}}(?:PASSWORD|SECRET|TOKEN|API_KEY)\b
+"""
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
 
 
@@ -145,13 +152,15 @@ RULES = [
     matching(["bearer "], r"(?i:bearer)\ (?P<secret>(?:\d{1,12}\|)?[\w.~+/=-]{12,}+)", _is_opaque),
     matching(["authorization"], rf"(?i:authorization){_HEADER_SIGN}{_CREDENTIALS}", _is_opaque),
     Rule(["cookie", "-b "], _cookie_header),
+    matching(["cookies"], _COOKIE_JAR, _is_opaque),
+    matching(["value"], _VALUE_BEFORE_NAME, is_filled_in),
     matching(
         ["auth=(", "auth = (", "basicauth(", "digestauth(", "basic_auth(", "credential(", "credentials(", ".login("],
         rf"[\w.\ =]{{5,12}}+\({QUOTE}[^\"'\n]{{1,80}}?{QUOTE},\ ?{QUOTE}(?P<secret>[^\"'\\\n]{{1,200}}+){QUOTE}\)",
         is_filled_in,
     ),
     Rule(["identified "], _identified_by),
-    matching(["machine ", "machine\t", "default login", "default\n"], _NETRC, is_filled_in),
+    matching(["machine ", "machine\t", "default login", "default\n", "login "], _NETRC, is_filled_in),
     Rule(_PGPASS_PORTS, _pgpass_line),
     matching(["-----begin"], _PRIVATE_KEY),
     Rule(["-----end"], _end_of_key),

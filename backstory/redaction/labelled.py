@@ -16,7 +16,8 @@ _TYPE = r"(?:&(?:'static\ )?)?[A-Za-z][\w.]{1,20}+(?:[\[<][\w.,|\ ]{1,30}+[\]>])
 _LINKS = {
     # `name: DB_PASSWORD` and then `value: x`; a Terraform variable's default; `gh secret set NAME --body x`
     "paired": rf"""
-        (?: {QUOTE}?,?{_GAP}{QUOTE}?(?:Parameter)?[Vv]alue{QUOTE}?{_SPACE}[:=]{_SPACE}
+        (?: {QUOTE}?,?{_GAP}(?:{QUOTE}?[Tt]ype{QUOTE}?:\ ?{QUOTE}?\w{{1,20}}+{QUOTE}?,?{_GAP})?
+            {QUOTE}?(?:Parameter)?[Vv]alue{QUOTE}?{_SPACE}[:=]{_SPACE}
           | {QUOTE}{_SPACE}:?{_SPACE}\{{ (?:[^{{}}]{{0,200}}?(?:\W|\\n))?? (?:default|value){QUOTE}?{_SPACE}[:=]{_SPACE}
           | {QUOTE}?\ (?:--value|--body|--secret-string|-b)[\ =] )""",
     # `<password>x</password>`, or `<key>Password</key><string>x</string>`
@@ -27,13 +28,13 @@ _LINKS = {
     "block": rf":\ [|>][+-]?{NEXT_LINE}",
     # These need a string after them: `apiKey: string = "x"`, `env.PASSWORD || "x"`, `password == "x"`
     "quoted": rf"""
-        (?: (?:\??:{_SPACE}|\ ){_TYPE}{_SPACE}={_SPACE} | \[\d{{0,4}}\]{_SPACE}={_SPACE}
+        (?: (?:\??:{_SPACE}|\ ){_TYPE}{_SPACE}={_SPACE}(?:[Ff]ield\((?:default=)?)? | \[\d{{0,4}}\]{_SPACE}={_SPACE}
           | (?:{QUOTE}[\])])?\ (?:\|\||\?\?|or|[!=]==?)\  | {QUOTE}?\]?{_SPACE}[:=]{NEXT_LINE}
           | \ FOR\ \S{{1,80}}+\ =\  ) (?=\w{{0,10}}\(?{QUOTE})""",
     # `PASSWORD=x`, `"password": "x"`, `**Password:** x`, `${PASSWORD:-x}`
     "assigned": rf"""
-        (?:{QUOTE}\]?|\*\*|__)? {_SPACE} (?: := | => | \?= | :-(?=\w) | =(?!=\ ) | :(?!:) | \uff1a )
-        (?:\*\*\ |__\ )? {_SPACE}""",
+        (?:{QUOTE}\]?|\*\*?|__)? {_SPACE} (?: := | => | (?:<-|->)(?=\ ) | \?= | :-(?=\w) | =(?!=\ ) | :(?!:) | \uff1a )
+        (?:\*\*?\ |__\ )? {_SPACE}""",
     # `"--password", "x"`, in brackets or as a YAML list
     "listed": rf"{QUOTE},{_GAP}(?:default=)?(?={QUOTE})|{QUOTE}?{NEXT_LINE}-\ ",
     # `setPassword("x")`
@@ -43,8 +44,8 @@ _LINKS = {
     # "the password for staging is x"
     "told": r"""
         (?:\ (?:for|of|on|to)(?:\ [\w@.'`-]{1,40}+){1,4}?)??
-        (?:\ (?:is|was|to|will\ be|should\ be)|'s)(?:\ (?:now|still|just|set\ to))?:?\ (?:\*\*)?
-      | \ (?:for|of)(?:\ [\w@.'`-]{1,40}+){1,4}?:\ """,
+        (?:\ (?:is|was|to|will\ be|should\ be)|'s)(?:\ (?:now|still|just|(?:set|reset|changed)\ to))?:?\ (?:\*\*)?
+      | \ (?:for|of)(?:\ (?:[\w@.'`/-]|:(?!\ )){1,80}+){1,4}?:\  | (?:\*\*)?\ [\u2013\u2014]\ """,
     # `--password x`, `ENV DB_PASSWORD x`, `PASSWORD 'x'`
     "spaced": r"[ \t]{1,40}+",
 }
@@ -110,7 +111,15 @@ def _assigned(found: _Found) -> Span | None:
             return found.judged(literal=is_set and not is_program)
         if name.hint is Hint.PASSWORD and (phrase := _passphrase(value)):
             return phrase
+    if name.hint is Hint.PASSWORD and len(value.text) >= 6 and not _could_be_program_or_prose(value.text):
+        # `user=app password=x host=db`, but not `connect(password=x)`; and a prompt's `Enter password: x`.
+        is_argument = value.source.startswith((",", ")"), value.end) or value.text.endswith(")")
+        return found.judged(literal=not is_argument if link == "=" else link == ": " and value.ends_line())
     return found.judged(literal=False)
+
+
+def _could_be_program_or_prose(value: str) -> bool:
+    return bool(is_code(value) or compiled(_TYPE_OR_VARIABLE).match(value) or compiled(_COMMON_WORD).fullmatch(value))
 
 
 def _passphrase(value: Literal) -> Span | None:
@@ -170,16 +179,17 @@ def _cell(found: _Found) -> Span | None:
 
 
 def _told(found: _Found) -> Span | None:
-    if found.name.hint is not Hint.PASSWORD:
-        return _in_a_sentence(found)
     value = _without_punctuation(found.value)
+    if found.name.hint is not Hint.PASSWORD:
+        is_stated = found.name.hint > Hint.KEY and found.link == " is " and _stands_out(value.text)
+        return found._replace(value=value).judged(literal=False) if is_stated else _in_a_sentence(found)
     if value.quoted and not found.link.endswith("to ") and not is_code(value.text):
         return found.judged(literal=True)
     ends_clause = value != found.value or compiled(r"[,;]|\ and\b").match(value.source, value.end) or value.ends_line()
-    is_stated = compiled(r"\b(?:is|was)\b|'s").search(found.link) or compiled(r"(?i)\b(?:set|change)").search(
+    is_told = compiled(r"\b(?:is|was)\b|'s").search(found.link) or compiled(r"(?i)\b(?:set|change)").search(
         found.before
     )
-    if ends_clause and is_stated and not is_code(value.text) and not compiled(_COMMON_WORD).fullmatch(value.text):
+    if ends_clause and is_told and not is_code(value.text) and not compiled(_COMMON_WORD).fullmatch(value.text):
         is_plain_word = len(value.text) >= 6 and not compiled(_TYPE_OR_VARIABLE).match(value.text)
         return found._replace(value=value).judged(literal=is_plain_word)
     return _passphrase(value) or _in_a_sentence(found)
@@ -205,11 +215,18 @@ def _in_a_sentence(found: _Found) -> Span | None:
     """Prose has all sorts of things after these words, so the value has to stand out."""
     value = _without_punctuation(found.value)
     if found.name.hint is Hint.PASSWORD:
-        stands_out = compiled(r"(?=.*[A-Za-z])(?=.*(?:\d|[!@\#$%^&*]\w))(?![A-Z]+-?\d+\Z|\d+-[a-z]+\Z|\()\S{6}")
-        return found._replace(value=value).judged(literal=False) if stands_out.match(value.text) else None
+        return found._replace(value=value).judged(literal=False) if _stands_out(value.text) else None
     if not looks_random(value.text):
         return None
     return found._replace(value=value).judged(literal=False, at_most=Hint.KEY if found.label.islower() else Hint.SECRET)
+
+
+def _stands_out(value: str) -> bool:
+    """It has letters, and a digit or a sign. It is not `SHA-256` or `32-byte`."""
+    return (
+        compiled(r"(?=.*[A-Za-z])(?=.*(?:\d|[!@\#$%^&*]\w))(?![A-Z]+-?\d+\Z|\d+-[a-z]+\Z|\()\S{6}").match(value)
+        is not None
+    )
 
 
 def _without_punctuation(value: Literal) -> Literal:
@@ -241,10 +258,21 @@ def _find(text: str, position: int) -> Sequence[Span]:
     label = line[len(before) :][-LONGEST_NAME // 2 :] + linked["name"]
     # In prose, "API key" is one name.
     name = name_in(f"api_{label}" if before[-4:].lower() == "api " else label)
-    if not name or name.is_header or not (value := literal_at(text, linked.end())):
+    if not name or (name.is_header and not name.is_variable) or not (value := literal_at(text, linked.end())):
         return ()
     span = _JUDGES[linked.lastgroup](_Found(name, label, before, text[linked.end("name") : linked.end()], value))
     return [span] if span else ()
 
 
-RULES = [Rule(CLUES, _find)]
+def _told_first(text: str, position: int) -> Sequence[Span]:
+    """As in "use x as the password"."""
+    if not compiled(r"(?:\ \w+){2}(?:\ [\w-]{1,20}+){0,2}?\ password\b").match(text, position):
+        return ()
+    word = line_before(text, position).rpartition(" ")[2]
+    value = word.strip("`'\"")
+    start = position - len(word) + word.index(value)
+    is_password = _stands_out(value) and is_secret(Name(Hint.PASSWORD, "password"), value, literal=False)
+    return [(start, start + len(value))] if is_password else ()
+
+
+RULES = [Rule(CLUES, _find), Rule([" is the ", " is my ", " as the ", " as my "], _told_first)]

@@ -28,7 +28,7 @@ _CODE = rf"""
 """
 _LOCATION = r"(?:~|\.{0,2}|[A-Z]:)[/\\]+[a-z.A-Z][a-z_.-]+[/\\][\w./\\-]*\Z | [a-z]+:// | [\w./-]+\.[a-z]{2,4}\Z"
 _VERSION = r"(?:[\^~<>=v]{0,2}\d+(?:\.[\dx*]+)+(?:[-+][\w.]+)?[\ ,|]*)+\Z | [\^~]\d+\Z | workspace: | \d{4}-\d\d-\d\d"
-_WORDS = rf"(?:{_WORD}|[_.:!?/\ ,'*-]|(?<=[_.:/\ -])v?\d{{1,3}}(?![A-Za-z0-9]))++\Z"
+_WORDS = rf"(?:{_WORD}|[_.:!?/\ ,'*-]|(?<=[_.:/\ -])v?\d{{1,3}}(?![A-Za-z0-9])|\d+-(?:byte|bit|char))++\Z"
 _SAYS_WHAT_IT_IS = r"(?i)pass(?:word|wd|phrase)|pwd|secret|token|key|credential"
 # A UUID, a commit, or a cache's key.
 _ONLY_NAMES_SOMETHING = r"[0-9a-f]{8}-[0-9a-f-]{27}\Z | [0-9a-f]{40}\Z | [A-Za-z]+(?:[-:/][a-z0-9_.]+){3}"
