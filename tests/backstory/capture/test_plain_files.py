@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 
 import pytest
@@ -99,3 +100,29 @@ def test_of_copies_without_times_the_one_saved_last_is_the_latest(import_file, t
     import_file(write(tmp_path / "new.jsonl", *chat("Herons", "Egrets", session_id="1")))
     import_file(older)
     assert texts_of() == {"1": ["Herons", "Egrets"]}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_order_of_growing_moving_and_losing_the_notes_loses_or_doubles_a_message(
+    import_file, machine, texts_of, sources_of, tmp_path, seed
+):
+    chance = random.Random(seed)
+    fields, is_a_document = chance.choice([{}, {"session_id": "1"}]), chance.random() < 0.5
+    # They begin with the same words, and part ways before their first exchange is over.
+    talks = {tmp_path / f"{name}.json": ["Hi", name] for name in "abc"}
+    for step in range(14):
+        file = chance.choice(sorted(talks))
+        match chance.choice(["grow", "grow", "move", "forget"]):
+            case "grow":
+                talks[file].append(f"Message {step}")
+            case "move":
+                file.unlink(missing_ok=True)
+                talks[tmp_path / f"{step}.json"] = talks.pop(file)
+            case "forget":
+                shutil.rmtree(machine.state, ignore_errors=True)
+        for path, texts in talks.items():
+            messages = chat(*texts, **fields)
+            write(path, *([json.dumps(messages, indent=1)] if is_a_document else messages))
+            assert import_file(path, project=texts[1]).error is None
+    assert sorted(texts_of().values()) == sorted(talks.values())
+    assert [list(sources_of(uid)) for uid in texts_of()] == [["1"]] * 3
