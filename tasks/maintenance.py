@@ -7,7 +7,7 @@ from service.index import admin
 from service.jobs import sweep
 from service.jobs.queues import Kind, Queue
 from service.maintenance import runs, schedule, undoing
-from service.memories import mirror
+from service.memories import mirror, reviewing
 from service.projects.merging import gather_stragglers, merge_project
 from service.rebuilding import remaking
 from service.rebuilding.schedule import request_rebuild, schedule_rebuilds
@@ -25,6 +25,7 @@ job(Kind.REBUILD_MEMORIES, remaking.rebuild_memories)
 job(Kind.SEAL_SESSIONS, sealing.seal_sessions)
 job(Kind.MAINTAIN, runs.maintain)
 job(Kind.UNDO_MAINTENANCE, undoing.undo)
+job(Kind.REVIEW_MEMORIES, reviewing.review_memories)
 job(Kind.WRITE_MIRROR, mirror.write_mirror)
 job(Kind.DROP_VECTORS, admin.drop_vectors)
 chore("maintenance.schedule_rebuilds", schedule_rebuilds, every=3)

@@ -329,6 +329,9 @@ class IncomingEdge(TypedDict):
 
 
 class LinkedMemory(Memory):
+    merged_into: str | None
+    corrected_into: str | None
+    deletion_restores: list[str]
     edges: list[Edge]
     linked_from: list[IncomingEdge]
 
@@ -355,6 +358,8 @@ class PromotionItem(TypedDict):
     uid: str
     content: str
     status: MemoryStatus
+    outdated: bool
+    corrects: str | None
 
 
 class Promotion(TypedDict):
@@ -370,6 +375,7 @@ class Promotion(TypedDict):
     reason: str | None
     revoked_by: str | None
     revoked_at: str | None
+    follows: str | None
     items: list[PromotionItem]
     copies: list[str]
 
@@ -438,6 +444,8 @@ class MaintenanceRun(TypedDict):
     started_at: str
     finished_at: str | None
     undone_by: str | None
+    preview: str | None
+    applied_as: str | None
     undone_at: str | None
     undo: Undone | None
 
@@ -445,7 +453,7 @@ class MaintenanceRun(TypedDict):
 class MaintenanceChange(TypedDict):
     stage: str
     action: str
-    state: Literal["planned", "applied", "undone", "left_alone"]
+    state: Literal["planned", "applied", "skipped", "undone", "left_alone"]
     reason: str
     uid: str | None
     content: str | None

@@ -18,6 +18,11 @@ class Maintenance(Connection):
         return JobRequest("POST", "/v2/maintenance", {"scope": scope, **options})
 
     @job_route
+    def apply_maintenance(self, run_id: str, *, force: bool | None = None) -> JobRequest[MaintenanceReport]:
+        """Make those of a preview's changes that still hold, and no others. The rest have the state `skipped`."""
+        return JobRequest("POST", f"/v2/maintenance/{segment(run_id)}/apply", {"force": force})
+
+    @job_route
     def undo_maintenance(self, run_id: str) -> JobRequest[MaintenanceReport]:
         """Restore what a run changed, apart from hard deletes and what has changed since."""
         return JobRequest("POST", f"/v2/maintenance/{segment(run_id)}/undo")

@@ -19,7 +19,7 @@ from backstory.client.answers import (
     Remembered,
     Visibility,
 )
-from backstory.client.connection import Connection, JobRequest, given, job_route, paged, segment
+from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
 
 MEMORIES_A_PAGE = 500
 
@@ -59,10 +59,9 @@ class Memories(Connection):
 
     @job_route
     def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> JobRequest[Remembered]:
-        """Supersede a memory with a new one, which keeps its scope, importance and pin."""
-        old = self.memory(uid)
-        kept = {"scope": old["scope"], "importance": old["importance"]}
-        return JobRequest("POST", "/v2/memories", {**kept, **given(details), "content": content, "supersedes": uid})
+        """Supersede a memory with a new one, which keeps the old one's details unless others are given."""
+        correction = {"content": content, "scope": self.memory(uid)["scope"], "supersedes": uid}
+        return JobRequest("POST", "/v2/memories", {**details, **correction})
 
     def memories(
         self, scope: str | None = None, *, status: str | None = None, limit: int | None = None
@@ -85,7 +84,7 @@ class Memories(Connection):
     def update_memory(
         self, uid: str, *, pinned: bool | None = None, status: MemoryStatus | None = None
     ) -> JobRequest[LinkedMemory]:
-        """Pin or unpin a memory, retire it or put it back."""
+        """Pin or unpin a memory, retire it or put it back. Putting a corrected one back undoes the correction."""
         return JobRequest("PATCH", f"/v2/memories/{segment(uid)}", {"pinned": pinned, "status": status})
 
     @job_route

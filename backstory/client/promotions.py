@@ -22,7 +22,10 @@ class Promotions(Connection):
         extension_id: str | None = None,
         proposed_at: datetime | str | None = None,
     ) -> JobRequest[Promotion]:
-        """Propose copying memories, given by uid, to a wider scope. `from_scope` defaults to the first one's."""
+        """Propose copying memories, given by uid, to a wider scope. `from_scope` defaults to the first one's.
+
+        Those that are proposed or promoted already are left out. If that is all of them, the answer is that promotion.
+        """
         proposed = [ProposedItem(uid=item) if isinstance(item, str) else item for item in items]
         if from_scope is None and proposed:
             from_scope = self._get(f"/v2/memories/{segment(proposed[0]['uid'])}")["scope"]
@@ -50,7 +53,7 @@ class Promotions(Connection):
 
     @job_route
     def revoke_promotion(self, promotion_id: str, reason: str | None = None) -> JobRequest[Promotion]:
-        """Delete the copies that an applied promotion made."""
+        """Delete the copies that an applied promotion made, with their corrections."""
         return _decision(promotion_id, "revoke", reason)
 
 

@@ -102,8 +102,8 @@ def remember(
 
 def correct_memory(caller: Caller, uid: MemoryUid, content: Content) -> str:
     """Replace a memory that is wrong or out of date. Use it when the user or the code contradicts what recall gave.
-    The old text is kept as history, and no longer recalled."""
-    stored = caller.client.correct(uid, content, source="agent")
+    The old text is kept as history, and neither it nor its promoted copies are recalled any longer."""
+    stored = caller.client.correct(uid, content)
     return f"{uid} says that already." if stored["uid"] == uid else f"{stored['uid']} now supersedes {uid}."
 
 

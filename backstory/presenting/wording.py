@@ -72,8 +72,8 @@ def promotion_outcome(promotion: Promotion) -> str:
     outcome = {
         "proposed": f"Proposed {items} for {target}. Nothing is copied until it is approved.",
         "applied": f"Copied {items} to {target}, approved by {promotion['decided_by']}.",
-        "declined": f"Declined by {promotion['decided_by']}. Nothing was copied.",
-        "revoked": f"Revoked by {promotion['revoked_by']}. Its copies in {target} are withdrawn.",
+        "declined": f"Declined by {promotion['decided_by'] or 'Backstory'}. Nothing was copied.",
+        "revoked": f"Revoked by {promotion['revoked_by'] or 'Backstory'}. Its copies in {target} are withdrawn.",
     }[promotion["state"]]
     return f"{outcome} Reason: {promotion['reason']}" if promotion["reason"] else outcome
 

@@ -25,7 +25,7 @@ from service.index.admin import present_pass
 from service.jobs import ledger
 from service.jobs.queues import Kind
 from service.maintenance.reading import get_run
-from service.memories.reading import get_memory
+from service.memories.reading import present_update
 from service.promotions.reading import get_promotion
 
 LONGEST_WAIT_SECONDS = 30
@@ -35,7 +35,7 @@ _waiting: set[int] = set()  # the threads that are
 
 # A job's stored result names what it made. What the caller sees of that is read afresh, through the caller's grant.
 PRESENTERS: dict[Kind, Callable[[Db, Grant, Json], Json]] = {
-    Kind.UPDATE_MEMORY: lambda db, viewer, result: get_memory(db, viewer, result["uid"]),
+    Kind.UPDATE_MEMORY: present_update,
     Kind.PROPOSE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
     Kind.DECIDE_PROMOTION: lambda db, viewer, result: get_promotion(db, viewer, result["promotion_id"]),
     Kind.ERASE_SESSION: present_receipt,

@@ -5,13 +5,20 @@ from typing import Any
 from service.api.context import grant, runtime
 from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
-from service.api.schemas.maintenance import ChangesQuery, MaintenanceRequest, RunList, RunListQuery, RunWithChanges
+from service.api.schemas.maintenance import (
+    Application,
+    ChangesQuery,
+    MaintenanceRequest,
+    RunList,
+    RunListQuery,
+    RunWithChanges,
+)
 from service.catalog import Db
 from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
 from service.maintenance import reading
-from service.maintenance.runs import accept_run
+from service.maintenance.runs import accept_application, accept_run
 from service.maintenance.undoing import accept_undo
 
 routes = Blueprint("maintenance", __name__, url_prefix="/v2", description="Keeping a scope's memories tidy.")
@@ -36,6 +43,12 @@ def get_maintenance_run(run_id: str, **options: Any) -> Json:
     """Get a run, with a page of its changes."""
     with runtime().catalog.reading() as db:
         return reading.get_run(runtime(), db, grant(), run_id, **options)
+
+
+@job_endpoint(routes, "POST", "/maintenance/<run_id>/apply", role=Role.ADMIN, body=Application)
+def apply_maintenance(db: Db, run_id: str, **fields: Any) -> Work:
+    """Make those of a preview's changes that still hold, and no others."""
+    return accept_application(db, grant(), run_id, **fields)
 
 
 @job_endpoint(routes, "POST", "/maintenance/<run_id>/undo", role=Role.ADMIN)

@@ -50,5 +50,5 @@ def decline(db: Db, promotion_id: str, reason: str | None = None) -> Work:
 
 @job_endpoint(routes, "POST", "/promotions/<promotion_id>/revoke", role=Role.APPROVE, body=Decision)
 def revoke(db: Db, promotion_id: str, reason: str | None = None) -> Work:
-    """Delete the copies that an applied promotion made."""
+    """Delete the copies that an applied promotion made, with their corrections."""
     return accept_decision(db, grant(), promotion_id, "revoke", reason)

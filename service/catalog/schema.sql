@@ -180,7 +180,11 @@ CREATE TABLE memories (
     level smallint NOT NULL,
     stands_alone boolean NOT NULL,  -- stated outside any session, so no session's erasure takes it
     spared boolean NOT NULL DEFAULT false,  -- an undo restored it, so beat's runs leave it alone
-    merged_into bigint REFERENCES memories ON DELETE SET NULL,
+    restated_by text[] NOT NULL DEFAULT '{}',  -- who has stated it again outside any session
+    details_from bigint,  -- for a correction, the session whose source and entities it has inherited
+    merged_into bigint REFERENCES memories ON DELETE SET NULL,  -- the memory that now makes its statement
+    corrected_into bigint REFERENCES memories ON DELETE SET NULL,  -- its correction; never set beside merged_into
+    correction jsonb,  -- who corrected it, and the status that it goes back to if that is undone
     created_at timestamptz NOT NULL,
     revised_at timestamptz NOT NULL,  -- decay counts from here
     changed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
@@ -191,6 +195,21 @@ CREATE INDEX ON memories (content_hash);
 CREATE INDEX ON memories (shelf_id, id) WHERE status = 'new';
 CREATE INDEX ON memories (shelf_id, pinned, (importance * effective_confidence), id) WHERE status IN ('new', 'active');
 CREATE INDEX ON memories (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX ON memories (corrected_into) WHERE corrected_into IS NOT NULL;
+CREATE INDEX ON memories (details_from) WHERE details_from IS NOT NULL;
+
+-- Whether a memory's statement is live: in the memory itself, or in the one that it was merged into.
+CREATE FUNCTION still_stands(memory_id bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    memory record;
+BEGIN
+    LOOP
+        SELECT status, merged_into INTO memory FROM memories WHERE id = memory_id;
+        EXIT WHEN memory.merged_into IS NULL;
+        memory_id := memory.merged_into;
+    END LOOP;
+    RETURN coalesce(memory.status IN ('new', 'active'), false);
+END $$;
 
 -- Postgres raises on underflow, so the exponent is capped, and a factor that is next to nothing multiplies nothing.
 CREATE FUNCTION decayed(confidence float8, decay float8, revised_at timestamptz, k float8 DEFAULT 2) RETURNS float8
@@ -266,9 +285,12 @@ CREATE TABLE promotions (
     decided_at timestamptz,
     reason text,
     revoked_by text,
-    revoked_at timestamptz
+    revoked_at timestamptz,
+    follows_id bigint REFERENCES promotions ON DELETE SET NULL,  -- it proposes a correction of what that one copied
+    seconded_by text[] NOT NULL DEFAULT '{}'  -- who has proposed the same since
 );
 CREATE INDEX ON promotions (corpus, id);
+CREATE INDEX ON promotions (follows_id) WHERE follows_id IS NOT NULL;
 
 CREATE TABLE promotion_items (
     promotion_id bigint NOT NULL REFERENCES promotions ON DELETE CASCADE,
@@ -291,6 +313,7 @@ CREATE TABLE maintenance_runs (
     uid text NOT NULL UNIQUE,
     shelf_id integer NOT NULL REFERENCES shelves,
     started_by text,  -- null for beat
+    preview_id bigint UNIQUE REFERENCES maintenance_runs ON DELETE SET NULL,  -- the preview that it applies
     options jsonb NOT NULL,
     state text NOT NULL DEFAULT 'running'
         CHECK (state IN ('running', 'previewed', 'stopped', 'applied', 'incomplete', 'undone')),
@@ -310,7 +333,7 @@ CREATE INDEX ON maintenance_runs (started_at);
 CREATE TABLE maintenance_changes (
     run_id bigint NOT NULL REFERENCES maintenance_runs ON DELETE CASCADE,
     id bigint GENERATED ALWAYS AS IDENTITY,
-    state text NOT NULL CHECK (state IN ('planned', 'applied', 'undone', 'left_alone')),
+    state text NOT NULL CHECK (state IN ('planned', 'applied', 'skipped', 'undone', 'left_alone')),
     stage text NOT NULL,
     action text NOT NULL,
     reason text NOT NULL,
@@ -322,6 +345,8 @@ CREATE TABLE maintenance_changes (
     gained_sessions bigint[],  -- the support that the memory took from its restatements
     draft text,  -- a preview's abstraction; the row is deleted with any of its sources
     source_ids bigint[],
+    step integer,  -- in a preview and the run that applies it: changes of one step are made together or not at all
+    planned jsonb,  -- in a preview, all else that is needed to make the change later
     PRIMARY KEY (run_id, id)
 );
 CREATE INDEX ON maintenance_changes (memory_id);

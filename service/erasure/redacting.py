@@ -16,7 +16,7 @@ from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.redacting import next_jobs, redact_payloads
 from service.jobs.runner import Run, Wait
-from service.maintenance.redacting import forget_groups_of
+from service.memories.abstractions import forget_groups_of
 from service.memories.redacting import holding_secrets, next_memories, redact_memories, redact_working_memories
 from service.memories.scopes import lock_every_scope
 from service.promotions.redacting import next_promotions, redact_reasons

@@ -47,6 +47,7 @@ class Kind(Enum):
     REQUEST_REBUILD = "maintenance.request_rebuild"
     SEAL_SESSIONS = "maintenance.seal_sessions"
     MAINTAIN = "maintenance.maintain"
+    REVIEW_MEMORIES = "maintenance.review_memories"
     UNDO_MAINTENANCE = "maintenance.undo"
 
     @property

@@ -7,14 +7,15 @@ from statistics import fmean
 from service.catalog import Row
 from service.maintenance.abstractors import ABSTRACTORS, Abstractor, AbstractorFailed
 from service.maintenance.options import Options
-from service.maintenance.plan import Abstraction, Action, Change, Group, Memory, Plan, Stage, Step, to_status
+from service.maintenance.plan import Abstraction, Action, Change, Memory, Plan, Stage, Step, batched, to_status
+from service.memories.abstractions import OUTDATED, Group, noted_digests
 from service.memories.store import LIVE, Episode, Status
 
 STAGE = Stage.ABSTRACTION
 MOST_SOURCES = 40
 FAILURES_IN_A_ROW = 3
 
-# What this run is about to retire is left out, or the next would have to abstract the group again.
+# Memories that this run is about to retire are left out. Otherwise the next run would have to redo their groups.
 _MEMBERS = """
 SELECT lower(entity) AS entity, entity AS spelling, id, statement_key, pinned, importance * confidence AS strength
 FROM (
@@ -38,8 +39,6 @@ FROM (
 ) said GROUP BY entity ORDER BY entity
 """
 
-_DONE = "SELECT entity, digest FROM abstracted_groups WHERE shelf_id = %(shelf_id)s AND (%(scheduled)s OR NOT spared)"
-
 # An abstraction's first entity is its group's.
 _ABSTRACTIONS = f"""
 SELECT id, lower(entities[1]) AS entity FROM memories WHERE shelf_id = %(shelf_id)s AND level > 0 AND {LIVE}
@@ -52,7 +51,7 @@ FROM memories WHERE id = ANY(%(ids)b::int8[])
 """
 
 # A source that was merged away is still true.
-_OUTDATED = """id IN (
+_OF_FALLEN_SOURCES = """id IN (
     SELECT memory_id FROM edges WHERE type = 'ABSTRACTS' AND target_id = ANY(ARRAY(
         SELECT id FROM planned WHERE status IN ('superseded', 'stale') AND merged_into IS NULL
     ))
@@ -66,8 +65,7 @@ def abstract(plan: Plan) -> None:
     abstractor = ABSTRACTORS[options.abstractor](plan.settings)
     floor = {"k": options.retire_decay_k, "floor": options.confidence_floor}
     digests = _digests(plan.rows(_GROUPS, threshold=options.abstraction_threshold, **floor), options)
-    recorded = plan.db.rows(_DONE, shelf_id=plan.shelf_id, scheduled=plan.scheduled)
-    done = {row["entity"]: row["digest"] for row in recorded}
+    done = noted_digests(plan.db, plan.shelf_id, undone_too=plan.scheduled)
     changed = [entity for entity, digest in digests.items() if options.force or done.get(entity) != digest]
     entity_of = _entities_of_abstractions(plan)
     earlier: defaultdict[str, list[Memory]] = defaultdict(list)
@@ -85,17 +83,21 @@ def abstract(plan: Plan) -> None:
     if changed:
         rows = plan.rows(_STRONGEST, entities=changed, **floor)
         plan.reserved.update(memory.id for entity in changed for memory in earlier[entity])
-        work = [(row["spelling"], Group(row["entity"], digests[row["entity"]], row["ids"])) for row in rows]
+        noted = noted_digests(plan.db, plan.shelf_id, changed)
+        work = [
+            (row["spelling"], Group(row["entity"], digests[row["entity"]], row["ids"], noted.get(row["entity"])))
+            for row in rows
+        ]
         plan.defer(lambda: _summarise_groups(plan, abstractor, work, earlier))
 
 
 def withdraw_outdated(plan: Plan) -> None:
     """Even with no abstractor, an abstraction mustn't go on repeating a source that was corrected or retired."""
     if entity_of := _entities_of_abstractions(plan):
-        outdated = plan.memories(f"level > 0 AND {LIVE} AND NOT pinned AND {_OUTDATED}")
+        outdated = plan.memories(f"level > 0 AND {LIVE} AND NOT pinned AND {_OF_FALLEN_SOURCES}")
         plan.add(
             [
-                _withdrawal(memory, entity_of.get(memory.id, ""), "one of its sources is no longer live")
+                _withdrawal(memory, entity_of.get(memory.id, ""), OUTDATED)
                 for memory in outdated
                 if memory.id not in plan.reserved
             ]
@@ -121,8 +123,7 @@ def _summarise_groups(
     plan: Plan, abstractor: Abstractor, work: Sequence[tuple[str, Group]], earlier: dict[str, list[Memory]]
 ) -> Iterator[list[Step]]:
     failures_in_a_row = 0
-    for start in range(0, len(work), abstractor.groups_per_commit):
-        some = work[start : start + abstractor.groups_per_commit]
+    for some in batched(work, abstractor.groups_per_commit):
         ids = [each for _, group in some for each in (*group.source_ids, *(old.id for old in earlier[group.entity]))]
         texts = {row["id"]: row for row in plan.db.rows(_TEXTS, ids=ids)}
         plan.db.commit()  # no transaction stays open while a model thinks

@@ -33,7 +33,7 @@ def mark_decayed(plan: Plan) -> Iterator[Mark]:
 def mark_duplicates(plan: Plan) -> Iterator[Mark]:
     """Active memories that make one statement. They come from promotions, pins and changes of status by hand."""
     repeated = plan.memories(_REPEATED)
-    # A promoted copy goes when its promotion is revoked, and not before.
+    # A promoted copy is never swept, since it has to follow its source.
     copies = set(plan.db.column(_COPIES, ids=[memory.id for memory in repeated]))
     statements: defaultdict[int, list[Memory]] = defaultdict(list)
     for memory in sorted(repeated, key=lambda memory: (not memory.pinned, memory.id not in copies)):
@@ -51,9 +51,10 @@ def sweep(plan: Plan, mark: Mark) -> Iterator[Step]:
     if (keeper := mark.in_favour_of) is None:
         yield from retiring(plan, STAGE, going, mark.reason)
     elif going:
-        changes = [to_status(STAGE, Action.RETIRE, memory, Status.STALE, mark.reason) for memory in going]
-        for change in changes:
-            change.target_id = keeper.id
+        changes = [
+            to_status(STAGE, Action.RETIRE, memory, Status.STALE, mark.reason, merged_into=keeper.id)
+            for memory in going
+        ]
         kept = to_status(
             STAGE, Action.KEEP, keeper, Status.ACTIVE, "stands for its duplicates", **pooled(keeper, going)
         )

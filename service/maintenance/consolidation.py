@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from service.catalog import Db
 from service.foundation.content import Json
 from service.maintenance.options import Options
 from service.maintenance.plan import MEMORY_COLUMNS, Action, Change, Memory, Plan, Stage, Step, to_status
+from service.memories import store
 from service.memories.conflicts import LARGEST_DISPUTE
-from service.memories.store import Status
+from service.memories.store import Edge, Status
 
 STAGE = Stage.CONSOLIDATION
-# Until then, whoever flushed a memory can still preview or run its consolidation by hand.
+# Beat leaves a new memory for a minute, so that whoever flushed it can preview or run its consolidation by hand.
 RIPE = "NOT spared AND changed_at < now() - interval '1 minute'"
 
 _NEW = f"""
@@ -35,8 +37,10 @@ SELECT found.* FROM unnest(%(keys)b::int8[]) wanted, LATERAL (
 ) found
 """
 
-_LINKED = """
-SELECT memory_id, target_id FROM edges WHERE memory_id = ANY(%(ids)b::int8[]) AND type = 'CONFLICTS_WITH'
+_VOUCHED_FOR = """
+SELECT wanted FROM unnest(%(ids)b::int8[]) wanted
+WHERE (SELECT 1 FROM memories WHERE corrected_into = wanted LIMIT 1) IS NOT NULL
+    OR (SELECT 1 FROM promotion_items WHERE memory_id = wanted OR copy_id = wanted LIMIT 1) IS NOT NULL
 """
 
 
@@ -52,7 +56,11 @@ def consolidate(plan: Plan) -> None:
     for memory in sorted(read(_NEW, scheduled=plan.scheduled), key=_age):
         statements[memory.statement_key].append(memory)
     known = {memory.statement_key: memory for memory in read(_SAME_STATEMENT, keys=list(statements))}
-    steps = [Step(list(_fold(known.get(key), said, sessions, plan.options))) for key, said in statements.items()]
+    doubtful = [each.id for said in statements.values() for each in said if each.confidence < plan.options.keep_from]
+    vouched = vouched_for(plan.db, doubtful)
+    steps = [
+        Step(list(_fold(known.get(key), said, sessions, vouched, plan.options))) for key, said in statements.items()
+    ]
     kept = [
         change.memory
         for step in steps
@@ -61,11 +69,15 @@ def consolidate(plan: Plan) -> None:
     ]
     alike = read(_SAME_SHAPE, keys=list({memory.shape_key for memory in kept}))
     conflicts = list(_conflicts([*kept, *alike]))
-    rows = plan.db.rows(_LINKED, ids=list({newer.id for newer, _ in conflicts}))
-    linked = {(row["memory_id"], row["target_id"]) for row in rows}
+    linked = store.linked(plan.db, Edge.CONFLICTS_WITH, list({newer.id for newer, _ in conflicts}))
     # Links go first: once a memory is active, a run that was killed would not come back for them.
     plan.add([_link(newer, older) for newer, older in conflicts if (newer.id, older.id) not in linked])
     plan.add(steps)
+
+
+def vouched_for(db: Db, ids: Sequence[int]) -> set[int]:
+    """Corrections and promoted memories. Somebody has chosen them, so they are never set aside as doubtful."""
+    return set(db.column(_VOUCHED_FOR, ids=ids))
 
 
 def pooled(survivor: Memory, restatements: Sequence[Memory]) -> Json:
@@ -79,7 +91,7 @@ def pooled(survivor: Memory, restatements: Sequence[Memory]) -> Json:
 
 
 def _fold(
-    known: Memory | None, said: Sequence[Memory], sessions: dict[int, list[int]], options: Options
+    known: Memory | None, said: Sequence[Memory], sessions: dict[int, list[int]], vouched: set[int], options: Options
 ) -> Iterator[Change]:
     """The fate of the new memories that make one statement, and of the active one that already does."""
     survivor = known or next((memory for memory in said if memory.pinned), said[0])
@@ -100,7 +112,8 @@ def _fold(
     confidence = sets.get("confidence", survivor.confidence)
     if further:
         sets["confidence"] = confidence = min(round(confidence + further * options.reinforce_by, 6), 1.0)
-    if not known and not survivor.pinned and confidence < options.keep_from:
+    doubtful = not known and not survivor.pinned and confidence < options.keep_from
+    if doubtful and vouched.isdisjoint(memory.id for memory in said):
         reason = f"confidence {confidence:g} is below {options.keep_from:g}"
         yield to_status(STAGE, Action.SET_ASIDE, survivor, Status.STALE, reason, **sets)
     elif further:
@@ -108,6 +121,7 @@ def _fold(
         yield to_status(STAGE, Action.REINFORCE, survivor, Status.ACTIVE, reason, **sets)
     else:
         reason = "restated, but by no other session" if known else "pinned" if survivor.pinned else "confident enough"
+        reason = "a correction or a promotion rests on it" if doubtful else reason
         yield to_status(STAGE, Action.KEEP, survivor, Status.ACTIVE, reason, **sets)
 
 

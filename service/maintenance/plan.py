@@ -1,16 +1,19 @@
 """The changes that a run means to make, and the scope as it would be after them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.foundation.settings import Settings
 from service.maintenance.options import Options
+from service.memories.abstractions import Group
 from service.memories.store import Episode, Status
+
+T = TypeVar("T")
 
 
 class Stage(StrEnum):
@@ -33,7 +36,7 @@ class Action(StrEnum):
 
 
 class Memory(NamedTuple):
-    """What stages go by. It has no text, so a large scope's plan stays small."""
+    """What stages judge a memory by. It has no text, so a large scope's plan stays small."""
 
     id: int
     version: int
@@ -61,14 +64,6 @@ class Abstraction(NamedTuple):
     source_ids: Sequence[int]
 
 
-class Group(NamedTuple):
-    """The memories about one entity, as they were when they were abstracted."""
-
-    entity: str
-    digest: str
-    source_ids: Sequence[int]
-
-
 @dataclass(slots=True)
 class Change:
     stage: Stage
@@ -85,12 +80,19 @@ class Step(NamedTuple):
 
     changes: Sequence[Change]
     group: Group | None = None
+    number: int | None = None  # in the preview that it was read from
+
+    def involved(self) -> Iterator[int]:
+        """The ids of the memories that it changes or rests on."""
+        yield from self.group.source_ids if self.group else ()
+        for change in self.changes:
+            yield from filter(None, (change.memory and change.memory.id, change.target_id))
 
 
 # Steps that are worked out only when their turn comes, since that may be slow. Each list is committed as it arrives.
 Deferred = Callable[[], Iterator[list[Step]]]
 
-_OVERLAID = ("status", "confidence", "decay", "revised_at")
+_OVERLAID = ("status", "confidence", "decay", "revised_at", "merged_into")
 _AS_STORED = ", ".join(name for name in Memory._fields if name not in _OVERLAID)
 
 _PLANNED = f"""
@@ -99,7 +101,7 @@ WITH planned AS NOT MATERIALIZED (
            {", ".join(f"coalesce(change.{name}, memories.{name}) AS {name}" for name in _OVERLAID)}
     FROM memories LEFT JOIN unnest(
         %(ids)b::int8[], %(status)b::text[], %(confidence)b::float8[], %(decay)b::float8[],
-        %(revised_at)b::timestamptz[]
+        %(revised_at)b::timestamptz[], %(merged_into)b::int8[]
     ) change (id, {", ".join(_OVERLAID)}) USING (id)
     WHERE shelf_id = %(shelf_id)s
 )
@@ -119,13 +121,11 @@ class Plan:
     _changed: dict[int, Memory] = field(default_factory=dict)
 
     def add(self, steps: list[Step]) -> None:
-        """One call changes a memory at most once."""
+        """No two of the steps may change the same memory, since they may be made in one statement."""
         self.parts.append(steps)
-        for change in (change for step in steps for change in step.changes):
+        for change in changes_of(steps):
             if change.memory and change.sets:
-                self._changed[change.memory.id] = change.memory._replace(
-                    **change.sets, version=change.memory.version + 1
-                )
+                self._changed[change.memory.id] = change.memory._replace(**change.sets)
 
     def defer(self, steps: Deferred) -> None:
         self.parts.append(steps)
@@ -151,6 +151,19 @@ class Plan:
 
     def drop_deferred(self) -> None:
         self.parts = [part for part in self.parts if isinstance(part, list)]
+
+
+def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def changes_of(steps: Iterable[Step]) -> Iterator[Change]:
+    return (change for step in steps for change in step.changes)
+
+
+def current_rows(db: Db, ids: Sequence[int]) -> dict[int, Row]:
+    rows = db.rows(f"SELECT uid, {MEMORY_COLUMNS} FROM memories WHERE id = ANY(%(ids)b::int8[])", ids=ids)
+    return {row["id"]: row for row in rows}
 
 
 def to_status(stage: Stage, action: Action, memory: Memory, status: Status, reason: str, **sets: Any) -> Change:

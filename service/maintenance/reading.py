@@ -3,7 +3,7 @@
 from service.catalog import LARGEST_INTEGER, Db, Row
 from service.foundation.content import Json
 from service.foundation.errors import NotFound
-from service.grants import Grant
+from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.maintenance.plan import Stage
@@ -13,8 +13,10 @@ from service.runtime import Runtime
 CHANGES_SHOWN = 100
 
 _SELECT = f"""
-SELECT run.*, {scope_sql()} AS scope FROM maintenance_runs run JOIN shelves shelf ON shelf.id = run.shelf_id
-WHERE {VISIBLE}
+SELECT run.*, {scope_sql()} AS scope,
+       (SELECT uid FROM maintenance_runs WHERE id = run.preview_id) AS preview,
+       (SELECT uid FROM maintenance_runs WHERE preview_id = run.id) AS applied_as
+FROM maintenance_runs run JOIN shelves shelf ON shelf.id = run.shelf_id WHERE {VISIBLE}
 """
 
 _PAGE = f"""{_SELECT} AND run.id < %(before)s::int8 AND (%(shelf_id)s::int IS NULL OR shelf.id = %(shelf_id)s)
@@ -31,7 +33,7 @@ FROM maintenance_changes WHERE run_id = %(run_id)s AND id > %(after)s::int8 ORDE
 """
 
 _SHOWN = (
-    *("scope", "state", "detail", "options", "skipped", "undo"),
+    *("scope", "state", "detail", "options", "skipped", "undo", "preview", "applied_as"),
     *("started_by", "started_at", "finished_at", "undone_by", "undone_at"),
 )
 
@@ -45,11 +47,13 @@ def require_run(db: Db, grant: Grant, uid: str) -> Row:
 def get_run(
     runtime: Runtime, db: Db, grant: Grant, uid: str, *, limit: int = CHANGES_SHOWN, cursor: str | None = None
 ) -> Json:
-    """The run, with a page of its changes in the order that they were made."""
+    """The run, with a page of its changes in the order that they were made. Only a reader gets their text."""
     run = require_run(db, grant, uid)
     cursors = Cursors(runtime.catalog, grant, f"changes of {uid}")
     changes = db.rows(_CHANGES, run_id=run["id"], after=0 if cursor is None else cursors.read(cursor), limit=limit + 1)
     ids = [change.pop("id") for change in changes]
+    if Role.READ not in grant.roles:
+        changes = [{**change, "content": None, "target_content": None} for change in changes]
     next_cursor = cursors.make(ids[limit - 1]) if len(ids) > limit else None
     return {**_described(run), "changes": changes[:limit], "next_cursor": next_cursor}
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from service.catalog import Db
 from service.jobs.runner import Run
-from service.maintenance.plan import Action, Change, Memory, Plan, Stage, Step, to_status
+from service.maintenance.plan import Action, Change, Memory, Plan, Stage, Step, batched, to_status
+from service.memories import rewriting
 from service.memories.scopes import lock_scope
 from service.memories.store import LIVE, Status
 
@@ -16,12 +17,6 @@ DECAYED = "level = 0 AND decayed(confidence, decay, revised_at, %(k)s) < %(below
 _DRIFTED = f"""
 SELECT id FROM memories WHERE shelf_id = %(shelf_id)s AND {LIVE} AND decay > 0
     AND abs(effective_confidence - decayed(confidence, decay, revised_at, %(k)s)) > 0.001
-"""
-
-# The version stays: the passing of time is no edit, and mustn't stand in the way of an undo.
-_REFRESH = """
-UPDATE memories SET effective_confidence = decayed(confidence, decay, revised_at, %(k)s)
-WHERE id = ANY(%(ids)b::int8[])
 """
 
 _RELIED_ON = """
@@ -54,7 +49,7 @@ def retiring(plan: Plan, stage: Stage, memories: Sequence[Memory], reason: str) 
     needed = relied_on(plan.db, [memory.id for memory in memories]) if hard else set()
     for memory in memories:
         if hard and memory.id not in needed:
-            # To later stages, it is gone.
+            # The status is set only so that later stages leave the memory out.
             yield Step([Change(stage, Action.DELETE, reason, memory, {"status": Status.STALE.value})])
         elif Status(memory.status).is_live:
             why = f"{reason}; not deleted, since a promotion or a pin rests on it" if hard else reason
@@ -68,7 +63,7 @@ def relied_on(db: Db, ids: Sequence[int]) -> set[int]:
 
 def refresh_confidence(run: Run, shelf_id: int, k: float) -> None:
     ids = run.db.column(_DRIFTED, shelf_id=shelf_id, k=k)
-    for start in range(0, len(ids), REFRESHED_AT_ONCE):
+    for some in batched(ids, REFRESHED_AT_ONCE):
         lock_scope(run.db, run.corpus, shelf_id)
-        run.db.execute(_REFRESH, ids=ids[start : start + REFRESHED_AT_ONCE], k=k)
+        rewriting.refresh_confidence(run.db, some, k)
         run.checkpoint({})

@@ -1,6 +1,7 @@
 """Takes a run back, newest change first, leaving alone whatever has changed since."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from service.catalog import LARGEST_INTEGER, Db, Row
 from service.foundation.content import Json
@@ -9,14 +10,16 @@ from service.grants import Grant
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.maintenance.plan import Action
+from service.maintenance.plan import Action, batched, current_rows
 from service.maintenance.reading import require_run
 from service.maintenance.retirement import relied_on
 from service.maintenance.runs import require_maintainer, scope_to_itself
-from service.maintenance.writing import current_rows, write_columns
+from service.memories import abstractions, corrections, rewriting, store
 from service.memories.deletion import delete_memories
+from service.memories.run_records import mark_records
 from service.memories.scopes import lock_every_scope
-from service.memories.store import LIVE, Edge, Status
+from service.memories.settling import settle
+from service.memories.store import Edge, Status
 
 CHANGES_AT_ONCE = 500
 
@@ -25,11 +28,15 @@ SELECT * FROM maintenance_changes WHERE run_id = %(run_id)s AND id < %(before)s:
 ORDER BY id DESC LIMIT {CHANGES_AT_ONCE}
 """
 
-_HAS_LIVE_TWIN = f"""
-SELECT id FROM memories memory WHERE id = ANY(%(ids)b::int8[]) AND NOT {LIVE} AND level = 0 AND (
-    SELECT 1 FROM memories WHERE content_hash = memory.content_hash AND shelf_id + 0 = memory.shelf_id
-        AND {LIVE} LIMIT 1
-) IS NOT NULL
+# The newest run that changed one of the same memories afterwards, and has not been undone.
+_LATER_RUN = """
+SELECT uid FROM maintenance_runs WHERE id = (
+    SELECT later.run_id FROM maintenance_changes own, LATERAL (
+        SELECT id, run_id FROM maintenance_changes WHERE memory_id = own.memory_id AND id > own.id
+            AND run_id + 0 <> own.run_id AND state = 'applied' AND before IS NOT NULL OFFSET 0
+    ) later WHERE own.run_id = %(id)s AND own.state = 'applied' AND own.version IS NOT NULL
+    ORDER BY later.id DESC LIMIT 1
+)
 """
 
 # If one of its restatements can't come back, a survivor keeps what it took from them.
@@ -39,23 +46,8 @@ WHERE target_id = ANY(%(ids)b::int8[]) AND run_id + 0 = %(run_id)s AND before IS
     AND version <> (SELECT version FROM memories WHERE id = change.memory_id)
 """
 
-_UNLINK = """
-DELETE FROM edges WHERE memory_id = ANY(%(ids)b::int8[]) AND (memory_id, type, target_id) IN (
-    SELECT * FROM unnest(%(ids)b::int8[], %(types)s::text[], %(targets)b::int8[])
-)
-"""
-
-_WITHDRAW_SUPPORT = """
-DELETE FROM supports WHERE memory_id = ANY(%(ids)b::int8[]) AND (memory_id, session_id) IN (
-    SELECT * FROM unnest(%(ids)b::int8[], %(sessions)b::int8[])
-)
-"""
-
-# An undone abstraction is deleted, and its record must outlast it.
-_MARK = """
-UPDATE maintenance_changes SET state = %(state)s,
-    memory_id = CASE WHEN action <> 'abstract' OR %(state)s <> 'undone' THEN memory_id END
-WHERE run_id = %(run_id)s AND id = ANY(%(ids)b::int8[])
+_RESTORED = """
+SELECT DISTINCT memory_id FROM maintenance_changes WHERE run_id = %(id)s AND state = 'undone' AND before IS NOT NULL
 """
 
 _CLOSE = """
@@ -63,7 +55,7 @@ UPDATE maintenance_runs SET state = 'undone', undone_by = %(by)s, undone_at = no
     SELECT jsonb_build_object(
         'restored', count(*) FILTER (WHERE state = 'undone'),
         'left_alone', count(*) FILTER (WHERE state = 'left_alone' AND action <> 'delete'),
-        'deleted', count(*) FILTER (WHERE action = 'delete')
+        'deleted', count(*) FILTER (WHERE action = 'delete' AND state <> 'skipped')
     ) FROM maintenance_changes WHERE run_id = %(id)s
 ) WHERE id = %(id)s AND state <> 'undone'
 """
@@ -74,12 +66,14 @@ def accept_undo(db: Db, grant: Grant, uid: str) -> Work:
     require_maintainer(grant, record["scope"])
     if record["options"]["dry_run"] or record["state"] == "stopped":
         raise RevisionConflict("The run changed nothing, so there is nothing to undo.")
+    _refuse_if_built_on(db, record)
     return Work(Kind.UNDO_MAINTENANCE, {"run_id": uid}, awaited=False)
 
 
 def undo(run: Run) -> Json:
     db, record = run.db, require_run(run.db, run.grant, run.payload["run_id"])
     with scope_to_itself(run, record["shelf_id"]):
+        _refuse_if_built_on(db, record)
         before = LARGEST_INTEGER
         while True:
             lock_every_scope(db, run.corpus)  # since abstractions are deleted
@@ -88,53 +82,65 @@ def undo(run: Run) -> Json:
             _take_back(db, run.corpus, record["id"], changes)
             run.checkpoint({})
             before = changes[-1]["id"]
-        db.execute("UPDATE abstracted_groups SET spared = true WHERE run_id = %(id)s", id=record["id"])
+        # This waits until all is back, or an abstraction that returns before its source would be withdrawn again.
+        for ids in batched(db.column(_RESTORED, id=record["id"]), CHANGES_AT_ONCE):
+            lock_every_scope(db, run.corpus)
+            settle(db, run.corpus, ids, spare_pins=True)
+            run.checkpoint({})
+        abstractions.spare_groups(db, record["id"])
         db.execute(_CLOSE, id=record["id"], by=run.grant.principal)
         run.checkpoint({})
     return {"run_id": record["uid"]}
 
 
+def _refuse_if_built_on(db: Db, record: Row) -> None:
+    """Otherwise the changes that the later run built on could never be taken back."""
+    if later := db.value(_LATER_RUN, id=record["id"]):
+        raise RevisionConflict(f"A later run, {later}, changed some of the same memories. Undo that one first.")
+
+
 def _take_back(db: Db, corpus: str, run_id: int, changes: Sequence[Row]) -> None:
-    ids = [change["memory_id"] for change in changes if change["memory_id"]]
-    current = current_rows(db, ids)
-    versions = {memory_id: row["version"] for memory_id, row in current.items()}
-    abstractions = [change["memory_id"] for change in changes if change["action"] == Action.ABSTRACT]
-    twinned = set(db.column(_HAS_LIVE_TWIN, ids=ids))
-    blocked = relied_on(db, abstractions) | set(db.column(_STILL_STANDING_IN, ids=ids, run_id=run_id))
-    columns: dict[int, Json] = {}
-    undone = []
-    for change in changes:
-        memory_id, before = change["memory_id"], change["before"]
-        if change["action"] != Action.LINK_CONFLICT:
-            if not memory_id or memory_id in blocked or versions[memory_id] != change["version"]:
-                continue
-            if before and memory_id in twinned and Status(before["status"]).is_live:
-                continue
-        undone.append(change)
-        if before:
-            # The version goes back too, so that the run before this one can be undone in its turn.
-            versions[memory_id] = before["version"]
-            columns[memory_id] = {**columns.get(memory_id, {}), **before, "spared": True}
-    write_columns(db, columns, current)
-    _unlink(db, undone)
+    current = current_rows(db, [each for c in changes for each in (c["memory_id"], c["target_id"]) if each])
+    undone, columns = _reversible(db, run_id, changes, current)
+    rewriting.write_columns(db, columns, current)
+    merges = [(change["target_id"], change["memory_id"]) for change in undone if change["action"] == Action.MERGE]
+    links = [(c["memory_id"], c["target_id"]) for c in undone if c["action"] == Action.LINK_CONFLICT]
+    store.unlink(db, Edge.SUPERSEDES, merges)
+    store.unlink(db, Edge.CONFLICTS_WITH, links)
+    rewriting.withdraw_support(db, [(c["memory_id"], each) for c in undone for each in c["gained_sessions"] or ()])
     restored = {change["id"] for change in undone}
-    db.execute(_MARK, run_id=run_id, ids=list(restored), state="undone")
-    db.execute(_MARK, run_id=run_id, ids=list({change["id"] for change in changes} - restored), state="left_alone")
+    mark_records(db, run_id, restored, "undone")
+    mark_records(db, run_id, {change["id"] for change in changes} - restored, "left_alone")
     if made := [change["memory_id"] for change in undone if change["action"] == Action.ABSTRACT]:
         delete_memories(db, corpus, made)
 
 
-def _unlink(db: Db, undone: Sequence[Row]) -> None:
-    edges = [
-        (change["target_id"], Edge.SUPERSEDES.value, change["memory_id"])
-        if change["action"] == Action.MERGE
-        else (change["memory_id"], Edge.CONFLICTS_WITH.value, change["target_id"])
-        for change in undone
-        if change["action"] in (Action.MERGE, Action.LINK_CONFLICT)
-    ]
-    if edges:
-        ids, types, targets = map(list, zip(*edges, strict=True))
-        db.execute(_UNLINK, ids=ids, types=types, targets=targets)
-    if gained := [(change["memory_id"], each) for change in undone for each in change["gained_sessions"] or ()]:
-        ids, sessions = map(list, zip(*gained, strict=True))
-        db.execute(_WITHDRAW_SUPPORT, ids=ids, sessions=sessions)
+def _reversible(
+    db: Db, run_id: int, changes: Sequence[Row], current: dict[int, Row]
+) -> tuple[list[Row], dict[int, Json]]:
+    """The changes that can be taken back, and the columns that this gives their memories."""
+    ids = [change["memory_id"] for change in changes if change["memory_id"]]
+    made = [change["memory_id"] for change in changes if change["action"] == Action.ABSTRACT]
+    blocked = relied_on(db, made) | set(db.column(_STILL_STANDING_IN, ids=ids, run_id=run_id))
+    barred = corrections.barred(db, ids)
+    columns: dict[int, Json] = {}
+
+    def now(memory_id: int, name: str) -> Any:
+        return columns.get(memory_id, {}).get(name, current[memory_id][name])
+
+    def can_be_undone(change: Row) -> bool:
+        memory_id, before, survivor = change["memory_id"], change["before"], change["target_id"]
+        if not memory_id or memory_id in blocked or now(memory_id, "version") != change["version"]:
+            return False
+        returns = before and Status(before["status"]).is_live and not Status(now(memory_id, "status")).is_live
+        # A restatement mustn't return once its statement has been corrected or retired.
+        return not returns or (memory_id not in barred and (not survivor or Status(now(survivor, "status")).is_live))
+
+    undone = []
+    for change in changes:
+        if change["action"] == Action.LINK_CONFLICT or can_be_undone(change):
+            undone.append(change)
+            if before := change["before"]:
+                # The version goes back too, so that the run before this one can be undone in its turn.
+                columns[change["memory_id"]] = {**columns.get(change["memory_id"], {}), **before, "spared": True}
+    return undone, columns

@@ -27,20 +27,13 @@ WHERE entry.scope_id = %(scope_id)s AND entry.owner = %(principal)s AND entry.in
 ) ORDER BY entry.as_of DESC LIMIT 1
 """
 
-# A promoted copy stays until its scope's keepers change it, but isn't offered beside its source's correction.
-_SOURCE_CORRECTED = """(
-    SELECT 1 FROM promotion_items JOIN memories source ON source.id = memory_id
-    WHERE copy_id = memories.id AND source.shelf_id + 0 = ANY(%(shelf_ids)s::int[])
-        AND source.status = 'superseded' AND source.merged_into IS NULL LIMIT 1
-)"""
-
 # The index orders by the stored confidence, which maintenance refreshes; today's decides among those that it offers.
 _STRONGEST = f"""
 SELECT memory.*, {scope_sql()} AS scope
 FROM shelves shelf, LATERAL (
     SELECT id, content, created_at, pinned, statement_key, shape_key, stance_key,
            importance * decayed(confidence, decay, revised_at) AS strength
-    FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND (shelf.projects <> '{{}}' OR {_SOURCE_CORRECTED} IS NULL)
+    FROM memories WHERE shelf_id = shelf.id AND {LIVE}
     ORDER BY pinned DESC, importance * effective_confidence DESC, id DESC LIMIT %(limit)s
 ) memory
 WHERE shelf.id = ANY(%(shelf_ids)s::int[]) ORDER BY pinned DESC, strength DESC, memory.id DESC LIMIT %(limit)s

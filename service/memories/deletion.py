@@ -3,19 +3,17 @@
 from collections import Counter
 from collections.abc import Collection
 
-from service.catalog import Db
+from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.grants import Grant, Role
 from service.index.contents import remove_passages
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.memories import mirror
-from service.memories.entities import entities_of
+from service.memories import copies, corrections, lineage, mirror, proposals, run_records
 from service.memories.reading import find_memories, standing_for
-from service.memories.run_records import forget_records
-from service.memories.scopes import ORG, lock_every_scope, require_change_allowed, scope_sql
-from service.memories.store import TOUCHED
+from service.memories.scopes import ORG, lock_every_scope, require_change_allowed
+from service.memories.settling import settle
 
 RECEIPT = ("memories", "promoted_copies", "abstractions", "promotions", "passages", "vectors", "mirror_files")
 
@@ -27,54 +25,34 @@ SELECT id FROM memories memory WHERE id = ANY(%(ids)b::int8[]) AND level = 0 AND
          AND memory_id <> ALL(%(going)b::int8[]) LIMIT 1) IS NULL
 """
 
-_STATED_BY = """
-SELECT author FROM memories WHERE id = %(id)s UNION SELECT author FROM memories WHERE merged_into = %(id)s
-UNION SELECT stated_by FROM supports WHERE memory_id = %(id)s
-"""
-
-_DISOWN = f"""
-UPDATE memories SET source = NULL, entities = %(entities)s, {TOUCHED},
-    author = coalesce((SELECT min(stated_by) FROM supports WHERE memory_id = memories.id), author)
-WHERE id = %(id)s RETURNING *, (SELECT {scope_sql()} FROM shelves shelf WHERE id = shelf_id) AS scope
-"""
-
 _COPIES = "SELECT copy_id FROM promotion_items WHERE memory_id = ANY(%(ids)b::int8[]) AND copy_id IS NOT NULL"
 _ABSTRACTIONS = "SELECT memory_id FROM edges WHERE target_id = ANY(%(ids)b::int8[]) AND type = 'ABSTRACTS'"
 _RESTATEMENTS = "SELECT id FROM memories WHERE merged_into = ANY(%(ids)b::int8[])"
+_CORRECTED = "SELECT * FROM memories WHERE id = ANY(%(ids)b::int8[]) AND corrected_into IS NOT NULL"
 
-_PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
-_PROMOTIONS = "SELECT DISTINCT promotion_id FROM promotion_items WHERE memory_id = ANY(%(ids)b::int8[])"
-_DELETE = "DELETE FROM memories WHERE id = ANY(%(ids)b::int8[]) RETURNING uid, shelf_id"
-
-_DELETE_EMPTY_PROMOTIONS = """
-DELETE FROM promotions WHERE id = ANY(%(ids)b::int8[])
-    AND NOT EXISTS (SELECT FROM promotion_items WHERE promotion_id = promotions.id)
+_UNDONE_CORRECTIONS = """
+SELECT id FROM memories WHERE corrected_into = ANY(%(ids)b::int8[]) AND status_reason = %(undone)s
+    AND NOT EXISTS (SELECT FROM promotion_items WHERE copy_id = memories.id)
 """
 
-# An approver's reason may quote the items.
-_FORGET_REASONS = "UPDATE promotions SET reason = NULL WHERE id = ANY(%(ids)b::int8[])"
+_PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
+_DELETE = "DELETE FROM memories WHERE id = ANY(%(ids)b::int8[]) RETURNING uid, shelf_id"
 
 
 def accept_deletion(db: Db, grant: Grant, uid: str) -> Work:
     """Deleting a restatement that was merged away deletes the statement."""
     memory = standing_for(db, grant, uid)
-    if memory["scope"] == ORG:
-        require_change_allowed(grant, ORG)
-    elif set(db.column(_STATED_BY, id=memory["id"])) != {grant.principal}:
-        grant.require(Role.ADMIN, "delete a memory that someone else has stated")
+    _require_deletion_allowed(db, grant, memory)
     return Work(Kind.DELETE_MEMORY, {"uid": memory["uid"]})
 
 
 def delete_memory(run: Run) -> Json:
     lock_every_scope(run.db, run.corpus)
-    found = find_memories(run.db, run.grant, [run.payload["uid"]])
-    return dict(delete_memories(run.db, run.corpus, [memory["id"] for memory in found.values()]))
-
-
-def disown_memories(db: Db, ids: Collection[int]) -> None:
-    """These outlive the session that first stated them, but what only it said about them goes."""
-    for memory in db.rows("SELECT id, content FROM memories WHERE id = ANY(%(ids)b::int8[])", ids=list(ids)):
-        mirror.rewrite_files(db, db.one(_DISOWN, id=memory["id"], entities=entities_of(memory["content"])))
+    found = find_memories(run.db, run.grant, [run.payload["uid"]]).values()
+    for memory in found:
+        # Someone else may have stated it since the request was accepted.
+        _require_deletion_allowed(run.db, run.grant, memory)
+    return dict(delete_memories(run.db, run.corpus, [memory["id"] for memory in found], by=run.grant.principal))
 
 
 def groundless(db: Db, ids: Collection[int], going: Collection[int] = ()) -> set[int]:
@@ -82,24 +60,53 @@ def groundless(db: Db, ids: Collection[int], going: Collection[int] = ()) -> set
     return set(db.column(_GROUNDLESS, ids=list(ids), going=list(going)))
 
 
-def delete_memories(db: Db, corpus: str, ids: Collection[int]) -> Counter[str]:
-    """The caller holds `lock_every_scope`. Return the receipt's counts."""
+def delete_memories(
+    db: Db,
+    corpus: str,
+    ids: Collection[int] = (),
+    *,
+    revoked_copies: Collection[int] = (),
+    by: str | None = None,
+    revive: bool = True,
+) -> Counter[str]:
+    """The caller holds `lock_every_scope`. With `revive`, what they corrected may return. Return the receipt."""
     receipt = Counter(dict.fromkeys(RECEIPT, 0))
     going: set[int] = set()
-    found = {"memories": set(ids)}
+    bereft = set(revoked_copies)  # the copies that lose a source, whether or not they have other grounds
+    found = {"memories": set(ids), "promoted_copies": groundless(db, bereft)}
     while latest := set().union(*found.values()) - going:
         for kind, members in found.items():
             receipt[kind] += len(members - going)
             going |= members
+        bereft.update(their_copies := db.column(_COPIES, ids=list(latest)))
         found = {
             "memories": set(db.column(_RESTATEMENTS, ids=list(latest))),
-            "promoted_copies": groundless(db, db.column(_COPIES, ids=list(latest)), going),
+            "promoted_copies": groundless(db, their_copies, going)
+            | _own_corrections(db, found["promoted_copies"], going),
             "abstractions": set(db.column(_ABSTRACTIONS, ids=list(latest))),
         }
-    promotions = db.column(_PROMOTIONS, ids=list(going))
+    released = corrections.release(db, going, revive=revive)
     receipt.update(remove_passages(db, corpus, db.column(_PASSAGES, ids=list(going))))
-    receipt["run_records"] = forget_records(db, going)
+    receipt["run_records"] = run_records.forget_records(db, going)
+    receipt["promotions"] = proposals.forget_memories(db, going, by=by)
     receipt["mirror_files"] = mirror.remove_files(db, db.rows(_DELETE, ids=list(going)))
-    receipt["promotions"] = db.execute(_DELETE_EMPTY_PROMOTIONS, ids=promotions)
-    db.execute(_FORGET_REASONS, ids=promotions)
+    settle(db, corpus, {*released, *bereft} - going)
     return receipt
+
+
+def _own_corrections(db: Db, copy_ids: Collection[int], going: Collection[int]) -> set[int]:
+    """The corrections that were made to these copies in their own scope, including any that were undone."""
+    if not copy_ids:
+        return set()
+    return {
+        copy["corrected_into"]
+        for copy in db.rows(_CORRECTED, ids=list(copy_ids))
+        if copies.only_corrects(db, copy, copy["corrected_into"], going)
+    } | set(db.column(_UNDONE_CORRECTIONS, ids=list(copy_ids), undone=corrections.UNDONE))
+
+
+def _require_deletion_allowed(db: Db, grant: Grant, memory: Row) -> None:
+    if memory["scope"] == ORG:
+        require_change_allowed(grant, ORG)
+    elif lineage.stated_by(db, memory["id"]) != {grant.principal}:
+        grant.require(Role.ADMIN, "delete a memory that someone else has stated")

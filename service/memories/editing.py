@@ -1,4 +1,4 @@
-"""Remembering, correcting, pinning and retiring one memory. Each has a check for the API, and a job."""
+"""Remembering, correcting, pinning, retiring and restoring one memory. Each has a check for the API, and a job."""
 
 from service.catalog import Db, Row
 from service.foundation.content import Json
@@ -8,45 +8,25 @@ from service.index.generations import ensure_generation
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.memories import store
-from service.memories.reading import require_memory, standing_for
-from service.memories.scopes import ensure_scope, lock_scope, require_change_allowed
-from service.memories.store import Edge, Episode, Ref, Status
+from service.memories import abstractions, copies, corrections, lineage, store
+from service.memories.entities import entities_of
+from service.memories.reading import require_memory
+from service.memories.sameness import keys_of
+from service.memories.scopes import ensure_scope, lock_every_scope, lock_scope, require_change_allowed
+from service.memories.settling import settle
+from service.memories.store import STRENGTHS, Episode, Ref, Status
 from service.sessions.access import claim_session, refuse_if_erased
-
-_SET_PINNED = f"UPDATE memories SET pinned = %(pinned)s, {store.TOUCHED} WHERE id = %(id)s"
 
 # Put back by hand, a memory starts to decay afresh, or the next maintenance run would retire it again.
 _REVISE = (
     f"UPDATE memories SET revised_at = now(), effective_confidence = confidence, {store.TOUCHED} WHERE id = %(id)s"
 )
 
-_CORRECTED_BY = """
-SELECT uid FROM edges JOIN memories correction ON correction.id = memory_id
-WHERE target_id = %(id)s AND type = 'SUPERSEDES' ORDER BY memory_id DESC LIMIT 1
-"""
-
-# Restatements that consolidation has not come to yet.
-_TWINS = """
-SELECT twin.id FROM memories memory, LATERAL (
-    SELECT id FROM memories WHERE (shelf_id, statement_key) = (memory.shelf_id, memory.statement_key) AND status = 'new'
-) twin WHERE memory.id = %(id)s AND twin.id <> memory.id
-"""
-
-_ABSTRACTIONS = f"""
-SELECT id FROM edges JOIN memories ON id = memory_id
-WHERE target_id = ANY(%(ids)b::int8[]) AND type = 'ABSTRACTS' AND {store.LIVE} AND NOT pinned
-"""
-
-# So that maintenance sums the group up again, even if the source comes back and leaves it as it was.
-_REOPEN_GROUPS = """
-DELETE FROM abstracted_groups
-WHERE (shelf_id, entity) IN (SELECT shelf_id, lower(entities[1]) FROM memories WHERE id = ANY(%(ids)b::int8[]))
-"""
-
-_INHERIT_PIN = f"""
-UPDATE memories SET pinned = true, {store.TOUCHED}
-WHERE id = %(id)s AND (SELECT pinned FROM memories WHERE id = %(old)s)
+# So that erasing the session that gave a memory its source and entities takes them from the correction too.
+_NOTE_DETAILS_FROM = """
+UPDATE memories SET details_from = coalesce(
+    %(details_from)s, (SELECT session_id FROM supports WHERE memory_id = %(old)s AND founding LIMIT 1)
+) WHERE id = %(id)s
 """
 
 
@@ -63,46 +43,59 @@ def accept_memory(
 
 
 def remember(run: Run) -> Json:
-    db, payload, at = run.db, run.payload, run.job["created_at"]
-    episode, shelf_id, session_id = Episode(**payload["episode"]), payload["shelf_id"], payload["session_id"]
-    ensure_generation(db, run.runtime.settings, run.corpus)
-    lock_scope(db, run.corpus, shelf_id)
-    if known := store.find_live(db, shelf_id, [episode]).get(episode.content_hash):
-        memory = known
-        store.restate(db, memory.id, episode, at=at, session_id=session_id)
-    else:
-        author = run.grant.principal
-        (memory,) = store.add_memories(
-            db, run.corpus, shelf_id, [episode], author=author, at=at, stands_alone=not session_id
-        )
-    if session_id:
-        refuse_if_erased(db, session_id)
-        store.add_support(db, [memory.id], session_id, run.grant.principal, [] if known else [memory.id])
-    if payload["supersedes"] not in (None, memory.uid):
-        corrected = standing_for(db, run.grant, payload["supersedes"], "supersedes")
-        _supersede(db, corrected, by=memory)
-        if "pinned" not in payload["episode"]:
-            db.execute(_INHERIT_PIN, id=memory.id, old=corrected["id"])
+    ensure_generation(run.db, run.runtime.settings, run.corpus)
+    if run.payload["supersedes"]:
+        return {"uid": _correct(run, run.payload["episode"])}
+    lock_scope(run.db, run.corpus, run.payload["shelf_id"])
+    memory, _ = _state(run, Episode(**run.payload["episode"]))
     return {"uid": memory.uid}
 
 
-def _supersede(db: Db, memory: Row, *, by: Ref) -> None:
-    corrected_by = memory["status"] == Status.SUPERSEDED and db.value(_CORRECTED_BY, id=memory["id"])
-    if by.uid in (memory["uid"], corrected_by):
-        return
-    if corrected_by:
-        raise RevisionConflict(f"supersedes: it was already corrected; correct {corrected_by} instead.")
-    ids = [memory["id"], *(twin for twin in db.column(_TWINS, id=memory["id"]) if twin != by.id)]
-    _retire(db, ids, Status.SUPERSEDED, "corrected")
-    store.link(db, Edge.SUPERSEDES, [(by.id, each) for each in ids])
+def _state(run: Run, episode: Episode) -> tuple[Ref, bool]:
+    """Return the memory that now says it, and whether that one is new."""
+    db, by, at = run.db, run.grant.principal, run.job["created_at"]
+    shelf_id, session_id = run.payload["shelf_id"], run.payload["session_id"]
+    if known := store.find_live(db, shelf_id, [episode]).get(episode.content_hash):
+        memory = known
+        store.restate(db, memory.id, episode, at=at, session_id=session_id, by=by)
+    else:
+        (memory,) = store.add_memories(
+            db, run.corpus, shelf_id, [episode], author=by, at=at, stands_alone=not session_id
+        )
+    if session_id:
+        refuse_if_erased(db, session_id)
+        store.add_support(db, [memory.id], session_id, by, [] if known else [memory.id])
+    return memory, not known
 
 
-def _retire(db: Db, ids: list[int], status: Status, reason: str) -> None:
-    """An abstraction mustn't go on repeating what has been taken back."""
-    store.set_status(db, ids, status, reason)
-    abstractions = db.column(_ABSTRACTIONS, ids=ids)
-    store.set_status(db, abstractions, Status.STALE, "one of its sources is no longer live")
-    db.execute(_REOPEN_GROUPS, ids=abstractions)
+def _correct(run: Run, given: Json) -> str:
+    db = run.db
+    lock_every_scope(db, run.corpus)
+    old, *later = lineage.from_survivor(
+        db, require_memory(db, run.grant, run.payload["supersedes"], "supersedes")["id"]
+    )
+    if later:
+        latest = later[-1]
+        if Status(latest["status"]).is_live and latest["statement_key"] == keys_of(given["content"]).statement_key:
+            return str(latest["uid"])  # the same correction, sent again
+        raise RevisionConflict(f"supersedes: it was already corrected; correct {latest['uid']} instead.")
+    episode = Episode(**_kept_by_correction(old, given["content"]) | given)
+    if Status(old["status"]).is_live and episode.content_hash == old["content_hash"]:
+        if any(getattr(episode, name) != old[name] for name in STRENGTHS):
+            _state(run, episode)
+        return str(old["uid"])
+    memory, is_new = _state(run, episode)
+    if is_new and not {"source", "entities"} <= given.keys():
+        db.execute(_NOTE_DETAILS_FROM, id=memory.id, old=old["id"], details_from=old["details_from"])
+    settle(db, run.corpus, corrections.correct(db, old, into=memory.id, by=run.grant.principal))
+    return memory.uid
+
+
+def _kept_by_correction(old: Row, content: str) -> Json:
+    """A name that only the old wording brought in may be the very thing that was wrong, so it is not kept."""
+    dropped = {name.casefold() for name in entities_of(old["content"]) if name.casefold() not in content.casefold()}
+    entities = [name for name in old["entities"] if name.casefold() not in dropped]
+    return {name: old[name] for name in ("source", *STRENGTHS)} | {"entities": entities}
 
 
 def accept_update(db: Db, grant: Grant, uid: str, changes: Json) -> Work:
@@ -112,19 +105,36 @@ def accept_update(db: Db, grant: Grant, uid: str, changes: Json) -> Work:
 
 def update_memory(run: Run) -> Json:
     db, payload = run.db, run.payload
-    lock_scope(db, run.corpus, require_memory(db, run.grant, payload["uid"])["shelf_id"])
-    status = Status(payload["status"]) if "status" in payload else None
-    # Making a merged memory live parts it from its survivor. Any other change is meant for the statement.
-    memory = (require_memory if status and status.is_live else standing_for)(db, run.grant, payload["uid"])
-    reason = f"set by {run.grant.principal}"
+    lock_every_scope(db, run.corpus)
+    named_id = require_memory(db, run.grant, payload["uid"])["id"]
+    memory = lineage.from_survivor(db, named_id)[0]
+    if "status" in payload:
+        status, reason = Status(payload["status"]), f"set by {run.grant.principal}"
+        changed = []
+        if status.is_live:
+            # While the statement is live, restoring a merged memory parts it from its survivor.
+            memory = lineage.path_from(db, named_id)[0] if Status(memory["status"]).is_live else memory
+            changed = _restore(db, memory)
+        if status.is_live or not memory["corrected_into"]:
+            store.set_status(db, [memory["id"]], status, reason)
+        settle(db, run.corpus, [memory["id"], *changed])
     if "pinned" in payload:
-        db.execute(_SET_PINNED, id=memory["id"], pinned=payload["pinned"])
-    if status and not status.is_live:
-        _retire(db, [memory["id"]], status, reason)
-    elif status:
-        if not Status(memory["status"]).is_live:
-            if twins := store.find_live(db, memory["shelf_id"], [Episode(memory["content"])]):
-                raise RevisionConflict(f"status: {next(iter(twins.values())).uid} already says the same, and is live.")
-            db.execute(_REVISE, id=memory["id"])
-        store.set_status(db, [memory["id"]], status, reason)
+        store.set_pinned(db, memory["id"], pinned=payload["pinned"])
     return {"uid": memory["uid"]}
+
+
+def _restore(db: Db, memory: Row) -> list[int]:
+    """Clear the way for a memory to be live. Return the others that this changes."""
+    if Status(memory["status"]).is_live:
+        return []
+    if abstractions.outdated(db, [memory["id"]]) or not copies.is_upheld(db, memory):
+        raise RevisionConflict(
+            "status: it was made from a memory that is no longer live. Restore that one, or remember the text anew."
+        )
+    if twin := store.find_live(db, memory["shelf_id"], [Episode(memory["content"])]).get(memory["content_hash"]):
+        raise RevisionConflict(f"status: {twin.uid} already says the same, and is live.")
+    db.execute(_REVISE, id=memory["id"])
+    if memory["corrected_into"]:
+        return corrections.undo_correction(db, memory)
+    store.part(db, memory)
+    return []

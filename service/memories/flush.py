@@ -114,7 +114,7 @@ def _store_episodes(run: Run, episodes: Sequence[Episode]) -> Json:
     unstated = {digest: episode for digest, episode in distinct.items() if digest not in stated}
     known = store.find_live(db, shelf_id, unstated.values())
     for digest, memory in known.items():
-        store.restate(db, memory.id, unstated[digest], at=at, session_id=session_id)
+        store.restate(db, memory.id, unstated[digest], at=at, session_id=session_id, by=run.grant.principal)
     fresh = {digest: episode for digest, episode in unstated.items() if digest not in known}
     added = store.add_memories(db, run.corpus, shelf_id, list(fresh.values()), author=run.grant.principal, at=at)
     supported = known | dict(zip(fresh, added, strict=True))

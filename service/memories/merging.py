@@ -14,7 +14,7 @@ SELECT id, owner FROM shelves WHERE corpus = %(corpus)s AND holds = 'memories' A
     AND (%(principal)s = '' OR owner IN ('', %(principal)s)) ORDER BY id
 """
 _HAS_OTHER_AUTHORS = """
-SELECT EXISTS (SELECT FROM memories WHERE shelf_id = %(shelf_id)s AND (author <> %(principal)s
+SELECT EXISTS (SELECT FROM memories WHERE shelf_id = %(shelf_id)s AND (%(principal)s <> ANY(author || restated_by)
     OR EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND stated_by <> %(principal)s)))
 """
 

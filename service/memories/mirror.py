@@ -1,7 +1,7 @@
 """Keeps a folder of Markdown files in step with a scope's live memories."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from backstory.common import mirror as files
@@ -46,6 +46,13 @@ _STILL_LIVE = f"SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) AND {LI
 _WRITTEN = f"UPDATE mirrors SET written_at = greatest(written_at, %(as_of)s) WHERE {_THIS}"
 _RECOVERED = "UPDATE mirrors SET error = NULL, failed_at = NULL WHERE shelf_id = %(shelf_id)s AND error IS NOT NULL"
 _FAILED = f"UPDATE mirrors SET error = %(error)s, failed_at = now() WHERE {_THIS}"
+
+_FAILED_IN_SCOPES = "UPDATE mirrors SET error = %(error)s, failed_at = now() WHERE shelf_id = ANY(%(ids)s::int[])"
+
+_NO_LONGER_LIVE = f"""
+SELECT uid, shelf_id FROM memories
+WHERE id = ANY(%(ids)b::int8[]) AND NOT {LIVE} AND EXISTS (SELECT FROM mirrors WHERE shelf_id = memories.shelf_id)
+"""
 
 _BEHIND = """
 SELECT shelf.id, shelf.corpus FROM shelves shelf
@@ -101,6 +108,16 @@ def remove_files(db: Db, memories: Sequence[Row]) -> int:
         files.remove_memories(Path(folder["path"]), (m["uid"] for m in memories if m["shelf_id"] == folder["shelf_id"]))
         for folder in folders
     )
+
+
+def withdraw_files(db: Db, ids: Collection[int]) -> None:
+    """Remove at once the files of those that are not live. A failure shows in status, and undoes nothing."""
+    if memories := db.rows(_NO_LONGER_LIVE, ids=list(ids)):
+        try:
+            remove_files(db, memories)
+        except OSError as error:
+            log.warning("A retired memory's file was not removed from the mirror: %s", error.strerror)
+            db.execute(_FAILED_IN_SCOPES, error=error.strerror, ids=[memory["shelf_id"] for memory in memories])
 
 
 def rewrite_files(db: Db, memory: Row) -> int:

@@ -6,9 +6,10 @@ from service.catalog import LARGEST_INTEGER, Db, Row
 from service.catalog.reader import Reader
 from service.foundation.content import Json
 from service.foundation.errors import NotFound
-from service.grants import Grant
+from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
+from service.memories import corrections, lineage
 from service.memories.scopes import find_scope, memory_shelves, scope_sql
 from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
@@ -17,15 +18,18 @@ from service.search.pipeline import Search, run_search
 
 LINKS_SHOWN = 200
 
-# The support behind the row `memory`. A promoted copy also rests on what its source does, and that on its own source.
-SUPPORT = """(
+_SUPPORT = """(
     SELECT session_id, stated_by FROM supports WHERE memory_id = ANY(ARRAY(
-        WITH RECURSIVE origin (id) AS (
-            SELECT memory.id UNION SELECT unnest(ARRAY(SELECT memory_id FROM promotion_items WHERE copy_id = origin.id))
-            FROM origin
-        ) TABLE origin
+        WITH RECURSIVE origin (id) AS (SELECT memory.id UNION SELECT unnest({origins}) FROM origin) TABLE origin
     ))
 )"""
+_SOURCES = "ARRAY(SELECT memory_id FROM promotion_items WHERE copy_id = origin.id)"
+_CORRECTED = "ARRAY(SELECT id FROM memories WHERE corrected_into = origin.id)"
+
+# The support behind the row `memory`. A promoted copy also rests on what its source does, and that on its own source.
+SUPPORT = _SUPPORT.format(origins=_SOURCES)
+# Readers also see the sessions behind what a memory corrects. Those are no evidence for the new wording.
+_HISTORY_OF_SUPPORT = _SUPPORT.format(origins=f"{_SOURCES} || {_CORRECTED}")
 
 _FIND = f"""
 SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope,
@@ -40,7 +44,7 @@ SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memor
        pinned, status, status_reason, level, created_at, revised_at,
        ARRAY(
            SELECT session.uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
-           WHERE session.id = ANY(ARRAY(SELECT session_id FROM {SUPPORT} support))
+           WHERE session.id = ANY(ARRAY(SELECT session_id FROM {_HISTORY_OF_SUPPORT} support))
                AND session.erased_at IS NULL AND {VISIBLE}
            ORDER BY session.id
        ) AS sessions
@@ -57,7 +61,8 @@ SELECT edge.type, other.uid FROM edges edge, LATERAL (
 _OUTGOING = _EDGES.format(near="memory_id", far="target_id", visible=VISIBLE)
 _INCOMING = _EDGES.format(near="target_id", far="memory_id", visible=VISIBLE)
 
-# With `shelf_id = shelf`, the planner may walk the primary key instead, and through every other scope's memories.
+# The range on `shelf_id` forces the scope's own index. Given `shelf_id = shelf`, the planner may walk the primary key
+# instead, through every other scope's memories.
 _PAGE = """
 SELECT page.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
     SELECT id FROM memories
@@ -91,11 +96,22 @@ def get_memory(db: Db, grant: Grant, uid: str) -> Json:
     if not (memory := _describe(db, grant, [memory_id]).get(memory_id)):
         raise NotFound("uid: no such memory.")
     outgoing, incoming = (db.rows(edges, id=memory_id, **grant.params) for edges in (_OUTGOING, _INCOMING))
+    standing = lineage.from_survivor(db, memory_id)
+    returning = corrections.returning_without(db, memory_id) if len(standing) == 1 else []
     return {
         **memory,
+        "merged_into": standing[0]["uid"] if standing and standing[0]["id"] != memory_id else None,
+        "corrected_into": standing[-1]["uid"] if len(standing) > 1 else None,
+        "deletion_restores": [each["uid"] for each in returning],
         "edges": [{"type": edge["type"], "target": edge["uid"]} for edge in outgoing],
         "linked_from": [{"type": edge["type"], "source": edge["uid"]} for edge in incoming],
     }
+
+
+def present_update(db: Db, grant: Grant, result: Json) -> Json:
+    """A token that can't read learns only what it has just set."""
+    memory = get_memory(db, grant, result["uid"])
+    return memory if Role.READ in grant.roles else {name: memory[name] for name in ("uid", "pinned", "status")}
 
 
 def list_memories(

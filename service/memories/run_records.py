@@ -25,7 +25,9 @@ _COLUMNS = {
     "draft": "text",
     "source_ids": "int8[]",
     "gained_sessions": "int8[]",
-    "before": "text",  # parsed by Postgres, which is why the COPY is not binary
+    "step": "int4",
+    "before": "text",  # Postgres parses these two as JSON, which is why the COPY is not binary
+    "planned": "text",
 }
 
 _FORGET = [
@@ -33,6 +35,13 @@ _FORGET = [
     "DELETE FROM maintenance_changes WHERE target_id = ANY(%(ids)b::int8[])",
     "DELETE FROM maintenance_changes WHERE source_ids && %(ids)b::int8[]",
 ]
+
+# An undone abstraction is deleted, and its record must outlast it.
+_MARK = """
+UPDATE maintenance_changes SET state = %(state)s,
+    memory_id = CASE WHEN action <> 'abstract' OR %(state)s <> 'undone' THEN memory_id END
+WHERE run_id = %(run_id)s AND id = ANY(%(ids)b::int8[])
+"""
 
 
 @dataclass(slots=True)
@@ -47,7 +56,9 @@ class Record:
     draft: str | None = None
     source_ids: list[int] | None = None
     gained_sessions: list[int] = field(default_factory=list)
+    step: int | None = None
     before: Json | None = None
+    planned: Json | None = None
 
 
 def add_records(db: Db, run_id: int, records: Sequence[Record], state: str) -> None:
@@ -56,11 +67,20 @@ def add_records(db: Db, run_id: int, records: Sequence[Record], state: str) -> N
             *(run_id, state, str(record.stage), str(record.action), record.reason),
             *(record.memory_id, record.memory_uid, record.target_id, record.version, record.draft, record.source_ids),
             record.gained_sessions or None,
-            record.before and orjson.dumps(record.before).decode(),
+            record.step,
+            *(value and orjson.dumps(value).decode() for value in (record.before, record.planned)),
         )
         for record in records
     )
     db.copy("maintenance_changes", _COLUMNS, rows, binary=False)
+
+
+def mark_records(db: Db, run_id: int, ids: Collection[int], state: str) -> None:
+    db.execute(_MARK, run_id=run_id, ids=list(ids), state=state)
+
+
+def drop_planned_records(db: Db, run_id: int) -> None:
+    db.execute("DELETE FROM maintenance_changes WHERE run_id = %(id)s AND state = 'planned'", id=run_id)
 
 
 def forget_records(db: Db, memory_ids: Collection[int]) -> int:

@@ -6,7 +6,6 @@ not do: it drops "not", and takes "used" for "uses".
 
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,11 +22,13 @@ _NEGATIONS = {"not", "no", "never"}
 # What comes and goes when a sentence is negated.
 _AUXILIARIES = {"do", "does", "did", "is", "are", "always", "longer"}
 _NUMBER_WORDS = {"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "once", "twice"}
+_ABBREVIATIONS = {"vs.", "cf.", "eg.", "ie.", "etc.", "incl.", "excl.", "no.", "approx."}
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not"}
 
 # Inside quotes, and at the start of a line, white space may be part of the fact.
 _TOKEN = re.compile(r"""`[^`]+`(?!\S)|"[^"]+"(?!\S)|\n[ \t]+|\S+""")
 _FULL_STOP = re.compile(r"""(?<=[\w`"')])[.!;\u3002]\Z""")
+_SENTENCE_END = re.compile(r"[^.]+[.!?]")
 _PLAIN_WORD = re.compile(r"([^\W\d_]+(?:'[a-z]+)?)([,:]?)")
 # Not the digits of a name, such as sha256 or node-3.
 _NUMBER = re.compile(r"(?<![a-z_\d])(?<![a-z]-)-?v?\d+(?:[.,]\d+)*")
@@ -69,26 +70,19 @@ def _taken_apart(words: Iterable[str]) -> tuple[list[str], list[str], int]:
 
 
 def _words(content: str) -> Iterator[str]:
-    """Plain words in lower case. Anything else, such as an identifier, a flag or a unit, as it was written."""
+    """Each word as it was written, apart from contractions, punctuation and a capital that only opens a sentence."""
     text = _FULL_STOP.sub("", normalise("NFC", content).replace("\u2019", "'").strip())
-    tokens, previous = _TOKEN.findall(text), ""
-    # In "rename User to user", the capital is the point.
-    spellings = Counter(spelling.lower() for spelling in {token.rstrip(",:") for token in tokens[1:]})
-    for token in tokens:
+    opens_sentence = True
+    for token in _TOKEN.findall(text):
         plain = _PLAIN_WORD.fullmatch(token)
-        word = plain[1] if plain else token
-        if not plain or word.lower() in _NEGATIONS:
-            yield token.lower() if plain else token  # "no, retry" is not "no retry"
-        elif (
-            word[1:] != word[1:].lower()
-            or previous.isdigit()
-            or (previous and (len(word) == 1 or spellings[word.lower()] > 1))
-        ):
-            yield word
+        if plain and opens_sentence and token[1:] == token[1:].lower():
+            token = token.lower()
+        if not plain or plain[1].lower() in _NEGATIONS:
+            yield token  # "no, retry" is not "no retry"
         else:
-            word = word.lower()
+            word = token.rstrip(",:")
             yield from (_CONTRACTIONS.get(word) or word.replace("n't", " not")).split()
-        previous = token
+        opens_sentence = bool(_SENTENCE_END.fullmatch(token)) and token.lower() not in _ABBREVIATIONS
 
 
 def _without_articles(words: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from service.catalog import Db
+from service.catalog import Db, Row
 from service.index.contents import add_passages
 from service.memories.entities import entities_of
 from service.memories.sameness import Keys, keys_of
@@ -18,9 +18,11 @@ from service.passages.voices import Voice
 LIVE = "status IN ('new', 'active')"
 # Every UPDATE of a memory sets these: the mirror goes by the time, and maintenance by the version.
 TOUCHED = "changed_at = clock_timestamp(), version = memories.version + 1"
-# Memories have no neighbours, so their places lie far apart.
+# Search takes passages with adjacent places for neighbours in a conversation. Memories have none, so they lie apart.
 PLACE_SPACING = -16
 REINFORCE_BY = 0.1
+# What a statement says about itself, besides its source and entities.
+STRENGTHS = ("importance", "confidence", "decay", "pinned")
 
 
 class Status(StrEnum):
@@ -92,14 +94,15 @@ _COLUMNS = {
 
 _NEW_IDS = "SELECT nextval(pg_get_serial_sequence('memories', 'id')) FROM generate_series(1, %(count)s)"
 
-# The scope is tested outside, or a plan made while it was small would read through all of it for each hash.
+# The scope is tested outside the subquery. Otherwise a query plan that was made while the scope was small would read
+# through all of it for each hash.
 _FIND_LIVE = f"""
 SELECT wanted AS content_hash, found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
     SELECT id, uid, status, shelf_id FROM memories WHERE content_hash = wanted OFFSET 0
 ) found WHERE shelf_id = %(shelf_id)s AND {LIVE}
 """
 
-# A new memory is reinforced when it is consolidated, by all of its support at once.
+# Only an active memory gains confidence here. Consolidation reinforces a new one, by all of its support at once.
 _RESTATE = f"""
 UPDATE memories SET importance = greatest(importance, %(importance)s), pinned = pinned OR %(pinned)s,
     decay = least(decay, %(decay)s),
@@ -109,7 +112,9 @@ UPDATE memories SET importance = greatest(importance, %(importance)s), pinned = 
             AND NOT EXISTS (SELECT FROM supports WHERE (memory_id, session_id) = (memories.id, %(session_id)s))
         )::int) unrounded, round(unrounded::numeric, 6) sure
     ),
-    stands_alone = stands_alone OR %(session_id)s::int8 IS NULL, revised_at = greatest(revised_at, %(at)s), {TOUCHED}
+    stands_alone = stands_alone OR %(session_id)s::int8 IS NULL, revised_at = greatest(revised_at, %(at)s), {TOUCHED},
+    restated_by = CASE WHEN %(session_id)s::int8 IS NULL AND %(by)s <> ALL(restated_by)
+                  THEN restated_by || %(by)s::text ELSE restated_by END
 WHERE id = %(id)s
 """
 
@@ -119,6 +124,7 @@ UPDATE memories SET status = %(status)s, status_reason = %(reason)s, {TOUCHED},
 WHERE id = ANY(%(ids)b::int8[])
 """
 
+_PART = "UPDATE memories SET merged_into = NULL, corrected_into = NULL, correction = NULL WHERE id = %(id)s"
 
 _SUPPORT = """
 INSERT INTO supports SELECT id, %(session_id)s, %(by)s, id = ANY(%(founded)b::int8[]) FROM unnest(%(ids)b::int8[]) id
@@ -129,6 +135,13 @@ _LINK = """
 INSERT INTO edges SELECT memory_id, %(type)s, target_id FROM unnest(%(ids)b::int8[], %(targets)b::int8[])
     pair (memory_id, target_id) ON CONFLICT DO NOTHING
 """
+
+_UNLINK = """
+DELETE FROM edges WHERE memory_id = ANY(%(ids)b::int8[]) AND type = %(type)s
+    AND (memory_id, target_id) IN (SELECT * FROM unnest(%(ids)b::int8[], %(targets)b::int8[]))
+"""
+
+_LINKED = "SELECT memory_id, target_id FROM edges WHERE memory_id = ANY(%(ids)b::int8[]) AND type = %(type)s"
 
 
 def add_memories(
@@ -164,15 +177,26 @@ def find_live(db: Db, shelf_id: int, episodes: Iterable[Episode]) -> dict[str, R
     return {row["content_hash"]: Ref(row["id"], row["uid"]) for row in rows}
 
 
-def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, session_id: int | None) -> None:
+def restate(db: Db, memory_id: int, episode: Episode, *, at: datetime, session_id: int | None, by: str) -> None:
     """Said again, a memory takes the stronger of the two statements, and more if the session is new to it."""
-    strengths = {name: getattr(episode, name) for name in ("importance", "confidence", "decay", "pinned")}
-    db.execute(_RESTATE, id=memory_id, at=at, session_id=session_id, **strengths)
+    strengths = {name: getattr(episode, name) for name in STRENGTHS}
+    db.execute(_RESTATE, id=memory_id, at=at, session_id=session_id, by=by, **strengths)
 
 
 def set_status(db: Db, ids: Sequence[int], status: Status, reason: str | None = None) -> None:
     db.execute(_SET_STATUS, ids=ids, status=status.value, reason=reason, live=status.is_live)
     set_voice_of_memories(db, ids, status.voice)
+
+
+def set_pinned(db: Db, memory_id: int, *, pinned: bool) -> None:
+    db.execute(f"UPDATE memories SET pinned = %(pinned)s, {TOUCHED} WHERE id = %(id)s", id=memory_id, pinned=pinned)
+
+
+def part(db: Db, memory: Row) -> None:
+    """Cut a memory loose from the one that it was merged into or corrected by."""
+    if successor := memory["merged_into"] or memory["corrected_into"]:
+        db.execute(_PART, id=memory["id"])
+        unlink(db, Edge.SUPERSEDES, [(successor, memory["id"])])
 
 
 def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str, founded: Sequence[int] = ()) -> None:
@@ -183,6 +207,15 @@ def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str, fou
 def link(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:
     """Each pair is a memory and its target."""
     db.execute(_LINK, type=edge.value, ids=[pair[0] for pair in pairs], targets=[pair[1] for pair in pairs])
+
+
+def unlink(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:
+    db.execute(_UNLINK, type=edge.value, ids=[pair[0] for pair in pairs], targets=[pair[1] for pair in pairs])
+
+
+def linked(db: Db, edge: Edge, ids: Sequence[int]) -> set[tuple[int, int]]:
+    """These memories' edges of one type, as pairs."""
+    return {(row["memory_id"], row["target_id"]) for row in db.rows(_LINKED, type=edge.value, ids=ids)}
 
 
 def _columns_of(episode: Episode) -> tuple[object, ...]:

@@ -17,9 +17,9 @@ from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.maintenance.merging import move_runs
 from service.memories import merging as memories
+from service.memories.proposals import move_promotions
 from service.memories.scopes import lock_every_scope
 from service.projects.listing import list_projects
-from service.promotions.merging import move_promotions
 from service.runtime import Runtime
 from service.sessions import merging as sessions
 

@@ -1,6 +1,5 @@
 """Records a proposal, and puts it to the configured approver."""
 
-import secrets
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -11,29 +10,15 @@ from service.grants import Grant
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
+from service.memories import proposals
 from service.memories.reading import find_memories
-from service.memories.scopes import ensure_scope, width
+from service.memories.scopes import ensure_scope, lock_scope, width
 from service.memories.store import Status
 from service.promotions.approvers import configured_approver
-from service.promotions.deciding import apply, lock_promotion
-from service.promotions.reading import get_promotion
+from service.promotions.deciding import apply, lock_promotions
+from service.promotions.reading import described, promotion_by_uid
 
-_PROPOSE = """
-WITH promotion AS (
-    INSERT INTO promotions (uid, corpus, proposer, from_shelf_id, to_shelf_id, extension_id, proposed_at)
-    VALUES (%(uid)s, %(corpus)s, %(proposer)s, %(source)s, %(target)s, %(extension_id)s, least(%(proposed_at)s, now()))
-    RETURNING id
-)
-INSERT INTO promotion_items (promotion_id, position, memory_id)
-SELECT promotion.id, item.position, item.id FROM promotion, unnest(%(ids)b::int8[]) WITH ORDINALITY item (id, position)
-"""
-
-# Until the proposal commits, so that a deletion comes wholly before it or after.
-_HOLD = "SELECT FROM memories WHERE uid = ANY(%(uids)s::text[]) ORDER BY id FOR KEY SHARE"
-
-_RECORD_REASON = "UPDATE promotions SET reason = %(reason)s WHERE id = %(id)s"
-
-_SHOWN_TO_APPROVER = ("promotion_id", "extension_id", "proposer", "from_scope", "to_scope")
+_SHOWN_TO_APPROVER = ("promotion_id", "extension_id", "proposer", "from_scope", "to_scope", "follows")
 
 
 def accept_proposal(
@@ -49,30 +34,35 @@ def accept_proposal(
     if width(to_scope) <= width(from_scope):
         raise InvalidRequest("to_scope: must be wider than from_scope; the order is project, user, org.")
     source = ensure_scope(db, grant, from_scope, "from_scope")
-    uids = [item["uid"] for item in items]
-    db.execute(_HOLD, uids=uids)
-    found = find_memories(db, grant, uids)
+    target = ensure_scope(db, grant, to_scope)
+    # So that a correction, a deletion or the same proposal from someone else comes wholly before this one or after.
+    lock_scope(db, grant.corpus, source)
+    found = find_memories(db, grant, [item["uid"] for item in items])
     ids = [_promotable(f"items[{n}]", item, found.get(item["uid"]), source) for n, item in enumerate(items)]
-    uid = f"pro_{secrets.token_hex(12)}"
-    db.execute(
-        _PROPOSE,
-        uid=uid,
-        corpus=grant.corpus,
-        proposer=grant.principal,
-        source=source,
-        target=ensure_scope(db, grant, to_scope),
-        extension_id=extension_id,
-        proposed_at=proposed_at,
-        ids=list(dict.fromkeys(ids)),
-    )
+    covered = proposals.covering(db, ids, target)
+    proposals.second(db, {promotion["id"] for promotion in covered.values()}, grant.principal)
+    if fresh := [memory_id for memory_id in dict.fromkeys(ids) if memory_id not in covered]:
+        uid = proposals.propose(
+            db,
+            grant.corpus,
+            fresh,
+            proposer=grant.principal,
+            source=source,
+            target=target,
+            extension_id=extension_id,
+            proposed_at=proposed_at,
+        )
+    else:
+        uid = covered[ids[0]]["uid"]
     return Work(Kind.PROPOSE_PROMOTION, {"promotion_id": uid})
 
 
 def put_to_approver(run: Run) -> Json:
+    """The proposal of a correction has no caller, so this reads it without a grant."""
     uid = run.payload["promotion_id"]
     # Not on `run.db`, so that no transaction is open while the approver thinks.
     with run.runtime.catalog.reading() as db:
-        shown = get_promotion(db, run.grant, uid)
+        (shown,) = described(db, [promotion_by_uid(db, run.corpus, uid)])
     if shown["state"] == "proposed":
         proposal = {
             **{name: shown[name] for name in _SHOWN_TO_APPROVER},
@@ -81,15 +71,16 @@ def put_to_approver(run: Run) -> Json:
             "items": [{"uid": item["uid"], "content": item["content"]} for item in shown["items"]],
         }
         verdict = configured_approver(run.runtime)(proposal)
-        promotion = lock_promotion(run, uid)
+        lock_promotions(run)
+        promotion = promotion_by_uid(run.db, run.corpus, uid)
         # A person may have decided meanwhile.
         if promotion["state"] == "proposed" and verdict.approved:
             try:
                 apply(run, promotion, decided_by=verdict.decided_by, reason=verdict.reason)
             except RevisionConflict as outdated:
-                run.db.execute(_RECORD_REASON, id=promotion["id"], reason=str(outdated))
+                proposals.record_reason(run.db, [promotion["id"]], str(outdated))
         elif promotion["state"] == "proposed":
-            run.db.execute(_RECORD_REASON, id=promotion["id"], reason=verdict.reason)
+            proposals.record_reason(run.db, [promotion["id"]], verdict.reason)
     return {"promotion_id": uid}
 
 

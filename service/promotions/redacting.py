@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from backstory.redaction import redact
 from service.catalog import Db, Row
+from service.memories.proposals import replace_reason
 
 AT_ONCE = 500
 
@@ -12,7 +13,6 @@ _NEXT = f"""
 SELECT id, reason FROM promotions WHERE corpus = %(corpus)s AND id > %(after)s AND reason IS NOT NULL
 ORDER BY id LIMIT {AT_ONCE}
 """
-_REWRITE = "UPDATE promotions SET reason = %(new)s WHERE id = %(id)s AND reason = %(reason)s"
 
 
 def next_promotions(db: Db, corpus: str, after: int) -> list[Row]:
@@ -20,5 +20,5 @@ def next_promotions(db: Db, corpus: str, after: int) -> list[Row]:
 
 
 def redact_reasons(db: Db, promotions: Sequence[Row]) -> Counter[str]:
-    changed = [each | {"new": new} for each in promotions if (new := redact(each["reason"])) != each["reason"]]
-    return Counter(promotions=sum(db.execute(_REWRITE, **each) for each in changed))
+    changed = [(each["id"], each["reason"], redact(each["reason"])) for each in promotions]
+    return Counter(promotions=sum(replace_reason(db, each, old, new) for each, old, new in changed if new != old))

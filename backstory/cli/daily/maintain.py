@@ -35,7 +35,7 @@ fraction = click.FloatRange(0, 1)
 
 @click.group(cls=GroupWithDefault)
 def maintain() -> None:
-    """Tidy a scope's memories, preview that, or take it back.
+    """Tidy a scope's memories, preview that, apply a preview, or take a run back.
 
     `backstory maintain --dry-run` previews a run on this folder's project. `maintain run --help` has the options.
     """
@@ -66,6 +66,21 @@ def run(client: Client, scope: str | None, project: str | None, yes: bool, limit
     client.job_timeout = LONG_JOB_SECONDS
     done = client.maintain(scope, **options)
     return _report(client, done, limit)._replace(exit_code=int(done["state"] in ("stopped", "incomplete")))
+
+
+@maintain.command()
+@run_argument
+@click.option("--force", is_flag=True, help="Retire over a fifth of the scope, if the preview does.")
+@yes_option
+@limit_option(CHANGES_SHOWN)
+@reports
+def apply(client: Client, run_id: str, force: bool, yes: bool, limit: int) -> Report:
+    """Make those of a preview's changes that still hold, and no others."""
+    preview = client.maintenance_run(run_id)
+    if doomed := sum(actions.get("delete", 0) for actions in preview["counts"].values()):
+        confirm(f"Delete {counted(doomed, 'memory', 'memories')} of {preview['scope']}? This can't be undone.", yes=yes)
+    client.job_timeout = LONG_JOB_SECONDS
+    return _report(client, client.apply_maintenance(run_id, force=force), limit)
 
 
 @maintain.command()
@@ -117,6 +132,7 @@ def _described(done: MaintenanceRun, changes: Sequence[MaintenanceChange]) -> It
     yield from facts(
         started=f"{when(done['started_at'])} by {_by(done)}",
         **{stage: tally(actions) for stage, actions in done["counts"].items()},
+        applies=done["preview"],
         skipped=done["skipped"] or None,
         undone=done["undo"] and f"{when(done['undone_at'])} by {done['undone_by']} ({tally(done['undo'])})",
     )
@@ -124,19 +140,24 @@ def _described(done: MaintenanceRun, changes: Sequence[MaintenanceChange]) -> It
         yield from _change(change)
     if done["detail"]:
         yield warning(done["detail"])
-    if done["total"] > len(changes) > 0:
-        rest = counted(done["total"] - len(changes), "more change")
+    shown = sum(change["state"] != "skipped" for change in changes)
+    if changes and done["total"] > shown:
+        rest = counted(done["total"] - shown, "more change")
         yield hint(f"{rest}: backstory maintain show {done['run_id']} --limit 0")
     if not done["total"] and done["state"] != "running":
-        yield hint("There was nothing to change.")
-    elif done["state"] == "previewed":
-        yield hint("This was a dry run. Nothing changed.")
+        yield hint("Nothing was changed." if done["skipped"] else "There was nothing to change.")
+    elif done["applied_as"]:
+        yield hint(f"It was applied as {done['applied_as']}.")
+    elif done["state"] in ("previewed", "stopped"):
+        force = " --force" if done["state"] == "stopped" else ""
+        yield hint("This was a dry run. Nothing changed." if done["dry_run"] else "Nothing changed.")
+        yield hint(f"To make these changes: backstory maintain apply {done['run_id']}{force}")
     elif done["state"] in ("applied", "incomplete"):
         yield hint(f"To take it back: backstory maintain undo {done['run_id']}")
 
 
 def _change(change: MaintenanceChange) -> Iterator[str]:
-    state = change["state"].replace("_", " ") if change["state"] in ("undone", "left_alone") else None
+    state = {"undone": "undone", "left_alone": "left alone", "skipped": "skipped: no longer holds"}.get(change["state"])
     yield "\n" + heading(change["action"].replace("_", " "), change["uid"], change["reason"], state and f"[{state}]")
     if change["content"]:
         yield quoted(shortened(one_line(change["content"]), MEMORY_CHARS))

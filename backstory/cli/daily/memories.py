@@ -124,6 +124,8 @@ def _described(memory: LinkedMemory) -> Iterator[str]:
     yield from facts(
         stored=f"{when(memory['created_at'])} by {memory['author']}",
         status=memory["status"] + (f" ({memory['status_reason']})" if memory["status_reason"] else ""),
+        merged_into=memory["merged_into"],
+        corrected_into=memory["corrected_into"],
         importance=memory["importance"],
         confidence=f"{memory['confidence']:.2f}, now {memory['effective_confidence']:.2f}",
         source=memory["source"],
@@ -139,7 +141,7 @@ def _described(memory: LinkedMemory) -> Iterator[str]:
 @reports
 def pin(client: Client, uid: str) -> Report:
     """Keep a memory first in the brief, and never retire it."""
-    return Report(client.update_memory(uid, pinned=True), [f"Pinned {label(uid)}."])
+    return _changed("Pinned", uid, client.update_memory(uid, pinned=True))
 
 
 @memories.command()
@@ -147,7 +149,31 @@ def pin(client: Client, uid: str) -> Report:
 @reports
 def unpin(client: Client, uid: str) -> Report:
     """Make a pinned memory an ordinary one."""
-    return Report(client.update_memory(uid, pinned=False), [f"Unpinned {label(uid)}."])
+    return _changed("Unpinned", uid, client.update_memory(uid, pinned=False))
+
+
+@memories.command()
+@uid_argument
+@reports
+def retire(client: Client, uid: str) -> Report:
+    """Take a memory and its promoted copies out of recall, until it is restored."""
+    return _changed("Retired", uid, client.update_memory(uid, status="stale"))
+
+
+@memories.command()
+@uid_argument
+@reports
+def restore(client: Client, uid: str) -> Report:
+    """Put a memory back into recall. If it was corrected, this undoes the correction."""
+    return _changed("Restored", uid, client.update_memory(uid, status="active"))
+
+
+def _changed(verb: str, named: str, memory: LinkedMemory) -> Report:
+    if memory["uid"] == named:
+        return Report(memory, [f"{verb} {label(named)}."])
+    said = f"{verb} {label(memory['uid'])}, which {label(named)} was merged into."
+    # A token that can't read is sent no text.
+    return Report(memory, [said, quoted(memory["content"])] if memory.get("content") else [said])
 
 
 @memories.command()
@@ -167,7 +193,19 @@ def correct(client: Client, uid: str, text: tuple[str, ...]) -> Report:
 @reports
 def delete(client: Client, uid: str, yes: bool) -> Report:
     """Delete a memory for good, with its copies and abstractions."""
-    memory = client.memory(uid)
-    confirm(f"Delete this from {memory['scope']}? This can't be undone.", [quoted(memory["content"])], yes=yes)
-    receipt = client.delete_memory(uid)
-    return Report(receipt, [f"Deleted {label(uid)} ({tally(receipt)})."])
+    named = client.memory(uid)
+    memory = client.memory(named["merged_into"]) if named["merged_into"] else named
+    confirm(f"Delete this from {memory['scope']}? This can't be undone.", _at_stake(client, uid, memory), yes=yes)
+    receipt = client.delete_memory(memory["uid"])
+    restored = [hint(f"{each}, which it corrected, is live again.") for each in memory["deletion_restores"]]
+    return Report(receipt, [f"Deleted {label(memory['uid'])} ({tally(receipt)}).", *restored])
+
+
+def _at_stake(client: Client, named: str, memory: LinkedMemory) -> Iterator[str]:
+    if memory["uid"] != named:
+        yield f"{label(named)} was merged into this memory, so both go:"
+    yield heading(memory["uid"], *marks(memory))
+    yield quoted(memory["content"])
+    for uid in memory["deletion_restores"]:
+        yield "What it corrected will be live again:"
+        yield quoted(client.memory(uid)["content"])

@@ -103,7 +103,7 @@ def decline(client: Client, promotion_id: str, reason: str | None) -> Report:
 @reason_option
 @reports
 def revoke(client: Client, promotion_id: str, reason: str | None) -> Report:
-    """Delete the copies that an applied promotion made."""
+    """Delete the copies that an applied promotion made, with their corrections."""
     return _decided(client.revoke_promotion(promotion_id, reason))
 
 
@@ -113,12 +113,13 @@ def _decided(promotion: Promotion) -> Report:
 
 def _described(promotion: Promotion) -> Iterator[str]:
     def signed(who: str | None, timestamp: str | None) -> str | None:
-        return who and f"{when(timestamp)} by {who}"
+        return timestamp and (f"{when(timestamp)} by {who}" if who else when(timestamp))
 
     yield heading(promotion["promotion_id"], promotion["state"])
     yield from facts(
         scopes=f"{promotion['from_scope']} to {promotion['to_scope']}",
         proposed=signed(promotion["proposer"], promotion["proposed_at"]),
+        follows=promotion["follows"],
         extension=promotion["extension_id"],
         decided=signed(promotion["decided_by"], promotion["decided_at"]),
         revoked=signed(promotion["revoked_by"], promotion["revoked_at"]),
@@ -126,5 +127,8 @@ def _described(promotion: Promotion) -> Iterator[str]:
         copies=", ".join(promotion["copies"]),
     )
     for item in promotion["items"]:
-        yield "\n" + heading(item["uid"], item["status"])
+        yield "\n" + heading(item["uid"], item["status"], "out of date" if item["outdated"] else None)
         yield quoted(item["content"])
+        if item["corrects"]:
+            yield "in place of:"
+            yield quoted(item["corrects"])

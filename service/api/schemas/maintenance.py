@@ -46,6 +46,10 @@ class MaintenanceRequest(Request):
             raise ValidationError("It needs retire_below or the collector, to say what to delete.", "hard_delete")
 
 
+class Application(Request):
+    force = Flag(metadata={"description": "Retire over a fifth of the scope, if the preview does."})
+
+
 class RunListQuery(Request):
     scope = ScopeName()
     limit = Whole(1, 200, strict=False, load_default=50)
@@ -59,7 +63,7 @@ class ChangesQuery(Request):
 
 _RUN: dict[str, fields.Field[Any]] = {
     **{name: fields.String() for name in ("run_id", "scope")},
-    **{name: maybe_string() for name in ("detail", "started_by", "undone_by")},
+    **{name: maybe_string() for name in ("detail", "started_by", "undone_by", "preview", "applied_as")},
     **{name: maybe_time() for name in ("started_at", "finished_at", "undone_at")},
     **{name: fields.Integer() for name in ("total", "skipped")},
     "state": one_of("running", "previewed", "stopped", "applied", "incomplete", "undone"),
@@ -75,7 +79,7 @@ _Change = shape(
     "MaintenanceChange",
     stage=one_of(*(stage.value for stage in Stage)),
     action=one_of(*(action.value for action in Action)),
-    state=one_of("planned", "applied", "undone", "left_alone"),
+    state=one_of("planned", "applied", "skipped", "undone", "left_alone"),
     reason=fields.String(),
     **{name: maybe_string() for name in ("uid", "content", "target", "target_content")},
     sources=strings(),

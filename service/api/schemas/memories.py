@@ -150,6 +150,11 @@ _EDGE_TYPE = one_of(*(edge.value for edge in Edge))
 LinkedMemory = shape(
     "LinkedMemory",
     **_MEMORY,
+    merged_into=fields.String(
+        allow_none=True, metadata={"description": "The memory that makes its statement now, on which changes act."}
+    ),
+    corrected_into=fields.String(allow_none=True, metadata={"description": "The latest wording, if it was corrected."}),
+    deletion_restores=fields.List(fields.String(), metadata={"description": "What is live again if it is deleted."}),
     edges=many(shape("Edge", type=_EDGE_TYPE, target=fields.String())),
     linked_from=many(shape("IncomingEdge", type=_EDGE_TYPE, source=fields.String())),
 )

@@ -49,10 +49,17 @@ class PromotionListQuery(Request):
 Promotion = shape(
     "Promotion",
     **{name: fields.String() for name in ("promotion_id", "from_scope", "to_scope", "proposer")},
-    **{name: maybe_string() for name in ("extension_id", "decided_by", "reason", "revoked_by")},
+    **{name: maybe_string() for name in ("extension_id", "decided_by", "reason", "revoked_by", "follows")},
     **{name: maybe_time() for name in ("proposed_at", "decided_at", "revoked_at")},
     state=one_of(*STATES),
-    items=many(shape("PromotionItem", uid=fields.String(), content=fields.String(), status=fields.String())),
+    items=many(
+        shape(
+            "PromotionItem",
+            **{name: fields.String() for name in ("uid", "content", "status")},
+            outdated=fields.Boolean(),
+            corrects=maybe_string(),
+        )
+    ),
     copies=strings(),
 )
 PromotionList = shape("PromotionList", promotions=many(Promotion), next_cursor=maybe_string())

@@ -8,7 +8,7 @@ const MISSING = ["not_found", "evidence_unavailable"];
 const PASSING = ["unreachable", "dependency_unavailable", "internal"];
 const TONES = {
   good: ["active", "applied"],
-  warn: ["proposed", "stopped", "incomplete", "stale", "left_alone"],
+  warn: ["proposed", "stopped", "incomplete", "stale", "skipped", "left_alone"],
   info: ["new", "running", "previewed"],
 };
 

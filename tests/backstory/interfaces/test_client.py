@@ -83,7 +83,8 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert client.promotion(declined)["reason"] == "Too narrow."
     assert [each["promotion_id"] for each in client.promotions(state="revoked")] == [approved]
 
-    run_id = typed(client.maintain("project:api"), answers.MaintenanceReport)["run_id"]
+    preview = typed(client.maintain("project:api", dry_run=True), answers.MaintenanceReport)
+    run_id = typed(client.apply_maintenance(preview["run_id"]), answers.MaintenanceReport)["run_id"]
     assert client.maintenance_run(run_id)["changes"] == list(client.maintenance_changes(run_id))
     assert typed(client.undo_maintenance(run_id), answers.MaintenanceReport)["state"] == "undone"
     assert typed(list(client.maintenance_runs("project:api")), list[answers.MaintenanceRun])
@@ -157,9 +158,9 @@ def test_a_lost_answer_starts_no_second_job(ana, client):
     unlucky = Client(ana.url, ana.token, http_transport=wire)
     unlucky.propose_promotion([uid], "user", from_scope="project:api")
     assert len(wire.requests) == 2
-    assert len(list(client.promotions())) == 1
+    assert [job["kind"] for job in client.jobs()].count("promotion.propose") == 1
     unlucky.propose_promotion([uid], "user", from_scope="project:api")
-    assert len(list(client.promotions())) == 2
+    assert [job["kind"] for job in client.jobs()].count("promotion.propose") == 2
 
 
 def test_it_keeps_polling_a_server_that_will_not_wait(ana):

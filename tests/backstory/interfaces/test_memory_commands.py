@@ -100,3 +100,29 @@ def test_a_run_that_stops_itself_exits_with_its_reason(run, ana):
     flush(ana, "s1", *(f"Service {n} listens on port {8000 + n}." for n in range(25)))
     assert "over a fifth" in run("maintain", "--retire-below", 0.9, exits=1).stderr
     assert len(contents(ana)) == 25
+
+
+def test_the_prompt_and_the_answer_name_the_memory_that_really_changes(run, ana, in_terminal):
+    survivor, merged = remember(ana, "The queue is Kafka.", pinned=True), remember(ana, "queue is Kafka")
+    run("maintain")
+    assert f"{survivor}, which {merged} was merged into" in run("memories", "pin", merged).stdout
+    run("memories", "retire", merged)
+    assert contents(ana) == []
+    run("memories", "restore", merged)
+    asked = in_terminal("memories", "delete", merged, typed="y\n").partition("Delete this")[0]
+    assert all(part in asked for part in (survivor, "pinned", "The queue is Kafka."))
+    assert contents(ana, status="all") == []
+
+
+def test_a_preview_is_applied_and_says_what_fell_away(run, ana):
+    edited, _ = flush(ana, "s1", "Edited since.", "Untouched.")["stored"]
+    preview = run("maintain", "--dry-run", "--json")["run_id"]
+    shown = run("maintain", "show", preview)
+    assert f"backstory maintain apply {preview}" in shown.stdout + shown.stderr
+    run("memories", "retire", edited)
+    assert "no longer holds]\n" in run("maintain", "apply", preview).stdout
+    applied = run("maintain", "apply", preview, "--json")
+    assert [(change["state"], change["content"]) for change in applied["changes"]] == [
+        ("skipped", "Edited since."),
+        ("applied", "Untouched."),
+    ]

@@ -181,6 +181,18 @@ def test_a_memory_is_added_pinned_corrected_and_deleted(page, visit, api):
     assert recalled(ana) == []
 
 
+def test_a_merged_memorys_page_shows_the_one_that_would_change(page, visit, api):
+    ana = api()
+    remember(ana, "The queue is Kafka.", pinned=True)
+    merged = remember(ana, "queue is Kafka")
+    ana.job("POST", "/v2/maintenance", scope="project:api")
+    visit("memory", ana, id=merged)
+    expect(page.locator(".panel", has_text="Merged into")).to_contain_text("The queue is Kafka.")
+    expect(button(page, "Pin")).to_have_attribute("aria-pressed", "true")
+    button(page, "Delete…").click()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"pinned memory.*merged.*The queue is Kafka\."))
+
+
 def test_the_inbox_approves_declines_and_shows_a_refusal(page, visit, api):
     ana = api()
     uids = {text: remember(ana, text) for text in ("Deploy on Tuesdays.", "Skip the tests.", "Use Python 2.")}
@@ -216,11 +228,13 @@ def test_maintenance_is_previewed_applied_and_undone(page, visit, api):
     button(page, "Preview").click()
     expect(page.locator(".change")).to_have_text(re.compile("Retire.*The cache may be cold"))
     assert recalled(ana) == ["The cache may be cold."]
+    latecomer = remember(ana, "The preview never showed this.", confidence=0.7)
 
     button(page, "Apply…").click()
     confirm(page, "Apply")
     expect(page.get_by_role("heading", name="1 retired")).to_be_visible()
-    assert recalled(ana) == []
+    assert recalled(ana) == ["The preview never showed this."]
+    ana.job("DELETE", f"/v2/memories/{latecomer}")
 
     button(page, "Undo…").click()
     confirm(page, "Undo")

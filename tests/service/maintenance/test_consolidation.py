@@ -18,7 +18,8 @@ LOOK_ALIKES = [
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        ("The cache uses Redis.", "cache uses redis"),
+        ("The cache uses Redis.", "cache uses Redis"),
+        ("Lint first. Then push.", "lint first. then push"),
         ("Don\u2019t retry on 409!", "do not  retry on 409"),
         ("After a deploy, run the tests", "after deploy run tests"),
         ("Caf\u00e9 opens late", "cafe\u0301 opens late"),
@@ -32,6 +33,13 @@ def test_rewordings_are_one_statement(one, other):
     ("one", "other"),
     [
         *LOOK_ALIKES,
+        ("branch Main", "branch main"),
+        ("use the module Queue here", "use the module queue here"),
+        ("Default branch: Main", "Default branch: main"),
+        ("develop vs. Main", "develop vs. main"),
+        ("Zweig \u00dcbung", "Zweig \u00fcbung"),
+        ("the country is NO", "the country is no"),
+        ("PATH is read", "path is read"),
         ("pass -v", "pass -V"),
         ("set API_KEY", "set api_key"),
         ("limit is 10 Mb", "limit is 10 mb"),
@@ -99,7 +107,7 @@ def test_likeness_does_not_chain_and_an_empty_run_leaves_a_record(keeper):
 def test_a_restatement_is_merged_in_and_its_support_outlives_the_first_session(keeper):
     (survivor,) = keeper.flush("s1", "The cache uses Redis.")
     keeper.run()
-    (restatement,) = keeper.flush("s2", {"content": "cache uses redis", "importance": 9})
+    (restatement,) = keeper.flush("s2", {"content": "cache uses Redis", "importance": 9})
     run = keeper.run()
     assert [(c["action"], c["uid"], c["target"]) for c in run["changes"]] == [
         ("merge", restatement, survivor),

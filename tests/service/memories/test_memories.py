@@ -47,7 +47,7 @@ def test_a_correction_supersedes_and_a_status_can_be_set_back(api):
     assert recalled(ana, "pool") == contents(ana) == ["The pool holds 200."]
     assert recalled(ana, "pool", status="superseded") == contents(ana, status="superseded") == ["The pool holds 20."]
     restored = ana.job("PATCH", f"/v2/memories/{old}", status="active", pinned=True)
-    assert (restored["status"], restored["pinned"], len(recalled(ana, "pool"))) == ("active", True, 2)
+    assert (restored["status"], restored["pinned"], recalled(ana, "pool")) == ("active", True, ["The pool holds 20."])
 
 
 def test_a_memory_has_one_correction_even_after_a_merge(api):

@@ -119,7 +119,8 @@ export function memoryRow(memory, { highlighter = new Highlighter(), brief = fal
       level && "Summary",
       brief ? [] : about,
     ),
-    !brief && pinButton(memory),
+    // A pin on a merged memory would go to the one that it was merged into, which this row does not show.
+    !brief && ["new", "active"].includes(memory.status) && pinButton(memory),
   );
 }
 

@@ -20,27 +20,44 @@ const isLive = ({ status }) => status === "new" || status === "active";
 
 export async function render(parameters) {
   const memory = await get(route(parameters.get("id")));
-  const { scope, content } = memory;
+  const { scope, content, merged_into: survivorId } = memory;
+  // Pinning, correcting or deleting a merged memory changes the one that it was merged into.
+  const standing = survivorId ? await get(route(survivorId)) : memory;
   const scopeLink = h("a", { href: address("memories", { scope }) }, scopeName(scope));
   const statement = h("section.panel", h("p.statement.text", { dir: "auto" }, content));
+  const merged = survivorId && mergedInto(standing);
   return {
     title: "Memory",
     content: [
-      ui.heading("Memory", ui.meta(scopeLink, ui.stateBadge(memory.status)), actions(memory)),
-      h("div.with-aside", h("div.stack", statement, support(memory), links(memory)), details(memory)),
+      ui.heading("Memory", ui.meta(scopeLink, ui.stateBadge(memory.status)), actions(memory, standing)),
+      h("div.with-aside", h("div.stack", statement, merged, support(memory), links(memory)), details(memory)),
     ],
   };
 }
 
-function actions(memory) {
+function mergedInto({ uid, content, status }) {
+  return ui.panel(
+    "Merged into",
+    h("p.text", { dir: "auto" }, h("a", { href: address("memory", { id: uid }) }, content)),
+    ui.meta(ui.stateBadge(status), "Pinning or deleting here changes that memory."),
+  );
+}
+
+function actions(memory, standing) {
   const changes = isLive(memory)
     ? [
         ui.action("button", "Correct…", () => correct(memory)),
         memory.scope !== "org" && ui.action("button", "Promote…", () => promote(memory)),
       ]
-    : ui.action("button", "Restore", () => job("PATCH", route(memory.uid), { status: "active" }).then(refresh));
-  const removal = may.delete(memory) && ui.action("button.caution", "Delete…", () => remove(memory));
-  return [pinButton(memory), may.change(memory.scope) && changes, removal];
+    : ui.action("button", "Restore", () => restore(memory));
+  const removal = may.delete(standing) && ui.action("button.caution", "Delete…", () => remove(standing, memory));
+  return [pinButton(standing), may.change(memory.scope) && changes, removal];
+}
+
+async function restore({ uid, corrected_into: correctionId }) {
+  await job("PATCH", route(uid), { status: "active" });
+  if (correctionId) ui.toast("Restored. The correction is undone.");
+  return refresh();
 }
 
 function details(memory) {
@@ -102,17 +119,13 @@ function links({ edges, linked_from: incoming }) {
   );
 }
 
-function correct({ uid, content }) {
-  const act = async (fields) => {
-    // Read afresh, since the pin may have changed on this page.
-    const { scope, importance, decay, pinned } = await get(route(uid));
-    return job("POST", "/v2/memories", { ...fields, scope, importance, decay, pinned, supersedes: uid });
-  };
+function correct({ uid, scope, content }) {
+  const act = (fields) => job("POST", "/v2/memories", { ...fields, scope, supersedes: uid });
   ask({
     title: "Correct this memory",
     content: [
       contentField(content),
-      h("p.quiet", "The old wording is kept, as superseded, and is no longer recalled."),
+      h("p.quiet", "The old wording is kept, as superseded. Neither it nor its promoted copies are recalled."),
     ],
     verb: "Save",
     act,
@@ -134,12 +147,17 @@ function promote({ uid, scope, content }) {
   });
 }
 
-function remove({ uid, scope, content }) {
+async function remove({ uid, scope }, opened) {
+  // Read afresh, since the pin may have changed on this page.
+  const { content, pinned, deletion_restores: restoredIds } = await get(route(uid));
+  const restored = await Promise.all(restoredIds.map((id) => get(route(id))));
   ask({
-    title: "Delete this memory?",
+    title: pinned ? "Delete this pinned memory?" : "Delete this memory?",
     content: [
+      opened.uid !== uid && h("p", "The memory that you opened was merged into this one, so both go."),
       h("blockquote", content),
       h("p", "Its promoted copies and the summaries made from it go too. This can't be undone."),
+      restored.map((old) => [h("p", "What it corrected will be recalled again:"), h("blockquote", old.content)]),
     ],
     verb: "Delete",
     dangerous: true,

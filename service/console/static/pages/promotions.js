@@ -47,13 +47,14 @@ function card(promotion) {
   return h(
     "li.panel.promotion",
     h("div.spread", h("h2.route", place(promotion.from_scope), "to", place(promotion.to_scope)), stateBadge(state)),
-    items.map((item) => h("blockquote", { dir: "auto" }, item.content, outdated(item))),
+    items.map((item) => [
+      h("blockquote", { dir: "auto" }, item.content, item.outdated && [" ", stateBadge(item.status)]),
+      item.corrects && h("p.quiet", { dir: "auto" }, `In place of: ${item.corrects}`),
+    ]),
     reason && (state === "proposed" ? h("p.quiet", reason) : h("p.text", h("strong", "Reason: "), reason)),
     h("div.spread", meta(history), may.decide() && h("div.actions", decisions(promotion))),
   );
 }
-
-const outdated = ({ status }) => ["superseded", "stale"].includes(status) && [" ", stateBadge(status)];
 
 function decisions({ promotion_id: id, state }) {
   const decide = (decision, reason) =>
@@ -73,7 +74,8 @@ function decisions({ promotion_id: id, state }) {
         done: () => finish(outcome),
       }),
     );
-  if (state === "applied") return withReason("Revoke", "The copies are deleted. The originals stay.", "Revoked.");
+  if (state === "applied")
+    return withReason("Revoke", "The copies and their corrections are deleted. The originals stay.", "Revoked.");
   if (state !== "proposed") return null;
   return [
     withReason("Decline", "Nothing is copied, and the proposal is closed for good.", "Declined."),

@@ -48,12 +48,13 @@ export function summary(run) {
   const parts = [...totals].map(
     ([name, changes]) => `${number(changes)} ${isPlan(run) ? "to " : ""}${verb(run, name)}`,
   );
-  return parts.join(", ") || (run.state === "running" ? "under way" : "nothing to change");
+  const otherwise = run.skipped ? "nothing changed" : "nothing to change";
+  return parts.join(", ") || (run.state === "running" ? "under way" : otherwise);
 }
 
-function noChanges({ state, total }) {
+function noChanges({ state, total, skipped }) {
   if (state === "running") return empty("maintenance", "Under way", action("button", "Look again", refresh));
-  if (total)
+  if (total || skipped)
     return empty("maintenance", "No changes to show", h("p", "The memories that it concerned have been deleted."));
   return empty("maintenance", "Nothing to change", h("p", "The scope was tidy already."));
 }
@@ -63,9 +64,10 @@ function changeRow(run, { action: name, reason, state, uid, content, target, tar
   return h(
     "li.change",
     meta(
-      h("strong", sentenceCase(verb(run, name))),
+      h("strong", sentenceCase(state === "skipped" ? ACTIONS[name][0] : verb(run, name))),
       reason,
-      ["undone", "left_alone"].includes(state) && stateBadge(state),
+      ["skipped", "undone", "left_alone"].includes(state) && stateBadge(state),
+      state === "skipped" && "it no longer held",
     ),
     uid && content
       ? link("a.lead.plain", uid, content)
@@ -80,6 +82,7 @@ function details({ options, undo, skipped, total, ...run }) {
     facts(
       ["Changes", number(total)],
       ["Skipped, as changed meanwhile", skipped && number(skipped)],
+      ["Applies", run.preview && h("a", { href: address("run", { id: run.preview }) }, "A preview")],
       ["Keeps from", `${percent(options.keep_from)} confidence`],
       ["Retires below", options.retire_below === null ? "Never" : `${percent(options.retire_below)} confidence`],
       ["Summaries", options.abstractor ? sentenceCase(options.abstractor) : "None"],
@@ -96,22 +99,22 @@ function details({ options, undo, skipped, total, ...run }) {
 
 function actions(run) {
   if (!run.total) return null;
+  if (run.applied_as) return h("a", { href: address("run", { id: run.applied_as }) }, "Applied: see the run");
   if (isPlan(run)) return action("button.primary", run.detail ? "Apply anyway…" : "Apply…", () => apply(run));
   return ["applied", "incomplete"].includes(run.state) && action("button", "Undo…", () => undo(run));
 }
 
-function apply({ scope, options, detail }) {
+function apply({ run_id: previewId, options, detail }) {
   const reversal = options.hard_delete ? "What it deletes is gone for good." : "You can undo it afterwards.";
   ask({
     title: "Apply these changes?",
     content: [
       detail && notice(detail),
-      h("p", `The scope is planned afresh, so what has changed since counts too. ${reversal}`),
+      h("p", `Only the changes shown here are made. Any that no longer hold are skipped, and listed. ${reversal}`),
     ],
     verb: "Apply",
     dangerous: options.hard_delete || Boolean(detail),
-    act: () =>
-      job("POST", "/v2/maintenance", { ...options, scope, dry_run: false, force: options.force || Boolean(detail) }),
+    act: () => job("POST", path`/v2/maintenance/${previewId}/apply`, { force: Boolean(detail) }),
     done: ({ run_id: id }) => go(address("run", { id })),
   });
 }
