@@ -10,6 +10,7 @@ from backstory.errors import BackstoryError
 
 COMMANDS = {
     "up": "server.up:up",
+    "service": "server.service:service",
     "import": "importing:import_transcripts",
     "connect": "connect:connect",
     "search": "daily.search:search",

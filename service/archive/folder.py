@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import re
 import shutil
 import tempfile
@@ -15,6 +14,7 @@ from typing import IO, Self
 import orjson
 import zstandard
 
+from backstory.common.durable import publish, sync_folder
 from service.foundation.content import Json, canonical_json
 
 SESSIONS, MANIFESTS, ERASED = "sessions", "manifests", "erased"
@@ -78,7 +78,7 @@ class SessionFolder:
             name = f"{number:06}-{digest.hexdigest()}.jsonl.zst"
             if expected_name not in (None, name):
                 raise ArchiveFault("the catalog's records are no longer those that were sealed")
-            _publish(file, self.path / name)
+            publish(file, self.path / name)
         # Erasure writes the tombstone and then clears the folder. Looking afterwards catches it even if the lock
         # that keeps the two apart was lost with its connection.
         if self.tombstone.exists():
@@ -93,7 +93,7 @@ class SessionFolder:
 
     def remove(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)
-        _sync(self.path)
+        sync_folder(self.path)
 
     def remove_unfinished(self) -> None:
         """What a writer that was killed has left."""
@@ -105,7 +105,7 @@ class SessionFolder:
         self.manifest.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             shutil.rmtree(self.path)
-            _sync(self.path.parent)
+            sync_folder(self.path.parent)
         return count
 
 
@@ -141,7 +141,7 @@ def read_lines(path: Path) -> Iterator[Json]:
 def _write_json(path: Path, value: Json) -> None:
     with _unfinished(path.parent) as file:
         file.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
-        _publish(file, path)
+        publish(file, path)
 
 
 @contextmanager
@@ -154,24 +154,8 @@ def _unfinished(folder: Path) -> Iterator[IO[bytes]]:
             Path(file.name).unlink(missing_ok=True)
 
 
-def _publish(file: IO[bytes], path: Path) -> None:
-    file.flush()
-    os.fsync(file.fileno())
-    Path(file.name).replace(path)
-    _sync(path.parent)
-
-
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
-        _sync(folder.parent)
-
-
-def _sync(folder: Path) -> None:
-    """A file's name is only as durable as its folder."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync_folder(folder.parent)

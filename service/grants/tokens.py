@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from marshmallow import Schema, ValidationError, fields, validate
 
+from backstory.common.durable import publish
 from service.foundation.settings import PREFIX, SettingsError
 from service.foundation.validation import Identifier, describe_errors
 from service.grants.grant import Grant, Role
@@ -94,15 +95,13 @@ class TokenFile:
     def _write(self, grants: dict[str, Grant]) -> None:
         with tempfile.NamedTemporaryFile("w", dir=self.path.parent, delete=False, encoding="utf-8") as file:
             json.dump({digest: grant.to_json() for digest, grant in grants.items()}, file, indent=2)
-            file.flush()
-            os.fsync(file.fileno())
             if self.path.exists():
                 # The API may run as another user than the one who edits the file.
                 kept = self.path.stat()
                 os.fchmod(file.fileno(), kept.st_mode)
                 if os.geteuid() == 0:
                     os.fchown(file.fileno(), kept.st_uid, kept.st_gid)
-        Path(file.name).replace(self.path)
+            publish(file, self.path)
 
     def _fault(self, what: str) -> SettingsError:
         return SettingsError(f"{PREFIX}TOKENS: {self.path} {what}")

@@ -13,6 +13,7 @@ from urllib.parse import quote
 import psutil
 import psycopg
 
+from backstory.common.durable import sync_folder
 from service.foundation.settings import SettingsError
 from workers.processes import call_in_child, execute
 from workers.supervisor import Child, StartError, is_alive
@@ -40,7 +41,7 @@ OPTIONS = {
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
 }
-if sys.platform == "darwin":
+if os.uname().sysname == "Darwin":
     OPTIONS["wal_sync_method"] = "fsync_writethrough"  # a Mac's plain fsync stops at the disk's cache
 
 
@@ -157,6 +158,7 @@ class EmbeddedPostgres:
         for entry in sorted(draft.iterdir(), key=lambda entry: entry.name == "PG_VERSION"):
             entry.rename(self.folder / entry.name)
         draft.rmdir()
+        sync_folder(self.folder)  # or after a power cut, the data could be taken for an interrupted start's
 
 
 def create_database(sockets: Path) -> bool:

@@ -1,24 +1,13 @@
 """The secrets that a stack makes for itself, so that none has a default."""
 
-import os
 import secrets
-import tempfile
-from pathlib import Path
 
 import click
 
+from backstory.common.durable import write_private
 from service.foundation.settings import Settings
 
 FLOWER_USER = "backstory"
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file whole, readable by its owner alone."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
 
 
 def flower_login(settings: Settings) -> tuple[str, str]:

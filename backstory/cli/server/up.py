@@ -6,14 +6,15 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
 
-from backstory.cli.server.credentials import flower_login, write_private
+from backstory.cli.server.credentials import flower_login
 from backstory.cli.server.environment import become_server, one_line_errors, recordable, stack_settings
 from backstory.client import Client
+from backstory.common.durable import write_private
 from backstory.errors import BackstoryError
 from backstory.machine.home import LOCK_FILE, STACK_FILE, StackFile, default_home, home_folder, read_stack_file
 from service.foundation.errors import DependencyUnavailable
@@ -24,10 +25,16 @@ from service.grants.tokens import TokenFile
 FIRST_CORPUS = "local"
 
 
+def stack_options(command: Callable[..., None]) -> Callable[..., None]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    home = click.option("--home", type=folder, help="The stack's folder (BACKSTORY_HOME).")
+    port = click.option("--port", type=click.IntRange(1, 65535), help="The API's port. Default: 8790.")
+    flower = click.option("--flower", is_flag=True, help="Also run Flower, to watch the workers.")
+    return home(port(flower(command)))
+
+
 @click.command()
-@click.option("--home", type=click.Path(file_okay=False, path_type=Path), help="The stack's folder (BACKSTORY_HOME).")
-@click.option("--port", type=click.IntRange(1, 65535), help="The API's port. Default: 8790.")
-@click.option("--flower", is_flag=True, help="Also run Flower, to watch the workers.")
+@stack_options
 def up(home: Path | None, port: int | None, flower: bool) -> None:
     """Run the whole stack here, until Ctrl-C."""
     home = (home.expanduser() if home else home_folder()).resolve()
@@ -74,7 +81,8 @@ def ready_message(url: str, links: list[str], home: Path, command: str) -> str:
         setup.append(f"alias backstory={shlex.quote(command)}")
     steps = [*setup, "backstory import", 'backstory search "what did we decide about ..."', "backstory connect claude"]
     lines = [f"Backstory is ready at {url}", *(f"  {link}" for link in links), "", "Next, in another terminal:"]
-    return "\n".join([*lines, *(f"  {step}" for step in steps), "", "Ctrl-C stops it."])
+    ending = "Ctrl-C stops it. `backstory service install` keeps it running without a terminal."
+    return "\n".join([*lines, *(f"  {step}" for step in steps), "", ending])
 
 
 def own_command() -> str:
