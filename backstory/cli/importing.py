@@ -18,7 +18,7 @@ from backstory.importing.reports import FileReport, Outcome, SessionReport
 from backstory.machine.projects import storable_id
 from backstory.presenting.audiences import AUDIENCES, HOW_TO_SHARE
 from backstory.presenting.wording import counted
-from backstory.transcripts.locations import SAMPLE, files_in, usual_folders
+from backstory.transcripts.finding import SAMPLE, files_in, usual_places
 
 CLEAR_LINE = "\r\x1b[K"
 PROJECTS_LISTED = 10
@@ -45,8 +45,9 @@ def import_transcripts(
 ) -> None:
     """Import agents' transcripts.
 
-    Reads Claude Code, Codex, Copilot CLI, Gemini CLI, ChatGPT's export and plain {role, content} messages. With no
-    PATHS, it looks in every agent's usual folder. Only what the server lacks is sent, so it can be run again.
+    Reads Claude Code, Cline, Codex, Copilot CLI, Cursor, Gemini CLI, OpenCode, Pi, the exports of ChatGPT and
+    claude.ai, and plain {role, content} messages. With no PATHS, it looks in every agent's usual folder. Only what the
+    server lacks is sent, so it can be run again.
     """
     if project is not None and project != storable_id(project):
         raise click.BadParameter("give 1 to 512 bytes of printable text, other than `*`.", param_hint="--project")
@@ -54,7 +55,7 @@ def import_transcripts(
         raise click.UsageError("--sample takes no PATHS.")
     if sample:
         paths, project = (SAMPLE,), project or "sample"
-    if not (files := list(dict.fromkeys(files_in(paths or usual_folders())))):
+    if not (files := list(dict.fromkeys(files_in(paths or usual_places())))):
         where = ", ".join(map(str, paths)) or "the agents' usual folders"
         raise BackstoryError(f"No transcripts in {where}. `backstory import --sample` brings some to try.")
 

@@ -18,7 +18,8 @@ from backstory.importing.importer import Importer, affects_every_file, importer_
 from backstory.importing.origins import Origins
 from backstory.machine.projects import storable_id
 from backstory.redaction import redact
-from backstory.transcripts.locations import codex_folder, files_in
+from backstory.transcripts.finding import files_in
+from backstory.transcripts.locations import codex_folder
 
 POLL_SECONDS = 0.1
 # An agent may write its last message after it has run the hook, so every transcript is looked at a second time.

@@ -1,11 +1,13 @@
 """How much of a file has been sent, in the file's own bytes, which no change to readers or redaction can alter."""
 
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import zstandard
 
+from backstory.transcripts.databases import log_of
 from backstory.transcripts.documents import BLOCK_BYTES
 
 PACKED = (".zst", ".zip")
@@ -42,4 +44,8 @@ class Coverage(NamedTuple):
 def stamp_of(path: Path) -> str:
     """While it stays the same, the file need not be opened."""
     status = path.stat()
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    stamp = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    with suppress(OSError):  # Only a database has a log, and reading one may leave an empty log behind.
+        if ".json" not in path.name and (log := log_of(path.resolve()).stat()).st_size:
+            return f"{stamp} {log.st_size} {log.st_mtime_ns}"
+    return stamp

@@ -82,7 +82,8 @@ class Reading:
             for entry in transcript.entries(self._report.note, advance):
                 self._take(entry, source.offset)
                 is_in_lines = entry.byte_end > 0
-            coverage = Coverage(source.offset, source.checksum) if is_in_lines else self._whole_file()
+            if not transcript.is_from_a_database:
+                coverage = Coverage(source.offset, source.checksum) if is_in_lines else self._whole_file()
         except BrokenFile as error:
             damage = error
         uploads = {name: upload for name, upload in self._uploads.items() if upload}

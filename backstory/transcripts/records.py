@@ -4,10 +4,12 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+from backstory.transcripts.source import Item
 
 Record = dict[str, Any]
 
@@ -31,6 +33,9 @@ class Reader(ABC):
     """
 
     harness: str
+    # Patterns for paths in a folder that is imported: its SQLite files, and its JSON files that hold no session.
+    databases: tuple[str, ...] = ()
+    bookkeeping: tuple[str, ...] = ()
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -43,8 +48,19 @@ class Reader(ABC):
         self.problems: list[str] = []  # With the current item. Each goes on from the item's place, such as "line 3".
 
     @staticmethod
-    @abstractmethod
-    def recognises(item: Any) -> bool: ...
+    def usual_places() -> Iterable[Path]:
+        """The folders or files where the agent keeps its sessions on this machine. They need not exist."""
+        return ()
+
+    @staticmethod
+    def stored_items(path: Path, tables: set[str]) -> Iterator[Item] | None:
+        """Return the file's items, if they come from this agent's database. `tables` are the file's, if it has any."""
+        return None
+
+    @staticmethod
+    def recognises(item: Any) -> bool:
+        """Say whether an item of a JSON file shows that the file is this agent's."""
+        return False
 
     @abstractmethod
     def read(self, item: Any) -> Iterator[Record]: ...
@@ -88,6 +104,14 @@ def tool_result(content: Any, call_id: Any, *, is_error: object = False, exit_co
         "tool_use_id": str(call_id),
         "is_error": bool(is_error or exit_code),
     } | ({} if exit_code is None else {"exit_code": exit_code})
+
+
+def sidecar(path: Path) -> dict[str, Any]:
+    """Return the object in a small file that an agent keeps beside a session, or nothing: not every version does."""
+    with suppress(OSError, ValueError, RecursionError):
+        if path.is_file() and isinstance(content := json.loads(path.read_bytes()), dict):
+            return content
+    return {}
 
 
 def number_in(found: re.Match[str] | None) -> int | None:

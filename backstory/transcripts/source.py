@@ -98,7 +98,7 @@ class Source:
                 continue
             content = line.strip(b"\0 \t\r\n")  # A crash can leave a run of zeros.
             try:
-                values = [_parsed(content)] if content else []
+                values = [parsed(content)] if content else []
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", str(error)).removesuffix(" starting at").removesuffix(" at")
                 if not line.endswith(b"\n"):
@@ -116,7 +116,7 @@ class Source:
         self.checksum = zlib.crc32(data, self.checksum)
 
 
-def _parsed(line: bytes) -> Any:
+def parsed(line: bytes) -> Any:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:

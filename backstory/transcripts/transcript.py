@@ -6,19 +6,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from backstory.transcripts.chatgpt import ChatGpt
-from backstory.transcripts.claude_code import ClaudeCode
-from backstory.transcripts.codex import Codex
-from backstory.transcripts.copilot import Copilot
-from backstory.transcripts.gemini import Gemini
+from backstory.transcripts.databases import tables_in
 from backstory.transcripts.labels import Labels
 from backstory.transcripts.own_output import OwnOutput
-from backstory.transcripts.plain import Plain
+from backstory.transcripts.readers import READERS
 from backstory.transcripts.records import WRONG_SHAPE, Reader, Record, Session
 from backstory.transcripts.source import Item, NotATranscript, Report, Source
 from backstory.transcripts.tidy import tidy, timestamp_of
 
-READERS: tuple[type[Reader], ...] = (ClaudeCode, Codex, Copilot, Gemini, ChatGpt, Plain)
 ITEMS_TO_RECOGNISE_BY = 100
 UNKNOWN_FORMAT = "it is in no format that Backstory reads"
 
@@ -33,16 +28,30 @@ class Entry(NamedTuple):
 
 
 class Transcript:
-    """Keeps its place: while the file has only grown, `entries` can be called again for what is new."""
+    """Keeps its place: while a JSON file has only grown, `entries` can be called again for what is new."""
 
     def __init__(self, path: Path) -> None:
         self.source = Source(path)
+        self.is_from_a_database = False  # The file's own bytes then say nothing of how far it has been read.
         self._reader: Reader | None = None
         self._labels: defaultdict[Session, Labels] = defaultdict(Labels)
         self._own_output = OwnOutput()
 
     def entries(self, report: Report, advance: Callable[[int], None] = lambda _: None) -> Iterator[Entry]:
         """Yield the file's records in order. `report` is told of each part that can't be read."""
+        path, tables = self.source.path, tables_in(self.source.path)
+        for kind in READERS:
+            if (items := kind.stored_items(path, tables)) is not None:
+                self.is_from_a_database, reader = True, kind(path)
+                for item in items:
+                    advance(0)
+                    yield from self._entries_in(item, reader, report)
+                return
+        if tables:
+            raise NotATranscript(UNKNOWN_FORMAT)
+        yield from self._entries_in_json(report, advance)
+
+    def _entries_in_json(self, report: Report, advance: Callable[[int], None]) -> Iterator[Entry]:
         items = self.source.items(lambda problem: (report if self._reader else hold)(problem), advance)
         # Until the format is known, a problem could be with a file that is none of our business.
         problems: list[str] = []

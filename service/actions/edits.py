@@ -8,9 +8,15 @@ from service.actions.shell import Step, unquoted
 from service.foundation.content import Json
 
 _EDITING_TOOL = re.compile("edit|write(?!_?(todo|stdin|bash))|create|replace", re.IGNORECASE)
-_PATH_FIELDS = ("file_path", "filePath", "notebook_path", "target_file", "absolute_path", "path")
-_NEW_FIELDS = ("new_string", "newString", "new_str", "newText", "new_source", "content", "contents", "file_text")
-_OLD_FIELDS = ("old_string", "oldString", "old_str", "oldText")
+_PATH_FIELDS = (
+    *("file_path", "filePath", "notebook_path", "target_file", "target_notebook", "absolute_path", "absolutePath"),
+    *("relativeWorkspacePath", "path"),
+)
+_NEW_FIELDS = (
+    *("new_string", "newString", "new_str", "newText", "new_text", "new_source", "code_edit"),
+    *("content", "contents", "file_text"),
+)
+_OLD_FIELDS = ("old_string", "oldString", "old_str", "oldText", "old_text")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _PLAIN_PATH = re.compile(r"[\w./@+~\[\]-]+")
 

@@ -21,7 +21,11 @@ KEPT_OUTPUT_CHARS = 8000  # of a command that is still running
 
 _RUNS_COMMANDS = re.compile(r"bash|shell|exec|command|terminal|powershell", re.IGNORECASE)
 _DELEGATES = ("task", "agent", "spawn_agent")
-_REFUSED = ("The user doesn't want to", "[Operation Cancelled]", "[Request interrupted")
+_REFUSED = (
+    *("The user doesn't want to", "The user rejected permission", "The user denied this operation"),
+    *("[Operation Cancelled]", "[Request interrupted"),
+)
+_FOLDER_FIELDS = ("workdir", "cwd", "dir_path", "working_directory")
 _IN_BACKGROUND = "Command running in background"
 _TASK_NUMBER = re.compile(r"#(\d+)")
 _CLOSED = ("completed", "cancelled", "deleted")
@@ -66,7 +70,7 @@ class ActionReader:
 
     def _call(self, sequence: int, at: datetime | None, record: Json) -> Iterator[kinds.Action]:
         tool, arguments = str(record.get("tool_name")), _arguments(record.get("tool_input"))
-        folder = _text(arguments, "workdir") or _text(arguments, "cwd") or _text(arguments, "dir_path")
+        folder = next(filter(None, (_text(arguments, name) for name in _FOLDER_FIELDS)), "")
         call = {
             "sequence": sequence,
             "at": at and at.isoformat(),
@@ -99,7 +103,7 @@ class ActionReader:
                 yield ran
                 yield from self._effects(ran)
         elif tool.lower() in _DELEGATES:
-            yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description"))
+            yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description") or _text(arguments, "task"))
         else:
             subject = next((value for value in arguments.values() if isinstance(value, str)), "")
             yield kinds.Used(**when, **outcome, subject=subject[:LONGEST_PATH])

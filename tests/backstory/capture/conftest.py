@@ -11,6 +11,19 @@ from backstory.importing.importer import importer_for
 from backstory.presenting.citations import whole_sources
 from tests.support.installation import BACKSTORY, NOT_INHERITED
 
+AGENTS_VARIABLES = (
+    "CLAUDE_",
+    "CLINE_",
+    "CODEX_",
+    "COPILOT_",
+    "CURSOR_",
+    "GEMINI_",
+    "OPENCODE_",
+    "PI_",
+    "XDG_",
+    "APPDATA",
+)
+
 
 class Machine:
     """A developer's machine, with an empty HOME."""
@@ -18,7 +31,7 @@ class Machine:
     def __init__(self, folder):
         self.home, self.state = folder / "user", folder / "state"
         self.home.mkdir(parents=True)
-        elsewhere = (*NOT_INHERITED, "COPILOT_", "GEMINI_")
+        elsewhere = (*NOT_INHERITED, *AGENTS_VARIABLES)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(elsewhere)}
         self.env |= {"HOME": str(self.home), "BACKSTORY_HOME": str(self.state)}
 
@@ -62,7 +75,8 @@ def on_machine(machine, monkeypatch):
     """Puts this process on the machine too."""
     monkeypatch.setenv("BACKSTORY_HOME", str(machine.state))
     monkeypatch.setenv("HOME", str(machine.home))
-    monkeypatch.delenv("CODEX_HOME", raising=False)
+    for name in [name for name in os.environ if name.startswith(AGENTS_VARIABLES)]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from backstory.importing.outgoing import outgoing
-from backstory.transcripts.locations import files_in
+from backstory.transcripts.finding import files_in
 from backstory.transcripts.source import BrokenFile, NotATranscript
 from tests.support.transcripts import TIME, codex_message, gemini, gist_of, line, node, read, tool_use, wrapped, write
 

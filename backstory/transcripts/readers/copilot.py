@@ -1,10 +1,11 @@
 """Copilot CLI: one event a line, with subagents' events among their parent's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.transcripts.locations import folder_from
 from backstory.transcripts.records import (
     Reader,
     Record,
@@ -28,6 +29,10 @@ class Copilot(Reader):
         self._main = Session(path.parent.name if path.stem == "events" else path.stem)
         self._commands_of_the_user: set[str] = set()
         self._tasks: dict[str, str] = {}
+
+    @staticmethod
+    def usual_places() -> Iterable[Path]:
+        return [folder_from("COPILOT_HOME", Path.home() / ".copilot") / "session-state"]
 
     @staticmethod
     def recognises(item: Any) -> bool:

@@ -1,12 +1,11 @@
 """Claude Code: one JSON object a line, with subagents in files of their own."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.transcripts.locations import claude_folder
 from backstory.transcripts.records import (
     Reader,
     Record,
@@ -15,6 +14,7 @@ from backstory.transcripts.records import (
     inside,
     number_in,
     said,
+    sidecar,
     titled,
     tool_result,
     without,
@@ -50,6 +50,7 @@ LINES_WITHOUT_A_MESSAGE = ("file-history-snapshot", "queue-operation", "permissi
 
 class ClaudeCode(Reader):
     harness = "claude-code"
+    bookkeeping = ("subagents/workflows/*/journal.jsonl", "agent-*.meta.json")
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -58,6 +59,10 @@ class ClaudeCode(Reader):
         self._summaries: dict[str, str] = {}
         self._last_uuid: str | None = None
         self._has_looked_for_a_task = False
+
+    @staticmethod
+    def usual_places() -> Iterable[Path]:
+        return [claude_folder() / "projects"]
 
     @staticmethod
     def recognises(item: Any) -> bool:
@@ -114,11 +119,8 @@ class ClaudeCode(Reader):
         if self._has_looked_for_a_task or not self.session.parent:
             return
         self._has_looked_for_a_task = True
-        sidecar = self.path.with_suffix(".meta.json")
-        # Older versions write none, and the subagent's prompt then tells what its task was.
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            if sidecar.is_file():
-                yield titled(json.loads(sidecar.read_bytes())["description"], "agent")
+        # Older versions name none, and the subagent's prompt then tells what its task was.
+        yield titled(sidecar(self.path.with_suffix(".meta.json")).get("description"), "agent")
 
     def _unless_a_warm_up(self, line: dict[str, Any]) -> list[dict[str, Any]]:
         """The harness starts subagents just to warm its cache. They have the prompt "Warmup", or only one reply."""

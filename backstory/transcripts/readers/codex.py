@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from backstory.transcripts.locations import codex_folder
 from backstory.transcripts.records import (
     Reader,
     Record,
@@ -60,6 +61,10 @@ class Codex(Reader):
         self._told_by: dict[bytes, set[str]] = {}
         self._goal = b""
         self._failed_calls: set[str] = set()
+
+    @staticmethod
+    def usual_places() -> Iterable[Path]:
+        return [codex_folder() / "sessions", codex_folder() / "archived_sessions"]
 
     @staticmethod
     def recognises(item: Any) -> bool:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.transcripts.locations import folder_from
 from backstory.transcripts.records import (
     Reader,
     Record,
@@ -48,6 +49,10 @@ class Gemini(Reader):
         marker = next((folder.with_name(".project_root") for folder in path.parents if folder.name == "chats"), None)
         if marker and marker.is_file():
             self.folder = marker.read_text("utf-8", "replace").strip()
+
+    @staticmethod
+    def usual_places() -> Iterable[Path]:
+        return sorted(folder_from("GEMINI_CLI_HOME", Path.home()).glob(".gemini/tmp/*/chats"))
 
     @staticmethod
     def recognises(item: Any) -> bool:

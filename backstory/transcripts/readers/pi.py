@@ -1,0 +1,77 @@
+"""Pi: a header, then one entry a line. The entries form a tree, and branches that were left are read too."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from backstory.transcripts.locations import folder_from
+from backstory.transcripts.records import (
+    Reader,
+    Record,
+    Session,
+    number_in,
+    said,
+    text_of,
+    titled,
+    tool_call,
+    tool_result,
+    without,
+)
+
+EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,10})\s*\Z")
+SKILL = re.compile(r'<skill name="([^"]{1,200})" location="')
+
+
+class Pi(Reader):
+    harness = "pi"
+
+    @staticmethod
+    def usual_places() -> Iterable[Path]:
+        home = folder_from("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
+        return [folder_from("PI_CODING_AGENT_SESSION_DIR", home / "sessions")]
+
+    @staticmethod
+    def recognises(item: Any) -> bool:
+        match item:
+            case {"type": "session", "id": str(), "cwd": str()}:
+                return True
+        return False
+
+    def read(self, item: Any) -> Iterator[Record]:
+        self.time = item.get("timestamp")
+        match item["type"]:
+            case "session":
+                self.session, self.folder = Session(str(item["id"])), item["cwd"]
+            case "message":
+                yield from _message(item["message"])
+            case "compaction" | "branch_summary":
+                yield said("system", item["summary"])
+            case "session_info":
+                yield titled(item.get("name"), "user")
+
+
+def _message(message: dict[str, Any]) -> Iterator[Record]:
+    """The other roles are for the user's own shell commands, and for what extensions inject."""
+    match message["role"]:
+        case "user":
+            yield said("user", _as_typed(text_of(message["content"])))
+        case "assistant":
+            for block in message["content"]:
+                if block["type"] == "toolCall":
+                    yield tool_call(block["name"], block.get("arguments"), block["id"])
+                else:
+                    yield said("assistant", block)
+            if message.get("stopReason") == "error":
+                yield said("system", message.get("errorMessage"))
+        case "toolResult":
+            output, is_error = text_of(message["content"]), message.get("isError")
+            exit_code = number_in(EXIT_CODE.search(output[-100:])) if is_error else None
+            yield tool_result(output, message["toolCallId"], is_error=is_error, exit_code=exit_code)
+
+
+def _as_typed(text: str) -> str:
+    if skill := SKILL.match(text):
+        arguments = text.rpartition("\n</skill>")[2].strip()
+        return arguments and f"/skill:{skill[1]} {arguments}"
+    return without(text, '<file name="', "</file>")
