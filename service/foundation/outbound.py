@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import httpx
@@ -25,21 +26,22 @@ class Answer(NamedTuple):
     body: bytes
 
 
-def _start_client() -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
+def _start_client(*, direct: bool) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
     # httpx's own time-outs restart with every byte, so only cancelling a task bounds a whole request.
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="outbound", daemon=True).start()
     # Uncompressed, because httpx would inflate an answer without limit.
     headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-    return loop, httpx.AsyncClient(headers=headers, timeout=None, follow_redirects=False)
+    transport = httpx.AsyncHTTPTransport() if direct else None  # given one, httpx ignores the proxy variables
+    return loop, httpx.AsyncClient(headers=headers, timeout=None, follow_redirects=False, transport=transport)
 
 
-_client = ProcessLocal(_start_client)
+_clients = {direct: ProcessLocal(partial(_start_client, direct=direct)) for direct in (False, True)}
 
 
-def post_json(url: str, body: bytes, headers: Mapping[str, str], *, seconds: float) -> Answer:
-    """Honours the proxy variables and follows no redirect. The body of an error is not read."""
-    loop, client = _client.get()
+def post_json(url: str, body: bytes, headers: Mapping[str, str], *, seconds: float, direct: bool = False) -> Answer:
+    """Honours the proxy variables, unless `direct`, and follows no redirect. The body of an error is not read."""
+    loop, client = _clients[direct].get()
 
     async def exchange() -> Answer:
         async with asyncio.timeout(seconds), client.stream("POST", url, content=body, headers=headers) as response:

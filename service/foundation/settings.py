@@ -17,6 +17,7 @@ PREFIXES = ("AGENTIHOOKS_SESSION_", PREFIX)  # the later one wins
 READ_ELSEWHERE = {"HOME", "URL", "TOKEN"}
 DEFAULT_LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_DIMENSION = 16_000  # pgvector's own limit
+ENDPOINT_RULE = f"must be an https:// URL, or http:// on loopback or to a host that {PREFIX}PLAIN_HTTP_HOSTS names"
 
 
 class SettingsError(Exception):
@@ -70,8 +71,17 @@ class Settings:
     chat_url: str | None = None
     chat_model: str | None = None
     chat_token: str | None = field(default=None, repr=False)
+    plain_http_hosts: frozenset[str] = frozenset()
     # Credentials are looked up by the variable's name, which is all that the catalog records.
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def is_neighbour(self, url: str) -> bool:
+        """Whether the operator has vouched for the network to this host. No proxy may then come between."""
+        return urlsplit(url).hostname in self.plain_http_hosts
+
+    def may_send_to(self, endpoint: str) -> bool:
+        parts = urlsplit(endpoint)
+        return parts.scheme == "https" or is_loopback(parts.hostname or "") or self.is_neighbour(endpoint)
 
 
 class AbsolutePath(fields.Field[Path]):
@@ -104,6 +114,14 @@ class CollectorStrategies(fields.Field[tuple[str, ...]]):
         return tuple(sorted(names))
 
 
+class HostList(fields.Field[frozenset[str]]):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> frozenset[str]:
+        hosts = frozenset(host.strip().lower() for host in value.split(","))
+        if not all(re.fullmatch(r"\w[\w.-]*", host, re.ASCII) for host in hosts):
+            raise ValidationError("must be host names with commas between, such as ollama,tei: no port, scheme or *")
+        return hosts
+
+
 def check_endpoint(url: str) -> None:
     """Text and credentials go to this URL, and it is shown to admins."""
     try:
@@ -113,8 +131,8 @@ def check_endpoint(url: str) -> None:
         raise ValidationError("is not a URL") from None
     if "@" in parts.netloc or re.search(r"[?#\s]", url):
         raise ValidationError("can't carry credentials, a query, a fragment or white space")
-    if not host or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(host))):
-        raise ValidationError("must be an https:// URL, or http:// on loopback")
+    if not host or parts.scheme not in ("https", "http"):
+        raise ValidationError(ENDPOINT_RULE)
 
 
 def check_broker(url: str) -> None:
@@ -184,6 +202,7 @@ class SettingsSchema(Schema):
     chat_url = fields.String(validate=check_endpoint)
     chat_model = fields.String()
     chat_token = _matching(r"[!-~]+\Z", "must be printable ASCII without spaces")
+    plain_http_hosts = HostList()
 
 
 def named_settings(environ: Mapping[str, str]) -> dict[str, str]:
@@ -218,7 +237,11 @@ def load_settings(environ: Mapping[str, str], *, required: tuple[str, ...] = ())
         _require(values, ("export_dir",), f"{PREFIX}EXPORT_ENABLED")
     if values.get("approver", "").startswith(("http://", "https://")):
         _require(values, ("approver_secret",), "a webhook approver")
-    return Settings(**values, provider=provider, environ=dict(environ))
+    settings = Settings(**values, provider=provider, environ=dict(environ))
+    for name in ("embed_url", "chat_url"):
+        if name in variables and not settings.may_send_to(environ[variables[name]].strip()):
+            raise SettingsError(f"{variables[name]}: {ENDPOINT_RULE}")
+    return settings
 
 
 def _take_provider(

@@ -65,12 +65,14 @@ class Embedders:
             # may hold text that the provider must no longer see.
             if EVERY_PROJECT not in configured.projects and not set(generation.projects) <= set(configured.projects):
                 raise NoEmbedder(f"{generation.name} was made for more projects than BACKSTORY_EMBED_PROJECTS names.")
+        if not self._settings.may_send_to(url):  # the generation outlives the settings that it was made under
+            raise NoEmbedder(f"{generation.name} is at a plain-HTTP host that BACKSTORY_PLAIN_HTTP_HOSTS doesn't name.")
         if not (token := self._credential(generation)):
             raise NoEmbedder(f"{generation.token_variable} does not hold the credential for {generation.name} here.")
         assert generation.dimension is not None
-        return Provider(
-            url, generation.model, generation.response_model or generation.model, generation.dimension, token
-        )
+        answers_as = generation.response_model or generation.model
+        direct = self._settings.is_neighbour(url)
+        return Provider(url, generation.model, answers_as, generation.dimension, token, direct)
 
     def _credential(self, generation: Generation) -> str:
         token = self._settings.environ.get(generation.token_variable or "", "").strip()

@@ -24,6 +24,7 @@ class Provider:
     response_model: str
     dimension: int
     token: str = field(repr=False)
+    direct: bool = False
 
     @property
     def largest_batch(self) -> int:
@@ -31,8 +32,9 @@ class Provider:
 
     def embed(self, texts: Sequence[str], *, seconds: float) -> Vectors:
         request = orjson.dumps({"model": self.model, "input": list(texts)})
+        headers = {"Authorization": f"Bearer {self.token}"}
         try:
-            status, body = post_json(self.url, request, {"Authorization": f"Bearer {self.token}"}, seconds=seconds)
+            status, body = post_json(self.url, request, headers, seconds=seconds, direct=self.direct)
         except NoAnswer as silence:
             raise ProviderUnavailable(f"The provider is unavailable: {silence}.") from None
         except AnswerTooLarge:

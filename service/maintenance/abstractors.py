@@ -65,6 +65,7 @@ class Chat:
         if not (settings.chat_url and settings.chat_model):
             raise InvalidRequest(f"abstractor: chat needs {PREFIX}CHAT_URL and {PREFIX}CHAT_MODEL on the server.")
         self._url, self._model, self._redact = settings.chat_url, settings.chat_model, settings.redact
+        self._direct = settings.is_neighbour(self._url)
         self._headers = {"Authorization": f"Bearer {settings.chat_token}"} if settings.chat_token else {}
 
     def summarise(self, entity: str, statements: Sequence[str], count: int) -> list[Summary]:
@@ -75,7 +76,7 @@ class Chat:
         ]
         body = compact_json({"model": self._model, "messages": messages}).encode()
         try:
-            answer = post_json(self._url, body, self._headers, seconds=self.TIMEOUT_SECONDS)
+            answer = post_json(self._url, body, self._headers, seconds=self.TIMEOUT_SECONDS, direct=self._direct)
         except (NoAnswer, AnswerTooLarge) as error:
             raise AbstractorFailed(f"the chat endpoint: {error}") from None
         if answer.status != 200:
