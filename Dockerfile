@@ -12,7 +12,7 @@ COPY backstory backstory
 COPY service service
 COPY tasks tasks
 COPY workers workers
-RUN --mount=type=cache,target=/root/.cache/pip pip install --constraint constraints.txt .
+RUN --mount=type=cache,target=/root/.cache/pip pip install --prefer-binary --constraint constraints.txt .
 WORKDIR /
 RUN python -c "from service.index.local_model import fetch; from service.foundation.settings import DEFAULT_LOCAL_MODEL; fetch(DEFAULT_LOCAL_MODEL)"
 

@@ -1,6 +1,7 @@
-# Needs only make and Python 3.11 or newer. Choose one with `make up PYTHON=python3.13`.
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+# Needs only make and Python. The first one that suits is used; choose another with `make up PYTHON=python3.13`.
+SUITS := .ci/suitable_python.py
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3.14 python; do \
+	$$python $(SUITS) 2>/dev/null && echo $$python && exit; done; echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -31,10 +32,11 @@ lint: $(INSTALLED)
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@test -n "$(PYTHON)" || { echo "Backstory needs Python 3.11 or newer, and none is on the PATH." >&2; exit 1; }
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python $(SUITS) 2>/dev/null && test -x $(BIN)/pip || { \
+		command -v $(PYTHON) >/dev/null || { echo "There is no $(PYTHON) here. Install Python 3.13." >&2; exit 1; }; \
+		$(PYTHON) $(SUITS) && $(PYTHON) -m venv --clear .venv; }
 	@echo "Installing the pinned packages into .venv, which takes a minute the first time."
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
 # Links `backstory` into a usual folder on the PATH, unless the name is taken. Failing that, `up` prints an alias.
