@@ -21,6 +21,10 @@ class Runtime:
         self._parts: dict[Callable[[Runtime], Any], Any] = {}
         self._making = threading.RLock()
 
+    def __reduce__(self) -> tuple[type["Runtime"], tuple[Settings]]:
+        """A spawned process gets the settings, and makes the rest for itself."""
+        return Runtime, (self.settings,)
+
     def part(self, make: Callable[["Runtime"], Part]) -> Part:
         """What `make` returns, made once. This is how a higher layer keeps a cache or a model for the process."""
         with self._making:

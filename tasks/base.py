@@ -6,6 +6,7 @@ from typing import Any, cast
 from celery import Celery, Task, shared_task
 
 from service.jobs.chores import Chore, run_chore
+from service.jobs.probes import answer_probe, probe_of
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import Handler, run_job
 from service.jobs.sweep import sweep
@@ -36,4 +37,6 @@ def chore(name: str, do: Chore, *, every: float) -> None:
 
 
 def swept(queue: Queue) -> None:
+    """The tasks that every queue has."""
+    job(probe_of(queue), answer_probe)
     chore(f"{queue}.sweep", partial(sweep, queue=queue), every=SWEEP_SECONDS)

@@ -1,27 +1,31 @@
-"""The API on gunicorn."""
+"""The API on gunicorn.
 
-import gc
+Where forking is unsafe, the master must not load the application (see `workers.spawning`), so this module imports it
+only inside the methods that the workers run.
+"""
+
 import logging
 import os
 import shutil
 import tempfile
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from service.api.app import create_app
-from service.api.request_metrics import share_between_processes
-from service.index.embedders import Embedders
-from service.runtime import Runtime
-from service.search.haystack.sketch.cache import sketch_cache
+from service.foundation.settings import Settings
 from workers.connections import MAX_CONNECTIONS, ThreadPerConnection
-from workers.mcp_route import mount_mcp
 from workers.processes import die_with
 
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from service.runtime import Runtime
+
 MAX_DEFAULT_WORKERS = 4
+MAX_DEFAULT_UNSHARED_WORKERS = 2  # each then has its own copy of the code and the model
 THREADS = 16  # our worker sizes its own threads; gunicorn uses this only to keep as many connections from idling
 KEEPALIVE_SECS = 620  # longer than any common proxy keeps an idle connection, so that the proxy closes first
 GRACE_SECS = 35  # longer than a request may wait for its job
@@ -38,22 +42,23 @@ class RootLogger(Logger):  # type: ignore[misc]
 
 
 class Gateway(BaseApplication):  # type: ignore[misc]
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, settings: Settings, metrics: Path, shared: "Runtime | None") -> None:
+        self._settings, self._metrics, self._shared = settings, metrics, shared
         super().__init__()
 
     def load_config(self) -> None:
-        settings = self._runtime.settings
+        settings = self._settings
+        most_workers = MAX_DEFAULT_WORKERS if self._shared else MAX_DEFAULT_UNSHARED_WORKERS
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         options = {
             "bind": f"{host}:{settings.port}",
             "worker_class": ThreadPerConnection,
-            "workers": settings.api_workers or min(_cores(), MAX_DEFAULT_WORKERS),
+            "workers": settings.api_workers or min(_cores(), most_workers),
             "threads": THREADS,
             "worker_connections": MAX_CONNECTIONS,
             "keepalive": KEEPALIVE_SECS,
             "graceful_timeout": GRACE_SECS,
-            "preload_app": True,
+            "preload_app": self._shared is not None,
             "control_socket_disable": True,
             "logger_class": RootLogger,
             "post_fork": self._after_fork,
@@ -61,24 +66,30 @@ class Gateway(BaseApplication):  # type: ignore[misc]
         for name, value in options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Flask:
-        app = create_app(self._runtime)
-        mount_mcp(app)
-        gc.freeze()
-        return app
+    def load(self) -> "Flask":
+        from workers.web_app import create_web_app
+
+        return create_web_app(self._runtime, self._metrics)
 
     def _after_fork(self, arbiter: Any, worker: Any) -> None:
         die_with(arbiter.pid)  # an orphan would keep the port
-        self._runtime.part(Embedders).warm()  # in the background
-        sketch_cache(self._runtime).keep_warm()
+        from workers.web_app import warm
+
+        warm(self._runtime)
+
+    @cached_property
+    def _runtime(self) -> "Runtime":
+        from service.runtime import Runtime
+
+        return self._shared or Runtime(self._settings)
 
 
-def serve(runtime: Runtime, scratch: Path | None = None) -> None:
+def serve(settings: Settings, scratch: Path | None, *, shared: "Runtime | None" = None) -> None:
+    """With a `shared` runtime, the application is loaded once, before the workers are forked."""
     arbiter = os.getpid()
     metrics = Path(tempfile.mkdtemp(prefix="backstory-metrics-", dir=scratch))
-    share_between_processes(metrics)
     try:
-        Gateway(runtime).run()
+        Gateway(settings, metrics, shared).run()
     finally:
         if os.getpid() == arbiter:  # gunicorn's workers leave through here too
             shutil.rmtree(metrics, ignore_errors=True)

@@ -1,11 +1,11 @@
-"""The long-running roles. `up` forks them all from one process; a container runs one."""
+"""The long-running roles. `up` starts them all from one process; a container runs one."""
 
 import gc
 import logging
 import os
 import socket
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -17,8 +17,9 @@ from service.foundation.errors import DependencyUnavailable
 from service.foundation.settings import Settings
 from service.jobs.queues import Queue
 from service.runtime import Runtime
-from workers.app import create_celery
+from workers.gateway import serve
 from workers.processes import share_heaps
+from workers.spawning import afresh, must_spawn
 from workers.supervisor import Child, Supervisor
 
 # Each queue has a Celery worker pool of its own, so that none waits behind another.
@@ -31,6 +32,7 @@ CONCURRENCY = {
 }
 HEARTBEAT_SECS = 5
 WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
+API_MODULES = ("workers.web_app",)
 # Publishing needs these. Imported before the fork, they don't delay each API process's first write.
 DOORBELL_MODULES = ("celery.app.amqp", "kombu.transport.redis")
 # Celery imports these only as a worker starts. Imported before the fork, they are shared by all the workers.
@@ -66,37 +68,39 @@ def preload(*modules: str) -> None:
 def prepare_if_reachable(runtime: Runtime) -> None:
     try:
         runtime.catalog.prepare()
-    except DependencyUnavailable:
-        log.warning("Postgres isn't answering; starting anyway, and migrating on first contact")
-
-
-def new_celery(runtime: Runtime) -> Celery:
-    """Made before any fork, so that a bad setting stops the command and not each child in turn."""
-    # With a receiver on this signal, Celery leaves our logging as it is.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
-    return create_celery(runtime)
+    except DependencyUnavailable as outage:
+        log.warning("%s Starting anyway, and migrating on first contact.", outage)
 
 
 def preload_stack() -> None:
-    preload("workers.gateway", *WORKER_MODULES, *MODEL_MODULES)
+    preload(*API_MODULES, *WORKER_MODULES, *MODEL_MODULES)
 
 
-def background_children(celery: Celery) -> list[Child]:
-    return [*_worker_pools(celery, list(Queue)), Child("beat", partial(run_beat, celery))]
+def api_role(runtime: Runtime, scratch: Path | None = None) -> Callable[[], object]:
+    """What a process calls to become the API."""
+    if must_spawn():
+        # gunicorn can only fork, so its master is a fresh interpreter that loads nothing of the application.
+        return afresh(partial(serve, runtime.settings, scratch))
+
+    def serve_preloaded() -> None:
+        preload(*API_MODULES, *MODEL_MODULES, *DOORBELL_MODULES)
+        serve(runtime.settings, scratch, shared=runtime)
+
+    return serve_preloaded
 
 
-def run_api(runtime: Runtime, scratch: Path | None = None) -> None:
-    preload(*MODEL_MODULES, *DOORBELL_MODULES)
-    from workers.gateway import serve
+def worker_pools(
+    celery: Celery, queues: Sequence[Queue], concurrency: int | None = None, heartbeat: Path | None = None
+) -> dict[Queue, Child]:
+    def role(queue: Queue) -> Callable[[], object]:
+        return afresh(partial(_run_worker_pool, celery, queue, concurrency or CONCURRENCY[queue], heartbeat))
 
-    serve(runtime, scratch)
+    return {queue: Child(f"worker-{queue}", role(queue)) for queue in queues}
 
 
 def run_workers(celery: Celery, queues: Sequence[Queue], concurrency: int | None, heartbeat: Path | None) -> None:
-    if heartbeat:
-        signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
     preload(*WORKER_MODULES)
-    pools = _worker_pools(celery, queues, concurrency)
+    pools = list(worker_pools(celery, queues, concurrency, heartbeat).values())
     if len(pools) == 1:
         pools[0].target()
         return
@@ -120,14 +124,9 @@ def run_flower(celery: Celery, settings: Settings, login: str) -> None:
     serve(celery, settings.host, settings.flower_port, login)
 
 
-def _worker_pools(celery: Celery, queues: Sequence[Queue], concurrency: int | None = None) -> list[Child]:
-    return [
-        Child(f"worker-{queue}", partial(_run_worker_pool, celery, queue, concurrency or CONCURRENCY[queue]))
-        for queue in queues
-    ]
-
-
-def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int) -> None:
+def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int, heartbeat: Path | None) -> None:
+    if heartbeat:
+        signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
     worker = celery.Worker(
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value],

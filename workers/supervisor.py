@@ -18,7 +18,7 @@ from workers.processes import STOP_SIGNALS, fork, kill_session
 TICK_SECS = 0.2
 STEADY_SECS = 10  # a child that ran this long is restarted at once
 MAX_RESTART_DELAY_SECS = 15
-START_TIMEOUT_SECS = 600  # Postgres may have a long log to replay
+START_SECS = 600  # Postgres may have a long log to replay
 MAX_LOG_BYTES = 20_000_000
 LOG_TAIL_LINES = 8
 
@@ -70,15 +70,17 @@ class Supervisor:
         self._children.append(child)
         self._launch(child)
 
-    def wait_until(self, condition: Callable[[], bool], what: str) -> None:
+    def wait_until(
+        self, condition: Callable[[], bool], failure: str, awaited: Child | None = None, seconds: float = START_SECS
+    ) -> None:
         """Wait during start-up, when a child that ends is an error, since restarting it wouldn't help."""
-        deadline = time.monotonic() + START_TIMEOUT_SECS
+        deadline = time.monotonic() + seconds
         while not condition():
             for child in self._children:
                 if ending := self._reap(child):
                     raise StartError(f"{child.name} {ending} while starting.{self._log_tail(child)}")
             if time.monotonic() > deadline:
-                raise StartError(f"{what} didn't answer in {START_TIMEOUT_SECS} seconds.")
+                raise StartError(f"{failure} in {seconds:g} seconds.{self._log_tail(awaited) if awaited else ''}")
             time.sleep(0.02)
 
     def watch(self) -> None:
@@ -146,11 +148,11 @@ class Supervisor:
 
     def _record(self) -> None:
         if self._folder:
-            living = {
-                child.name: {"pid": child.pid, "started": psutil.Process(child.pid).create_time()}
-                for child in self._children
-                if child.pid
-            }
+            living = {}
+            for child in self._children:
+                with contextlib.suppress(psutil.NoSuchProcess):  # a Mac tells nothing of a child that has just ended
+                    if child.pid:
+                        living[child.name] = {"pid": child.pid, "started": psutil.Process(child.pid).create_time()}
             draft = self._folder / "processes.draft"
             with contextlib.suppress(OSError):  # a full disk mustn't stop the supervisor
                 draft.write_text(json.dumps(living))
@@ -195,6 +197,7 @@ class Supervisor:
 
 def is_alive(process: psutil.Process) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # Linux calls it a zombie once its first thread has ended, while the others may still hold its sockets.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False

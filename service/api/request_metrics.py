@@ -22,7 +22,7 @@ _refusals = Counter("backstory_refusals", "Requests refused, by class.", ["corpu
 
 
 def share_between_processes(folder: Path) -> None:
-    """Keep the counts in `folder`, so that any process forked from this one can report them all."""
+    """Keep the counts in `folder`, so that any process that does the same can report them all."""
     os.environ[FOLDER_VARIABLE] = str(folder)
     # The library picks its storage when it is imported, which `up` does before there is a folder.
     values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]

@@ -23,7 +23,7 @@ MAX_CONNECTIONS = 8
 WAIT_SECONDS = 3
 # Status looks for jobs whose error starts with this.
 REFUSING = "The catalog can't do this now"
-_NOT_ANSWERING = "The catalog (Postgres) is not answering."
+NOT_ANSWERING = "The catalog (Postgres) is not answering."
 _NO_ROOM = "The catalog (Postgres) is busy: it allows no more connections. If that lasts, raise its max_connections."
 # A refused login comes with no error code, only these words.
 _NO_ROOM_SAID = re.compile("too many (clients|connections)|remaining connection slots")
@@ -80,13 +80,18 @@ class Catalog:
         return self._borrowed(autocommit=False)
 
     @contextmanager
+    def unpooled(self) -> Iterator[Db]:
+        """Like `reading`, on a connection that closes with the block."""
+        with _outages_refused(), self._connect() as connection:
+            yield Db(connection, self._doorbell)
+
+    @contextmanager
     def exclusive(self, name: str) -> Iterator[Db | None]:
         """Hold a named lock for the block, or yield None if it is taken.
 
         The lock lives on a connection of its own, so a process that is killed leaves none behind.
         """
-        with _outages_refused(), self._connect() as connection:
-            db = Db(connection, self._doorbell)
+        with self.unpooled() as db:
             taken = db.value("SELECT pg_try_advisory_lock(hashtextextended(%(name)s, 0))", name=name)
             try:
                 yield db if taken else None
@@ -191,7 +196,7 @@ def _outages_refused() -> Iterator[None]:
         yield
     except psycopg.Error as error:
         if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
-            raise DependencyUnavailable(_NO_ROOM if _NO_ROOM_SAID.search(str(error)) else _NOT_ANSWERING) from error
+            raise DependencyUnavailable(_NO_ROOM if _NO_ROOM_SAID.search(str(error)) else NOT_ANSWERING) from error
         if error.sqlstate and error.sqlstate.startswith(_PASSING_FAULTS):
             raise DependencyUnavailable(f"{REFUSING} ({type(error).__name__}).") from error
         raise

@@ -5,6 +5,7 @@ from pathlib import Path
 import psycopg
 
 from service.catalog.db import Connection, Row
+from service.foundation.errors import DependencyUnavailable
 from service.foundation.settings import PREFIX, SettingsError
 
 MIGRATIONS = Path(__file__).with_name("migrations") / "versions"
@@ -21,6 +22,12 @@ SELECT current_setting('server_version_num')::int / 10000 AS postgres, current_s
 
 _CREATE_VERSION_TABLE = """
 CREATE TABLE IF NOT EXISTS backstory_version (version_num varchar(32) CONSTRAINT backstory_version_pkc PRIMARY KEY)
+"""
+
+_OLDEST_LOCK_HOLDER = """
+SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid) JOIN pg_class ON pg_class.oid = relation
+WHERE datname = current_database() AND granted AND relnamespace = current_schema()::regnamespace
+ORDER BY xact_start LIMIT 1
 """
 
 
@@ -76,7 +83,18 @@ def _migrate(connection: Connection) -> None:
                 connection.execute(migration.read_bytes())
                 connection.execute("DELETE FROM backstory_version")
                 connection.execute("INSERT INTO backstory_version VALUES (%s)", [_number(migration)])
+    except psycopg.errors.LockNotAvailable:
+        raise DependencyUnavailable(_describe_lock_wait(connection)) from None
     except psycopg.OperationalError:
-        raise  # an outage or a lock time-out, which a later try may get past
+        raise  # an outage, which a later try may get past
     except psycopg.DatabaseError as error:
         raise SettingsError(f"{PREFIX}CATALOG: migrating failed: {str(error).splitlines()[0]}") from None
+
+
+def _describe_lock_wait(connection: Connection) -> str:
+    holder = connection.execute(_OLDEST_LOCK_HOLDER).fetchone()
+    which = f" (the oldest is Postgres process {holder['pid']})" if holder else ""
+    return (
+        f"A migration waited {LOCK_TIMEOUT} for a lock on a table that another transaction is using{which}, "
+        "and changed nothing. End that transaction, or let it finish, as a backup will; then try again."
+    )

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from service.index.gist import gist
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
+# Stored vectors match only the weights that made them, and a model's main branch can change.
+REVISIONS = {DEFAULT_LOCAL_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")  # best first
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
@@ -24,19 +27,30 @@ MAX_TOKENS = 256
 THREADS = min(os.cpu_count() or 1, 8)
 
 
-def fetch(name: str) -> Path:
-    """Return the model's folder. The hub is asked only for a model that is not in its cache."""
+def find_on_disk(name: str) -> Path | None:
+    """The model's folder, if it needs no download. The hub is not asked."""
     if Path(name).is_absolute():
         return Path(name)
-    from huggingface_hub import list_repo_files, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
-    try:
-        tokenizer = try_to_load_from_cache(name, TOKENIZER)
+    with suppress(OSError, ValueError):  # of an unreadable cache or a malformed name, which `fetch` then reports
+        tokenizer = try_to_load_from_cache(name, TOKENIZER, revision=REVISIONS.get(name))
         if isinstance(tokenizer, str) and _weights_in(Path(tokenizer).parent):
             return Path(tokenizer).parent
-        offered = list_repo_files(name)
+    return None
+
+
+def fetch(name: str) -> Path:
+    """Return the model's folder, downloading it if need be."""
+    if folder := find_on_disk(name):
+        return folder
+    from huggingface_hub import list_repo_files, snapshot_download
+
+    revision = REVISIONS.get(name)
+    try:
+        offered = list_repo_files(name, revision=revision)
         weights = [path for path in WEIGHTS if path in offered][:1]
-        return Path(snapshot_download(name, allow_patterns=[*weights, TOKENIZER, POOLING]))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=[*weights, TOKENIZER, POOLING]))
     except Exception as error:
         # The hub's client raises its own errors, its HTTP library's and the file system's.
         raise NoEmbedder(f"The model {name} can't be downloaded ({type(error).__name__}).") from error

@@ -49,6 +49,11 @@ class Kind(Enum):
     MAINTAIN = "maintenance.maintain"
     REVIEW_MEMORIES = "maintenance.review_memories"
     UNDO_MAINTENANCE = "maintenance.undo"
+    PROBE_INGEST = "ingest.probe"
+    PROBE_FLUSH = "flush.probe"
+    PROBE_PROMOTION = "promotion.probe"
+    PROBE_EMBEDDING = "embedding.probe"
+    PROBE_MAINTENANCE = "maintenance.probe"
 
     @property
     def queue(self) -> Queue:

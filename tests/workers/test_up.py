@@ -116,6 +116,8 @@ def test_up_recovers_from_kill_9(running, wait_until, corpus, victims):
         kill_tree(running.process)
     running.start()
 
+    since_the_start = "coalesce(finished_at, lease_until) > pg_postmaster_start_time()"
+    assert running.sql(f"SELECT count(DISTINCT queue) FROM jobs WHERE {since_the_start}") == [(5,)]
     assert not any(map(is_alive, processes))
     wait_until(lambda: previews(caller, "crash") == ["Accepted just before the crash."])
     assert json.loads((running.home / "stack.json").read_text())["token"] == token
@@ -198,7 +200,7 @@ def test_a_taken_port_is_named(new_stack):
 def test_a_port_that_is_taken_while_up_starts_is_named(deployment, new_stack, wait_until):
     servers = {"BACKSTORY_CATALOG": deployment.catalog_url, "BACKSTORY_BROKER": deployment.broker_url}
     up = new_stack.spawn([BACKSTORY, "up", "--port", new_stack.port], servers)
-    wait_until((new_stack.home / "logs").exists, interval=0.002)  # it has found the port free
+    wait_until((new_stack.home / "logs").exists, interval=0.002)
     with socket.create_server(("127.0.0.1", new_stack.port)):
         assert up.wait(60) == 1
     assert f"Can't listen on 127.0.0.1:{new_stack.port}" in up.log.read_text()
@@ -227,3 +229,21 @@ def test_on_a_terminal_up_prints_a_link_that_works_once(deployment, new_stack):
     finally:
         up.terminate()
         up.wait(30)
+
+
+def test_up_is_not_ready_while_a_pool_does_no_work(deployment, new_stack):
+    new_stack.env = {"BACKSTORY_CATALOG": deployment.catalog_url, "BACKSTORY_BROKER": deployment.broker_url}
+    assert new_stack.run("migrate").returncode == 0
+    deployment.sql("ALTER TABLE jobs ADD CHECK (queue <> 'ingest' OR state = 'queued')")
+
+    up = new_stack.run("up", "--port", new_stack.port, env={"BACKSTORY_DEADLINE_FACTOR": 0.02})
+
+    assert (up.returncode, up.stdout) == (1, "")
+    assert "worker-ingest finished no job in 2.4 seconds. The end of" in up.stderr
+
+
+def test_up_names_a_redis_that_does_not_answer(deployment, new_stack):
+    env = {"BACKSTORY_CATALOG": deployment.catalog_url, "BACKSTORY_BROKER": f"redis+socket://{new_stack.folder}/none"}
+    env["BACKSTORY_DEADLINE_FACTOR"] = 0.01
+
+    assert_one_line_naming(new_stack.run("up", "--port", new_stack.port, env=env), "BROKER: Redis is not answering")

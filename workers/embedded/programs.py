@@ -5,9 +5,11 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from workers.processes import call_in_child
+from workers.spawning import afresh
 from workers.supervisor import StartError
 
 CHANNEL = "conda-forge"
@@ -22,7 +24,7 @@ def ensure_programs(prefix: Path, postgres_major: int, report: Callable[[str], o
     if not (receipt.exists() and receipt.read_text() == wanted):
         report(f"Installing Postgres {postgres_major}, pgvector and Redis from {CHANNEL} into {prefix}")
         shutil.rmtree(prefix, ignore_errors=True)
-        if not call_in_child(lambda: _install(specs, prefix)):
+        if not call_in_child(afresh(partial(_install, specs, prefix))):
             raise StartError(
                 f"Couldn't install the servers from {CHANNEL}. "
                 "Try again, or name your own in BACKSTORY_CATALOG and BACKSTORY_BROKER."

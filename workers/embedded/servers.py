@@ -86,6 +86,6 @@ class Servers:
 
     def wait(self, supervisor: Supervisor) -> None:
         if self.database:
-            supervisor.wait_until(lambda: postgres.create_database(self.postgres_sockets), "Postgres")
+            supervisor.wait_until(lambda: postgres.create_database(self.postgres_sockets), "Postgres didn't answer")
         if self.needs_broker:
-            supervisor.wait_until(lambda: broker.answers(self.redis_socket), "Redis")
+            supervisor.wait_until(lambda: broker.answers(self.redis_socket), "Redis didn't answer")

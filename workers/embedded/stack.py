@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,14 @@ from pathlib import Path
 import psycopg
 
 from service.foundation.settings import Settings
+from service.index.embedder import EmbedderError
 from service.index.embedders import Embedders
+from service.index.local_model import fetch, find_on_disk
+from service.jobs.queues import Queue
 from workers.embedded.ports import Port
 from workers.embedded.servers import Servers, socket_folder
 from workers.processes import call_in_child, release_free_memory
+from workers.spawning import afresh, must_spawn
 from workers.supervisor import Child, Supervisor
 
 GRACE_SECS = 8  # a job that is cut short runs again after the next start
@@ -30,13 +33,14 @@ def run_stack(
     """Run until a stop signal. `on_ready` gets the settings, completed with the embedded servers' URLs."""
     api_port = Port(settings.host, settings.port, "--port")
     flower_port = Port(settings.host, settings.flower_port, "BACKSTORY_FLOWER_PORT")
-    api_port.require_free()
-    if flower_login:
-        flower_port.require_free()
     logs = home / "logs"
     logs.mkdir(mode=0o700, exist_ok=True)
     supervisor = Supervisor(report, grace_secs=GRACE_SECS, folder=logs)
     with socket_folder(home) as sockets, supervisor.running():
+        # Only now, since on a Mac a killed stack's API holds the port until the supervisor has cleared it.
+        api_port.require_free()
+        if flower_login:
+            flower_port.require_free()
         servers = Servers.needed_by(settings, home, sockets)
         settings = servers.complete(settings)
         servers.start(supervisor, report)
@@ -44,26 +48,35 @@ def run_stack(
         # Imported while Postgres starts, and before the roles are forked, so that they all share one copy.
         from service.runtime import Runtime
         from workers import roles
+        from workers.app import create_celery
+        from workers.embedded.readiness import require_broker, wait_for_pools
 
         runtime = Runtime(settings)
-        celery = roles.new_celery(runtime)
-        roles.preload_stack()
-        if not settings.provider and _fetch_model(settings.local_model, report):
-            runtime.part(Embedders).load_before_forking()
-            release_free_memory()
+        celery = create_celery(runtime)
+        has_model = not settings.provider and _fetch_model(settings.local_model, report)
+        if not must_spawn():
+            roles.preload_stack()
+            if has_model:
+                runtime.part(Embedders).load_before_forking()
+                release_free_memory()
         servers.wait(supervisor)
+        require_broker(runtime)
         _create_extension(settings.catalog)
         runtime.catalog.prepare()
 
         api_port.require_free()  # again, since a first start may have taken minutes
-        api = Child("api", partial(roles.run_api, runtime, sockets))
-        for child in (api, *roles.background_children(celery)):
+        api = Child("api", roles.api_role(runtime, sockets))
+        pools = roles.worker_pools(celery, list(Queue))
+        for child in (api, *pools.values(), Child("beat", afresh(partial(roles.run_beat, celery)))):
             supervisor.start(child)
-        supervisor.wait_until(partial(api_port.is_served_by, api, "/healthz"), "The API")
+        wait_for_pools(supervisor, runtime, pools)
+        supervisor.wait_until(partial(api_port.is_served_by, api, "/healthz"), "The API didn't answer", api)
         if flower_login:
             flower_port.require_free()
-            supervisor.start(flower := Child("flower", partial(roles.run_flower, celery, settings, flower_login)))
-            supervisor.wait_until(partial(flower_port.is_served_by, flower, "/healthcheck"), "Flower")
+            flower = Child("flower", afresh(partial(roles.run_flower, celery, settings, flower_login)))
+            supervisor.start(flower)
+            is_served = partial(flower_port.is_served_by, flower, "/healthcheck")
+            supervisor.wait_until(is_served, "Flower didn't answer", flower)
         on_ready(settings)
         supervisor.watch()
 
@@ -75,18 +88,17 @@ def _create_extension(catalog: str) -> None:
 
 
 def _fetch_model(name: str, report: Callable[[str], object]) -> bool:
-    from service.index.embedder import EmbedderError
-    from service.index.local_model import fetch
-
-    def download() -> None:
-        # Said only after a pause, because a model that is cached is found at once, and nothing is fetched.
-        threading.Timer(0.5, report, [f"Fetching the embedding model {name}"]).start()
-        try:
-            fetch(name)
-        except EmbedderError as error:
-            report(f"Warning: {error}")
-            sys.exit(1)
-
-    if not (fetched := call_in_child(download)):
+    if find_on_disk(name):
+        return True
+    report(f"Fetching the embedding model {name}")
+    if not (fetched := call_in_child(afresh(partial(_download, name)))):
         report(f"Search goes by keywords alone until the model {name} can be loaded.")
     return fetched
+
+
+def _download(name: str) -> None:
+    try:
+        fetch(name)
+    except EmbedderError as error:
+        print(f"Warning: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-import warnings
+import resource
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Left out of stack.json: another role must not inherit the stack's ports, and no provider's credential is written down.
 NOT_RECORDED = {"host", "port", "flower_port", "embed_token", "chat_token"}
+OPEN_FILES = 4096
 
 
 @contextlib.contextmanager
@@ -83,8 +84,7 @@ def become_server() -> None:
         del os.environ[variable]
     # Many processes share the cores, and NumPy's products here are too small to gain from threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Celery warns of root because of pickle, which we don't accept.
-    warnings.filterwarnings("ignore", message="(?s).*(superuser privileges|An entry for the specified gid)")
+    _allow_open_files()
 
     from service.foundation.logs import configure_logging
 
@@ -96,6 +96,14 @@ def start_runtime(settings: Settings) -> "Runtime":
     from service.runtime import Runtime
 
     return Runtime(settings)
+
+
+def _allow_open_files() -> None:
+    """A Mac starts a process with room for 256, and the API holds up to 900 connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _embedded_catalog(folder: str) -> str:

@@ -37,7 +37,7 @@ def api() -> None:
     from workers import roles
 
     roles.prepare_if_reachable(runtime)
-    roles.run_api(runtime)
+    roles.api_role(runtime)()
 
 
 @click.command()
@@ -49,9 +49,10 @@ def worker(queues: list[Queue], concurrency: int | None, heartbeat_file: Path | 
     """Run background jobs, with a pool for each queue."""
     runtime = start_runtime(server_settings(("catalog", "broker", "objects")))
     from workers import roles
+    from workers.app import create_celery
 
     roles.prepare_if_reachable(runtime)
-    roles.run_workers(roles.new_celery(runtime), queues, concurrency, heartbeat_file)
+    roles.run_workers(create_celery(runtime), queues, concurrency, heartbeat_file)
 
 
 @click.command()
@@ -61,9 +62,10 @@ def beat(heartbeat_file: Path | None) -> None:
     """Schedule the periodic work. Run one."""
     runtime = start_runtime(server_settings(("catalog", "broker")))
     from workers import roles
+    from workers.app import create_celery
 
     roles.prepare_if_reachable(runtime)
-    roles.run_beat(roles.new_celery(runtime), heartbeat_file)
+    roles.run_beat(create_celery(runtime), heartbeat_file)
 
 
 @click.command()
@@ -74,9 +76,10 @@ def flower() -> None:
     login, hint = flower_login(settings)
     runtime = start_runtime(settings)
     from workers import roles
+    from workers.app import create_celery
 
     click.echo(f"Starting Flower on port {settings.flower_port}. {hint}", err=True)
-    roles.run_flower(roles.new_celery(runtime), settings, login)
+    roles.run_flower(create_celery(runtime), settings, login)
 
 
 @click.command()
@@ -84,8 +87,11 @@ def flower() -> None:
 def migrate() -> None:
     """Bring the database's schema up to date."""
     runtime = start_runtime(server_settings(("catalog",), only=("catalog",)))
+    from service.catalog.connections import NOT_ANSWERING
+
     try:
         runtime.catalog.prepare()
-    except DependencyUnavailable:
-        raise click.ClickException("BACKSTORY_CATALOG: Postgres can't be reached, or refuses the login.") from None
+    except DependencyUnavailable as outage:
+        cause = "Postgres can't be reached, or refuses the login." if str(outage) == NOT_ANSWERING else outage
+        raise click.ClickException(f"BACKSTORY_CATALOG: {cause}") from None
     click.echo("The schema is up to date.")

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from click.testing import CliRunner
 from psycopg.rows import dict_row
 
+from backstory.cli import cli
 from service.catalog import schema
 from service.foundation.settings import SettingsError
 from tests.support.schemas import structure
@@ -76,8 +78,12 @@ def test_a_migration_gives_up_on_a_table_that_is_in_use(deployment, later_migrat
 
     with psycopg.connect(deployment.catalog_url) as reader:
         reader.execute("TABLE sessions")
-        with pytest.raises(psycopg.errors.LockNotAvailable):
-            migrate(deployment.catalog_url)
+        monkeypatch.setenv("BACKSTORY_CATALOG", deployment.catalog_url)
+        monkeypatch.setattr("backstory.cli.server.environment.become_server", lambda: None)
+        refusal = CliRunner().invoke(cli, ["migrate"])
+        assert refusal.exit_code == 1
+        assert "waited 50ms for a lock" in refusal.output
+        assert f"Postgres process {reader.info.backend_pid})" in refusal.output
 
     migrate(deployment.catalog_url)
     assert deployment.sql("TABLE backstory_version") == [("9001",)]
