@@ -16,6 +16,7 @@ COMMANDS = {
     "search": "daily.search:search",
     "sessions": "daily.sessions:sessions",
     "show": "daily.sessions:show",
+    "why": "daily.why:why",
     "share": "daily.sharing:share",
     "unshare": "daily.sharing:unshare",
     "projects": "daily.projects:projects",

@@ -1,5 +1,7 @@
 """What the server answers, and the parts of requests that have a shape of their own. Times are ISO 8601, in UTC."""
 
+from collections.abc import Sequence
+from datetime import date
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
 Json = dict[str, Any]
@@ -153,8 +155,14 @@ class Explanation(TypedDict):
     signals: dict[str, float]
 
 
+class Fix(TypedDict):
+    text: str
+    citation: Citation
+
+
 class AboutSession(TypedDict):
     title: str | None
+    owner: str
     harness: str | None
     task_ids: list[str]
     first_timestamp: str | None
@@ -173,6 +181,7 @@ class Hit(Passage):
     context: Context
     citation: Citation
     session: AboutSession
+    fix: Fix | None
 
 
 class VectorUse(TypedDict, total=False):
@@ -213,14 +222,76 @@ class Source(TypedDict):
     durable_through: int
 
 
+class Commit(TypedDict):
+    sha: str | None
+    subject: str
+
+
 class Session(AboutSession):
     session_uid: str
     parent_session_uid: str | None
-    owner: str
     visibility: Visibility
     project_ids: list[str]
+    branch: str | None
+    automated: bool
+    outcome: str | None
+    files_changed: list[str]
+    commits: list[Commit]
+    pull_requests: list[str]
+    open_tasks: list[str]
+    subagents: list[str]
     events: int
     sources: list[Source]
+
+
+class SessionFilters(TypedDict, total=False):
+    """A time is a date, a datetime, ISO 8601, an age such as `3d`, `today` or `yesterday`."""
+
+    projects: Sequence[str] | None
+    since: date | str | None
+    until: date | str | None
+    time_zone: str | None  # an IANA name; this machine's unless given
+    owner: str | None
+    branch: str | None
+    file: str | None
+
+
+class ListingFilters(SessionFilters, total=False):
+    automated: bool | None
+    uid_prefix: str | None
+
+
+class SearchOptions(SessionFilters, total=False):
+    limit: int | None
+    context: int | None
+    group_sessions: bool | None
+    session_uid: str | None
+    exclude_sessions: Sequence[str] | None
+    kinds: Sequence[PassageKind] | None
+    role: Literal["user", "assistant", "tool"] | None
+
+
+class WhyPassage(TypedDict):
+    part: Literal["request", "task", "reasoning"]
+    role: Literal["user", "system", "assistant"]
+    preview: str
+    timestamp: str | None
+    citation: Citation
+
+
+class WhySession(TypedDict):
+    session_uid: str
+    title: str | None
+    owner: str
+    matched_by: list[Literal["lines", "commit", "subject", "file"]]
+    lines: int
+    timestamp: str
+    passages: list[WhyPassage]
+
+
+class WhyAnswer(TypedDict):
+    sessions: list[WhySession]
+    more: int
 
 
 class SessionPage(Answered):

@@ -1,29 +1,34 @@
 """Sessions: sending, searching, reading and erasing them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
 from functools import partial
-from typing import Any, cast
+from pathlib import Path
+from typing import Any, Unpack, cast
 
 from backstory.client.answers import (
     Citation,
     Ingested,
+    ListingFilters,
     Merged,
-    PassageKind,
     Project,
     Receipt,
     Record,
     SearchAnswer,
+    SearchOptions,
     Session,
     SessionDetails,
     SessionPage,
     Shared,
     Standing,
     Visibility,
+    WhyAnswer,
 )
 from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
-from backstory.errors import Refused
+from backstory.errors import BackstoryError, Refused
+from backstory.machine.questions import question_about
+from backstory.machine.time_zone import local_time_zone
 
+SHORTEST_PREFIX = 4
 SESSIONS_A_PAGE = 50
 RECORDS_A_PAGE = 200
 
@@ -60,37 +65,48 @@ class Sessions(Connection):
         """Which of up to 1,000 ids are in use. One that is free is left out."""
         return cast(dict[str, Standing], self._post("/v2/sessions/standings", session_uids=session_uids)["standings"])
 
-    def search(
-        self,
-        query: str,
-        *,
-        projects: Sequence[str] | None = None,
-        limit: int | None = None,
-        context: int | None = None,
-        group_sessions: bool | None = None,
-        since: date | str | None = None,
-        until: date | str | None = None,
-        session_uid: str | None = None,
-        kinds: Sequence[PassageKind] | None = None,
-    ) -> SearchAnswer:
+    def search(self, query: str, **options: Unpack[SearchOptions]) -> SearchAnswer:
         """Find the passages that answer `query`, best first."""
-        filters = {"projects": projects, "since": since, "until": until, "session_uid": session_uid, "kinds": kinds}
-        shape = {"limit": limit, "context": context, "group_sessions": group_sessions}
-        return cast(SearchAnswer, self._enveloped("search", query=query, **filters, **shape))
+        return cast(SearchAnswer, self._enveloped("search", query=query, **_with_time_zone(options)))
 
-    def sessions(self, *, projects: Sequence[str] | None = None, limit: int | None = None) -> Iterator[Session]:
+    def sessions(self, *, limit: int | None = None, **filters: Unpack[ListingFilters]) -> Iterator[Session]:
         """Yield sessions, the most recently started first."""
-        return paged(partial(self.session_page, projects=projects), "sessions", page_size=SESSIONS_A_PAGE, limit=limit)
+        return paged(partial(self.session_page, **filters), "sessions", page_size=SESSIONS_A_PAGE, limit=limit)
 
     def session_page(
-        self, *, projects: Sequence[str] | None = None, limit: int | None = None, cursor: str | None = None
+        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[ListingFilters]
     ) -> SessionPage:
         """One page of `sessions`, with the total and the next page's cursor."""
-        return cast(SessionPage, self._enveloped("tools/session_list", projects=projects, limit=limit, cursor=cursor))
+        answer = self._enveloped("tools/session_list", limit=limit, cursor=cursor, **_with_time_zone(filters))
+        return cast(SessionPage, answer)
+
+    def why(self, target: str, project: str, *, folder: Path | str = ".", limit: int | None = None) -> WhyAnswer:
+        """The sessions that wrote PATH, PATH:LINE, PATH:FIRST-LAST or a commit of the checkout around `folder`."""
+        return self.ask_why(question_about(target, Path(folder).absolute()), project, limit=limit)
+
+    def ask_why(self, question: Mapping[str, Any], project: str, *, limit: int | None = None) -> WhyAnswer:
+        """As `why`, for a question that is already in the server's form."""
+        return cast(WhyAnswer, self._post("/v2/why", project_id=project, limit=limit, **question))
 
     def session(self, session_uid: str) -> SessionDetails:
         """A session, how much of it is indexed, and its working memory."""
         return cast(SessionDetails, self._enveloped("tools/session_get", session_uid=session_uid))
+
+    def find_session(self, uid_or_prefix: str) -> SessionDetails:
+        """As `session`, and also by the start of a uid that only one session has, apart from its subagents."""
+        try:
+            return self.session(uid_or_prefix)
+        except Refused as refusal:
+            if refusal.error_class != "evidence_unavailable" or len(uid_or_prefix) < SHORTEST_PREFIX:
+                raise
+            found = {each["session_uid"]: each for each in self.sessions(uid_prefix=uid_or_prefix, limit=500)}
+            if not (uids := [uid for uid, each in found.items() if each["parent_session_uid"] not in found]):
+                raise
+        if len(uids) > 1:
+            raise BackstoryError(
+                f"Several sessions start with {uid_or_prefix}: {', '.join(uids[:3])}. Give more of it."
+            )
+        return self.session(uids[0])
 
     def records(
         self, citation: Citation, *, before: int = 0, after: int = 0, limit: int | None = None
@@ -130,3 +146,7 @@ class Sessions(Connection):
 
     def _enveloped(self, route: str, **fields: Any) -> Any:
         return self._post(f"/v2/sessions/{route}", schema_version="2.0", access_domain=self.corpus, **fields)
+
+
+def _with_time_zone(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {**options, "time_zone": options.get("time_zone") or local_time_zone()}

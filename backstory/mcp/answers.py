@@ -5,6 +5,7 @@ from textwrap import indent
 
 from backstory.client.answers import (
     Citation,
+    Hit,
     Recalled,
     Record,
     SearchAnswer,
@@ -12,9 +13,23 @@ from backstory.client.answers import (
     SessionDetails,
     SessionPage,
     Status,
+    WhyAnswer,
 )
 from backstory.presenting.citations import format_citation, whole_sources
-from backstory.presenting.wording import as_text, caveats, counted, marks, one_line, shortened, speaker, words_of
+from backstory.presenting.wording import (
+    NO_AUTHOR,
+    PARTS_OF_WHY,
+    as_text,
+    caveats,
+    counted,
+    how_it_matched,
+    marks,
+    one_line,
+    shortened,
+    speaker,
+    what_it_did,
+    words_of,
+)
 
 ANSWER_CHARS = 12_000
 CITED_CHARS = 6000
@@ -22,16 +37,11 @@ MEMORY_CHARS = 2000
 WORKING_MEMORY_CHARS = 4000
 NEIGHBOUR_CHARS = 1000
 LABEL_CHARS = 100
+DIGEST_LINE_CHARS = 160
 
 
 def passages(answer: SearchAnswer, status: Status) -> str:
-    hits = [
-        _item(
-            [_when(hit["timestamp"]), hit["role"], *hit["project_ids"], format_citation(hit["citation"])],
-            hit["preview"],
-        )
-        for hit in answer["results"]
-    ]
+    hits = list(map(_hit, answer["results"]))
     return "\n".join([*_bounded(hits), *caveats(answer, status)])
 
 
@@ -45,12 +55,12 @@ def memories(answer: Recalled, status: Status) -> str:
 
 def sessions(page: SessionPage) -> str:
     more = [f"More: cursor={page['next_cursor']}"] if page["next_cursor"] else []
-    return "\n".join([f"{counted(page['total'], 'session')} in all.", *map(_summary, page["sessions"]), *more])
+    return "\n".join([f"{counted(page['total'], 'session')} in all.", *map(_digest, page["sessions"]), *more])
 
 
 def session(details: SessionDetails) -> str:
     about, state = details["session"], details["working_memory"]
-    lines = [_summary(about), f"Last active {_when(about['last_timestamp'])}. Owner: {about['owner']}."]
+    lines = [_digest(about, MEMORY_CHARS), f"Last active {_when(about['last_timestamp'])}."]
     if about["parent_session_uid"]:
         lines.append(f"A subagent of {about['parent_session_uid']}.")
     if state:
@@ -58,6 +68,24 @@ def session(details: SessionDetails) -> str:
     if sources := whole_sources(about):
         lines.append(f"To read it: expand_citation {format_citation(sources[-1])}")
     return "\n".join(lines)
+
+
+def authors(answer: WhyAnswer) -> str:
+    lines = []
+    for each in answer["sessions"]:
+        about = [
+            _when(each["timestamp"]),
+            each["session_uid"],
+            each["owner"],
+            how_it_matched(each),
+            each["title"] or "",
+        ]
+        lines.append(_line(about))
+        for passage in each["passages"]:
+            lines.append(
+                _item([PARTS_OF_WHY[passage["part"]], format_citation(passage["citation"])], passage["preview"])
+            )
+    return "\n".join(lines) or NO_AUTHOR
 
 
 def records(citation: Citation, found: Sequence[Record], *, most: int, offset: int) -> str:
@@ -88,11 +116,30 @@ def _record(record: Record, chars: int, offset: int, *, is_hit: bool) -> str:
     return _item([place, _when(record["timestamp"]), speaker(record)], text[offset:end] + rest)
 
 
+def _hit(hit: Hit) -> str:
+    labels = [_when(hit["timestamp"]), hit["role"], hit["session"]["owner"], *hit["project_ids"]]
+    item = _item([*labels, format_citation(hit["citation"])], hit["preview"])
+    fix = hit["fix"]
+    return f"{item}\n{_item(['What fixed it', format_citation(fix['citation'])], fix['text'])}" if fix else item
+
+
+def _digest(about: Session, chars: int = DIGEST_LINE_CHARS) -> str:
+    return "\n".join([_summary(about), *(f"  {shortened(line, chars)}" for line in what_it_did(about))])
+
+
 def _summary(about: Session) -> str:
     title = shortened(about["title"] or "", LABEL_CHARS)
     projects = shortened(", ".join(about["project_ids"]), 2 * LABEL_CHARS)
     return _line(
-        [_when(about["first_timestamp"]), about["session_uid"], projects, counted(about["events"], "record"), title]
+        [
+            _when(about["first_timestamp"]),
+            about["session_uid"],
+            projects,
+            about["branch"] or "",
+            about["owner"],
+            counted(about["events"], "record"),
+            title,
+        ]
     )
 
 

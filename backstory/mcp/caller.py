@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mcp.server.mcpserver import Context
@@ -17,6 +18,8 @@ class Caller:
     client: Client
     # The project that the agent works in, if the transport can tell.
     project: Callable[[], str | None]
+    # Over HTTP there is none, and the server's own folder is no business of the caller's.
+    folder: Path | None = None
 
 
 Identify = Callable[[Context[Any, Any]], Caller]

@@ -21,7 +21,7 @@ def serve() -> None:
         # The server is looked up at each call: the stack may start after the agent does, or restart on another port.
         url, token = find_server()
         refuse_stopped_stack(url)
-        return Caller(_client_of(url, token), project)
+        return Caller(_client_of(url, token), project, folder)
 
     Server(identify).run("stdio")
 

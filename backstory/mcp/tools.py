@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from backstory.client.answers import SessionFilters
 from backstory.errors import BackstoryError
+from backstory.machine.questions import question_about, question_without_a_checkout
 from backstory.mcp import answers
 from backstory.mcp.caller import Caller
 from backstory.presenting.citations import parse_citation
@@ -18,7 +20,11 @@ Content = Annotated[str, Field(description="One statement that stands on its own
 MemoryUid = Annotated[str, Field(pattern=r"^mem_[0-9a-f]+$", description="As recall or remember gave it.")]
 ProjectFilter = Annotated[str | None, Field(description='A project\'s id, or "." for the current one. Default: all.')]
 Project = Annotated[str | None, Field(description="A project's id, as list_sessions shows. Default: the current one.")]
-Day = Annotated[str | None, Field(description="ISO 8601 date or time, UTC.")]
+Day = Annotated[str | None, Field(description="A date, a time, an age such as 3d, today or yesterday.")]
+TimeZone = Annotated[str | None, Field(description="An IANA name, if the user's is not this machine's.")]
+Owner = Annotated[str | None, Field(description='Only this person\'s sessions; "me" is the user.')]
+Branch = Annotated[str | None, Field(description="Only sessions on this git branch.")]
+File = Annotated[str | None, Field(description="Only sessions that changed this file: a path or its tail.")]
 
 
 def search_sessions(
@@ -29,13 +35,20 @@ def search_sessions(
     until: Day = None,
     session_uid: Annotated[str | None, Field(description="Only this session.")] = None,
     limit: Annotated[int, Field(ge=1, le=20)] = 6,
+    role: Literal["user", "assistant", "tool"] | None = None,
+    owner: Owner = None,
+    branch: Branch = None,
+    file: File = None,
+    exclude_sessions: list[str] | None = None,
+    time_zone: TimeZone = None,
 ) -> str:
     """Search what was said and done in past sessions, by keywords and meaning. Use it when the user refers to earlier
     work, or to learn why something is as it is, what was tried, or how an error was fixed. Returns dated passages,
     best first, each with a citation for expand_citation."""
-    filters = _only(caller, project)
+    filters = SessionFilters(since=since, until=until, time_zone=time_zone, owner=owner, branch=branch, file=file)
+    filters["projects"] = _only(caller, project)
     found = caller.client.search(
-        query, projects=filters, since=since, until=until, session_uid=session_uid, limit=limit, context=0
+        query, session_uid=session_uid, exclude_sessions=exclude_sessions, role=role, limit=limit, context=0, **filters
     )
     return answers.passages(found, caller.client.status())
 
@@ -62,16 +75,37 @@ def list_sessions(
     project: ProjectFilter = None,
     limit: Annotated[int, Field(ge=1, le=50)] = 15,
     cursor: Annotated[str | None, Field(description="From the previous page.")] = None,
+    since: Day = None,
+    until: Day = None,
+    owner: Owner = None,
+    branch: Branch = None,
+    file: File = None,
+    automated: Annotated[bool | None, Field(description="Only sessions that a script drove, or only people's.")] = None,
+    time_zone: TimeZone = None,
 ) -> str:
-    """List past sessions, newest first, with their dates, projects and titles. Use it for questions about time, such
-    as what was worked on last week. To find a topic, use search_sessions."""
-    return answers.sessions(caller.client.session_page(projects=_only(caller, project), limit=limit, cursor=cursor))
+    """List past sessions, newest first, with what each did. Use it for what was worked on last week, on a branch or
+    in a file. To find a topic, use search_sessions."""
+    filters = SessionFilters(since=since, until=until, time_zone=time_zone, owner=owner, branch=branch, file=file)
+    filters["projects"] = _only(caller, project)
+    return answers.sessions(caller.client.session_page(limit=limit, cursor=cursor, automated=automated, **filters))
+
+
+def why(
+    caller: Caller,
+    target: Annotated[str, Field(description="PATH:LINE, PATH:FIRST-LAST, PATH or a commit.")],
+    project: Project = None,
+    text: Annotated[str | None, Field(description="The lines' text. Needed only if the tool asks for it.")] = None,
+) -> str:
+    """Find the session that wrote a line, a file or a commit: what was asked for, and the reasoning at the time. Use
+    it before you change or remove code whose purpose is unclear."""
+    question = question_about(target, caller.folder) if caller.folder else question_without_a_checkout(target, text)
+    return answers.authors(caller.client.ask_why(question, _required(caller, project)))
 
 
 def get_session(caller: Caller, session_uid: str) -> str:
     """Describe one session and where it left off: its goal, last request, changed files and open to-dos, as far as
     they are known. Use it to pick up unfinished work. Returns a citation with which expand_citation reads it all."""
-    return answers.session(caller.client.session(session_uid))
+    return answers.session(caller.client.find_session(session_uid))
 
 
 def recall(caller: Caller, query: Query, project: Project = None, limit: Annotated[int, Field(ge=1, le=20)] = 8) -> str:
@@ -128,5 +162,5 @@ def _required(caller: Caller, project: str | None) -> str:
     raise BackstoryError("project: there is no current one here, so give its id. list_sessions shows the ids in use.")
 
 
-READING = (search_sessions, expand_citation, list_sessions, get_session, recall)
+READING = (search_sessions, expand_citation, list_sessions, get_session, why, recall)
 WRITING = (remember, correct_memory, propose_promotion)

@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from backstory.client.answers import HowFound, Memory, Promotion, Record, Status
+from backstory.client.answers import HowFound, Memory, Promotion, Record, Session, Status, WhySession
 
 ELLIPSIS = "\u2026"
+ITEMS_LISTED = 5
+NO_AUTHOR = "No session that you can see is known to have written this."
+PARTS_OF_WHY = {"request": "Asked", "task": "Its subagent's task", "reasoning": "The agent"}
 
 _NO_VECTORS = {
     "no_active_index": "no active index covers these projects",
@@ -58,6 +61,36 @@ def as_text(value: Any) -> str:
     if isinstance(value, dict):
         return "\n".join(f"{name}: {_inline(item)}" for name, item in value.items())
     return _inline(value)
+
+
+def what_it_did(session: Session) -> Iterator[str]:
+    """A session's digest, a line for each part that it has."""
+    if session["outcome"]:
+        yield session["outcome"]
+    commits = [f"{(each['sha'] or '')[:7]} {each['subject']}".strip() for each in session["commits"]]
+    for name, items, joint in (
+        ("Changed", session["files_changed"], ", "),
+        ("Committed", commits, "; "),
+        ("Pull requests", session["pull_requests"], ", "),
+        ("Still open", session["open_tasks"], "; "),
+    ):
+        if items:
+            rest = f" and {len(items) - ITEMS_LISTED} more" if len(items) > ITEMS_LISTED else ""
+            yield one_line(f"{name}: {joint.join(items[:ITEMS_LISTED])}{rest}")
+    if session["subagents"]:
+        yield f"With {counted(len(session['subagents']), 'subagent')}."
+    if session["automated"]:
+        yield "Run by a script."
+
+
+def how_it_matched(session: WhySession) -> str:
+    ways = {
+        "lines": f"wrote {counted(session['lines'], 'line')}",
+        "commit": "made the commit",
+        "subject": "made a commit with this message",
+        "file": "changed the file",
+    }
+    return " and ".join(ways[way] for way in session["matched_by"])
 
 
 def marks(memory: Memory) -> list[str]:

@@ -7,9 +7,11 @@ from itertools import pairwise
 from service.actions.shell import Step, unquoted
 
 LONGEST_SUBJECT = 200
+MOST_REPORTED = 30
 
 _PRINTED_COMMIT = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.+)$", re.MULTILINE)
 _PULL_REQUEST = re.compile(r"https://[\w.-]+/[\w./-]{1,200}/(?:pull|merge_requests)/\d+")
+_HASH = re.compile(r"(?<![\w-])[0-9a-f]{7,40}(?![\w-])")
 _SWITCHED = re.compile(r"^Switched to (?:a new )?branch '([^'\n]{1,200})'", re.MULTILINE)
 _OPTIONS_WITH_A_VALUE = ("-C", "-c", "-b", "-B")
 
@@ -24,6 +26,10 @@ def commits_made(steps: Sequence[Step], output: str, *, failed: bool) -> list[tu
     if failed or "nothing to commit" in output:
         return []
     return [(None, subject[:LONGEST_SUBJECT]) for step in commits if (subject := _subject(step))]
+
+
+def hashes_in(report: str) -> list[str]:
+    return list(dict.fromkeys(_HASH.findall(report)))[:MOST_REPORTED] if "ommit" in report else []
 
 
 def pull_requests_opened(steps: Sequence[Step], output: str) -> list[str]:

@@ -26,6 +26,7 @@ class Answered(Action):
 class Finished(Action):
     """A tool's call together with its result."""
 
+    call_id: str
     tool: str
     output: str
     failed: bool
@@ -62,7 +63,7 @@ class Changed(Action):
 @dataclass(frozen=True, kw_only=True)
 class Committed(Action):
     sha: str | None  # as git printed it; a quiet commit prints none
-    subject: str
+    subject: str  # empty if the hash is only named in a subagent's report, so that it may be another's
     ended_at: datetime | None = None
 
 

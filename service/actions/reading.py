@@ -12,11 +12,11 @@ from service.actions import git, kinds
 from service.actions.edits import Edit, edits_by_step, edits_by_tool
 from service.actions.paths import resolved
 from service.actions.shell import steps_of, unquoted
-from service.foundation.content import Json, lines_of
+from service.foundation.content import Json, lines_of, storable
 
 MOST_AWAITED = 40
 MOST_WORKTREES = 40
-LONGEST_PATH = 1000
+LONGEST_PATH = 500
 KEPT_OUTPUT_CHARS = 8000  # of a command that is still running
 
 _RUNS_COMMANDS = re.compile(r"bash|shell|exec|command|terminal|powershell", re.IGNORECASE)
@@ -57,7 +57,7 @@ class ActionReader:
                 yield kinds.Answered(sequence=sequence, at=at, text=text)
             case "tool_call":
                 yield from self._call(sequence, at, record)
-            case "tool_result" if call := self.awaited.pop(str(record.get("tool_use_id")), None):
+            case "tool_result" if call := self.awaited.pop(str(record.get("tool_use_id"))[:200], None):
                 yield from self._result(call, sequence, at, record)
 
     def unconfirmed_paths(self) -> list[str]:
@@ -71,14 +71,15 @@ class ActionReader:
     def _call(self, sequence: int, at: datetime | None, record: Json) -> Iterator[kinds.Action]:
         tool, arguments = str(record.get("tool_name")), _arguments(record.get("tool_input"))
         folder = next(filter(None, (_text(arguments, name) for name in _FOLDER_FIELDS)), "")
-        call = {
+        call: Json = {
             "sequence": sequence,
             "at": at and at.isoformat(),
+            "id": str(record.get("tool_use_id"))[:200],
             "tool": tool,
             "arguments": arguments,
             "folder": resolved(folder[:LONGEST_PATH], self.folder) if folder else self.folder,
         }
-        _keep_latest(self.awaited, str(record.get("tool_use_id")), call)
+        _keep_latest(self.awaited, call["id"], call)
         if tool.lower().endswith("planmode") and (plan := _text(arguments, "plan")):
             yield kinds.Planned(sequence=sequence, at=at, text=plan)
         for tasks in (arguments[name] for name in ("todos", "plan") if isinstance(arguments.get(name), list)):
@@ -92,18 +93,21 @@ class ActionReader:
         call = self.running.pop(str(call["arguments"].get("session_id")), call)
         output = call.get("output", "") + output
         if record.get("process_id") is not None:
-            _keep_latest(self.running, str(record["process_id"]), call | {"output": output[-KEPT_OUTPUT_CHARS:] + "\n"})
+            so_far = call | {"output": output[-KEPT_OUTPUT_CHARS:] + "\n"}
+            _keep_latest(self.running, str(record["process_id"])[:200], so_far)
             return
         tool, arguments = call["tool"], call["arguments"]
         when: Json = {"sequence": call["sequence"], "at": call["at"] and datetime.fromisoformat(call["at"])}
-        outcome: Json = {"tool": tool, "output": output, "failed": failed, "result_sequence": sequence, "ended_at": at}
+        outcome: Json = {"output": output, "failed": failed, "result_sequence": sequence, "ended_at": at}
+        outcome |= {"call_id": call["id"], "tool": tool}
         if _RUNS_COMMANDS.search(tool) and (command := _command(arguments)):
             if not output.startswith(_IN_BACKGROUND):
                 ran = kinds.Ran(**when, **outcome, command=command, folder=call["folder"])
                 yield ran
                 yield from self._effects(ran)
         elif tool.lower() in _DELEGATES:
-            yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description") or _text(arguments, "task"))
+            yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description"))
+            yield from (kinds.Committed(**when, sha=sha, subject="", ended_at=at) for sha in git.hashes_in(output))
         else:
             subject = next((value for value in arguments.values() if isinstance(value, str)), "")
             yield kinds.Used(**when, **outcome, subject=subject[:LONGEST_PATH])
@@ -160,12 +164,12 @@ def _arguments(given: Any) -> Json:
     """A tool's input may be an object, an object as JSON text, or plain text."""
     if isinstance(given, str) and given.startswith("{"):
         with suppress(ValueError, RecursionError):
-            given = json.loads(given)
+            given = storable(json.loads(given))
     return given if isinstance(given, dict) else {"input": given}
 
 
 def _keep_latest(calls: dict[str, Json], key: str, call: Json) -> None:
-    calls[key[:200]] = call
+    calls[key] = call
     if len(calls) > MOST_AWAITED:
         del calls[next(iter(calls))]
 

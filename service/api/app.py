@@ -24,6 +24,7 @@ from service.api import (
     request_log,
     sign_in,
     version_two,
+    why,
 )
 from service.api.bodies import FastJson
 from service.api.refusals import register_refusals
@@ -34,6 +35,7 @@ from service.runtime import Runtime
 
 BLUEPRINTS = (
     version_two.routes,
+    why.routes,
     memories.routes,
     projects.routes,
     promotions.routes,

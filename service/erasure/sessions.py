@@ -3,11 +3,11 @@
 Every step can be repeated and is committed with the receipt so far, so a job that is killed goes on where it was.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from service.archive.sealing import erase_objects
 from service.catalog import Db
+from service.digests.following import forget_digest
 from service.foundation.content import Json
 from service.grants import Grant, Role
 from service.jobs.runner import Run
@@ -47,7 +47,8 @@ def _erase(run: Run, session_ids: Sequence[int]) -> Json:
     for session_id in session_ids:
         for removed in sessions.forget_passages(db, corpus, session_id):
             commit(removed)
-        receipt = Counter(sessions.forget_events(db, session_id))
+        receipt = forget_digest(db, corpus, session_id)
+        receipt.update(sessions.forget_events(db, session_id))
         receipt.update(memories.forget_session(db, corpus, session_id))
         commit(receipt)
     # The archive comes last, so that a folder that can't be written keeps nothing in the catalog.

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from backstory.redaction import redact_json, without_private
@@ -46,12 +45,6 @@ def lines_of(value: Any, prefix: str = "") -> Iterator[str]:
 def shortened(value: Any, chars: int) -> str:
     text = " ".join(" ".join(lines_of(value))[: 4 * chars].split())
     return text if len(text) <= chars else text[: chars - 1] + "\u2026"
-
-
-def utc_time(text: str) -> datetime:
-    """Read ISO 8601, as UTC if it names no zone. Raises ValueError or OverflowError."""
-    moment = datetime.fromisoformat(text.strip().upper())
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode

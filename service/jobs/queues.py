@@ -27,6 +27,8 @@ class Kind(Enum):
 
     CHUNK_BATCH = "ingest.chunk_batch"
     RESHELVE_SESSION = "ingest.reshelve_session"
+    DIGEST_SESSION = "ingest.digest_session"
+    LEARN = "ingest.learn"
     REPORT_SHARING = "flush.report_sharing"
     FLUSH_SESSION = "flush.flush_session"
     REMEMBER = "flush.remember"
@@ -76,5 +78,6 @@ _QUEUE_DEADLINES = {
     Queue.MAINTENANCE: 600,
 }
 _KIND_DEADLINES = {
+    Kind.DIGEST_SESSION: 600,  # it may have to read a whole session
     Kind.RESHELVE_SESSION: 600,  # it moves a whole session in one transaction
 }

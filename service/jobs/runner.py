@@ -33,7 +33,7 @@ _CLAIM = f"""
 UPDATE jobs SET state = 'running', attempts = attempts + 1, coalescing_key = NULL,
                 lease = %(lease)s, lease_until = {_LEASE_UNTIL}
 WHERE id = %(id)s AND state = 'queued' AND run_after <= now()
-RETURNING id, kind, queue, lease, corpus, granted, payload, result, attempts, operation_id, created_at
+RETURNING id, kind, bulk, queue, lease, corpus, granted, payload, result, attempts, operation_id, created_at
 """
 
 _RENEW = f"UPDATE jobs SET lease_until = {_LEASE_UNTIL} WHERE {_HELD}"

@@ -1,6 +1,7 @@
 """Remakes one session's derived data, or one scope's, in a single transaction: search finds the old or the new."""
 
 from service.catalog import Db
+from service.digests.following import catch_up
 from service.foundation.content import Json
 from service.foundation.rules import RULES_VERSION
 from service.grants import shelves
@@ -22,6 +23,7 @@ def rebuild_session(run: Run) -> Json:
 
 def remake_session(db: Db, corpus: str, session_id: int) -> None:
     if chunk_again(db, corpus, session_id):
+        catch_up(db, session_id, afresh=True)
         store.note_rules_version(db, [session_id], RULES_VERSION)
 
 

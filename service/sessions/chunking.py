@@ -10,6 +10,8 @@ from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.index.contents import add_passages, move_passages, replace_passages
 from service.index.generations import ensure_generation
+from service.jobs.ledger import Work, enqueue
+from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.passages.cutting import pieces_to_index
 from service.passages.store import Passage, renumber_passages
@@ -67,6 +69,7 @@ def chunk_batch(run: Run) -> Json:
     for start, lane in _lanes(passages).items():
         _place(db, start, lane)
     add_passages(db, run.corpus, shelf_id, passages)
+    _request_digest(run, session_id)
     return {"passages": len(passages)}
 
 
@@ -87,6 +90,7 @@ def chunk_again(db: Db, corpus: str, session_id: int) -> bool:
 
 def reshelve_session(run: Run) -> Json:
     _settle_shelf(run.db, run.corpus, run.payload["session_id"])
+    _request_digest(run, run.payload["session_id"])
     return {}
 
 
@@ -97,6 +101,12 @@ def lock_passages(db: Db, session_id: int) -> None:
 
 def passage_ids(db: Db, session_id: int) -> list[int]:
     return db.column(_PASSAGES_OF_SESSION, id=session_id)
+
+
+def _request_digest(run: Run, session_id: int) -> None:
+    """In a job of its own, so that search never waits for it."""
+    work = Work(Kind.DIGEST_SESSION, {"session_id": session_id}, bulk=run.job["bulk"], coalescing_key=str(session_id))
+    enqueue(run.db, run.corpus, work)
 
 
 def _settle_shelf(db: Db, corpus: str, session_id: int) -> int | None:
@@ -127,14 +137,17 @@ def _passages(session_id: int, events: Sequence[Row], turn: int | None) -> Itera
         record = json.loads(event["record"])
         voice, text = records.voice_and_text(record)
         turn = event["sequence"] if voice is Voice.USER or turn is None else turn
-        for number, piece in enumerate(pieces_to_index(text, voice)):
+        pieces = [(voice, piece, len(text) - len(piece)) for piece in pieces_to_index(text, voice)]
+        if (title := records.label(record, "title")) and title not in text:
+            pieces.append((Voice.SYSTEM, title, 0))  # so that a session can be found by its name
+        for number, (voice, piece, omitted_chars) in enumerate(pieces):
             yield Passage(
                 chunk_id=f"{event['event_id'][:32]}-{number}",
                 text=piece,
                 voice=voice,
                 said_at=event["said_at"],
                 speaker=records.label(record, "speaker") or "",
-                omitted_chars=len(text) - len(piece),
+                omitted_chars=omitted_chars,
                 session_id=session_id,
                 source_id=event["source_id"],
                 sequence=event["sequence"],

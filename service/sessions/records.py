@@ -48,6 +48,10 @@ def label(record: Json, name: str) -> str | None:
     return value[:LONGEST_LABEL] if isinstance(value, str) and value else None
 
 
+def users_title(record: Json) -> str | None:
+    return label(record, "title") if record.get("title_source") != "agent" else None
+
+
 def opening_words(record: Json) -> str | None:
     """The start of a user's message, to stand for the title that most sessions lack."""
     text = label(record, "text") if record.get("kind") == "user_text" else None

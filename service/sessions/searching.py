@@ -1,5 +1,6 @@
 """Session search: which sessions it covers, and its hits with their citations and surroundings."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -14,17 +15,13 @@ from service.runtime import Runtime
 from service.search.gathering.filters import Filters
 from service.search.pipeline import Search, run_search
 from service.sessions.access import session_shelves
+from service.sessions.choosing import sessions_where
+from service.sessions.fixes import fixes_for
 
-THE_CALLER = "me"  # as an `owner`
+# A session's id, or the start of one, as people copy it from a listing.
+_COULD_BE_AN_ID = re.compile(r"(?=.*\d)[\w:.-]{8,}")
 
-# The filters that choose whole sessions, each as a condition on the row `session`.
-_CONDITIONS = {"uid": "session.uid = %(uid)s", "owner": "session.owner = %(owner)s"}
-
-_SESSIONS_WHERE = """
-SELECT array_agg(session.id) FROM sessions session
-WHERE session.corpus = %(corpus)s AND session.shelf_id = ANY(%(shelf_ids)s::int[]) AND session.erased_at IS NULL
-    AND {conditions}
-"""
+_ABOUT_SESSION = ("title", "owner", "harness", "task_ids", "first_timestamp", "last_timestamp")
 
 _SESSION_IDS = "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[])"
 
@@ -37,7 +34,7 @@ LATERAL (
     FROM passages WHERE id = wanted LIMIT 1
 ) passage,
 LATERAL (
-    SELECT uid, title, harness, task_ids, first_timestamp, last_timestamp, shelf.projects
+    SELECT uid, title, session.owner, harness, task_ids, first_timestamp, last_timestamp, shelf.projects
     FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
     WHERE session.id = passage.session_id AND session.erased_at IS NULL AND {VISIBLE} LIMIT 1
 ) session,
@@ -83,15 +80,20 @@ def search_sessions(
     kinds: Sequence[str] | None = None,
     role: str | None = None,
     owner: str | None = None,
+    branch: str | None = None,
+    file: str | None = None,
     exclude_sessions: Sequence[str] = (),
 ) -> Json:
     with Reader(runtime.catalog) as reader:
         shelves = session_shelves(reader.db, grant, projects)
+        if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
+            session_uid, query = named["uid"], named["title"].replace('"', " ")
+        wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file}
         filters = Filters(
             since=since,
             until=until,
             voices=[voice for voice in Voice if voice.kind in kinds] if kinds else None,
-            sessions=_sessions_to_keep(reader.db, grant, shelves, uid=session_uid, owner=owner),
+            sessions=_sessions_to_keep(reader.db, grant, shelves, wanted),
             excluded_sessions=_session_ids(reader.db, grant, exclude_sessions),
             role=role,
         )
@@ -99,18 +101,25 @@ def search_sessions(
         hits = run_search(runtime, reader, search)
         while passage_ids := hits.next_to_read():
             hits.add(_read_hits(reader.db, grant, passage_ids, context))
-    results = [_result(grant.corpus, hit) for hit in hits.explained()]
+        found = hits.explained()
+        fixes = fixes_for(reader.db, shelves, found)
+    results = [_result(grant.corpus, hit, fixes.get(hit["id"])) for hit in found]
     return {**hits.how_found, "results": results, **({"sessions": _by_session(results)} if group_sessions else {})}
 
 
-def _sessions_to_keep(db: Db, grant: Grant, shelves: Sequence[Row], **wanted: str | None) -> list[int] | None:
+def _sessions_to_keep(db: Db, grant: Grant, shelves: Sequence[Row], wanted: Json) -> list[int] | None:
     """The ids of the shelves' sessions that meet every condition that is given, or None if none is given."""
-    if not (given := {name: value for name, value in wanted.items() if value is not None}):
+    if all(value is None for value in wanted.values()):
         return None
-    if given.get("owner") == THE_CALLER:
-        given["owner"] = grant.principal
-    statement = _SESSIONS_WHERE.format(conditions=" AND ".join(_CONDITIONS[name] for name in given))
-    return db.value(statement, corpus=grant.corpus, shelf_ids=array(shelf["id"] for shelf in shelves), **given) or []
+    condition, params = sessions_where(grant, shelves, wanted)
+    return db.value(f"SELECT array_agg(session.id) FROM sessions session WHERE {condition}", **params) or []
+
+
+def _session_named_by(db: Db, grant: Grant, shelves: Sequence[Row], query: str) -> Row | None:
+    if not _COULD_BE_AN_ID.fullmatch(query.strip()):
+        return None
+    condition, params = sessions_where(grant, shelves, {"uid_prefix": query.strip()})
+    return db.row(f"SELECT uid, title FROM sessions session WHERE {condition} ORDER BY length(uid) LIMIT 1", **params)
 
 
 def _session_ids(db: Db, grant: Grant, uids: Sequence[str]) -> list[int]:
@@ -126,7 +135,7 @@ def _read_hits(db: Db, grant: Grant, ids: list[int], context: int) -> dict[int, 
     return hits
 
 
-def _result(corpus: str, hit: Row) -> Json:
+def _result(corpus: str, hit: Row, fix: Json | None) -> Json:
     source = {"session_uid": hit["uid"], "source_generation": hit["edition"]}
 
     def passage(row: Row) -> Json:
@@ -155,7 +164,8 @@ def _result(corpus: str, hit: Row) -> Json:
             "last_sequence": hit["sequence"],
             "event_ids": [hit["event_id"]],
         },
-        "session": {name: hit[name] for name in ("title", "harness", "task_ids", "first_timestamp", "last_timestamp")},
+        "session": {name: hit[name] for name in _ABOUT_SESSION},
+        "fix": fix,
     }
 
 

@@ -9,7 +9,7 @@ from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.sessions.events import Event
-from service.sessions.records import SOURCE_ORDER, label, opening_words
+from service.sessions.records import SOURCE_ORDER, label, opening_words, users_title
 
 MAX_TASK_IDS = 1000
 IDLE_SESSIONS_AT_ONCE = 200
@@ -24,7 +24,7 @@ ON CONFLICT DO NOTHING
 _SHELVE = "UPDATE sessions SET shelf_id = %(shelf_id)s, private = %(private)s WHERE id = %(id)s"
 _DESCRIBE = """
 UPDATE sessions SET events = events + %(accepted)s, unflushed_since = now(), task_ids = %(task_ids)s,
-    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title, %(opening)s),
+    harness = coalesce(harness, %(harness)s), title = coalesce(%(title)s, title, %(stand_in)s),
     parent_uid = coalesce(parent_uid, %(parent_uid)s),
     first_timestamp = least(first_timestamp, %(first)s), last_timestamp = greatest(last_timestamp, %(last)s)
 WHERE id = %(id)s
@@ -92,8 +92,8 @@ def describe_session(db: Db, session: Row, events: Sequence[Event]) -> None:
         accepted=sum(event.quarantine_reason is None for event in events),
         task_ids=list(dict.fromkeys(session["task_ids"] + labels("task_id")))[:MAX_TASK_IDS],
         harness=next(iter(labels("harness")), None),
-        title=next(reversed(labels("title")), None),
-        opening=next(filter(None, (opening_words(event.fields) for event in events)), None),
+        title=next(filter(None, (users_title(event.fields) for event in reversed(events))), None),
+        stand_in=next(filter(None, (*labels("title")[-1:], *(opening_words(event.fields) for event in events))), None),
         parent_uid=next(iter(labels("parent_session_uid")), None),
         first=min(times, default=None),
         last=max(times, default=None),
@@ -105,11 +105,18 @@ def hide_session(db: Db, session_id: int) -> None:
     db.execute(_HIDE, id=session_id)
 
 
-# These need no lock taken beforehand: each is one statement, about a column that ingestion never reads.
+# These need no lock taken beforehand: each is one statement that depends on nothing read before it.
 
 
 def take_idle_sessions(db: Db, idle: timedelta) -> list[Row]:
     return db.rows(_TAKE_IDLE, idle=idle)
+
+
+def retitle_session(db: Db, session_id: int, title: str) -> None:
+    """Ingestion gives a session a title at once, and its digest a better one."""
+    db.execute(
+        "UPDATE sessions SET title = %(title)s WHERE id = %(id)s AND erased_at IS NULL", id=session_id, title=title
+    )
 
 
 def note_indexed(db: Db, session_id: int, shelf_id: int) -> None:

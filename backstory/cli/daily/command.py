@@ -1,10 +1,9 @@
 """What the daily commands have in common: a client, `--json`, and how a project or a time is named."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import datetime, time
 from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +12,7 @@ import click
 
 from backstory.cli.daily.terminal import Note, hint, plain
 from backstory.client import Client
+from backstory.common.moments import SPELLINGS, read_moment
 from backstory.errors import BackstoryError, Refused
 from backstory.machine.projects import place_of
 
@@ -81,7 +81,7 @@ class Project(Name):
 
 
 class Moment(click.ParamType[datetime]):
-    """A local date or time, or an age such as `3d`. A bare date means `time_of_day` on it."""
+    """In this machine's time zone. A whole day means `time_of_day` on it."""
 
     name = "when"
 
@@ -90,13 +90,26 @@ class Moment(click.ParamType[datetime]):
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
         try:
-            if age := re.fullmatch(r"([0-9]+)([hdw])", value):
-                return datetime.now(UTC) - timedelta(hours=int(age[1]) * {"h": 1, "d": 24, "w": 168}[age[2]])
-            if len(value) <= len("2026-03-01"):
-                return datetime.combine(date.fromisoformat(value), self.time_of_day).astimezone()
-            return datetime.fromisoformat(value).astimezone()
-        except (OverflowError, ValueError):
-            self.fail("give a date (2026-03-01), a time (2026-03-01T20:00) or an age (12h, 3d, 2w).", param, ctx)
+            return read_moment(value, None, self.time_of_day)
+        except ValueError:
+            self.fail(f"give {SPELLINGS}.", param, ctx)
+
+
+def session_filters(command: Command) -> Command:
+    """The options that `search` and `sessions` share."""
+    options = (
+        project_option("Only this project; `.` is this folder's. May be repeated. Default: all.", multiple=True),
+        click.option("--since", type=Moment(time.min), help=f"From then on: {SPELLINGS}."),
+        click.option("--until", type=Moment(time.max), help="Up to then."),
+        click.option("--owner", type=Name(), metavar="NAME", help="Only this person's sessions; `me` is you."),
+        click.option("--branch", type=Name(), metavar="NAME", help="Only sessions that worked on this branch."),
+        click.option(
+            "--file", type=Name(), metavar="PATH", help="Only sessions that changed it; a path's tail will do."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def current_project() -> str:

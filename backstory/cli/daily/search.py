@@ -1,14 +1,13 @@
 """`backstory search`."""
 
 from collections.abc import Iterator
-from datetime import time
 from typing import Any
 
 import click
 
-from backstory.cli.daily.command import Moment, Name, Report, limit_option, project_option, reports
+from backstory.cli.daily.command import Name, Report, limit_option, reports, session_filters
 from backstory.cli.daily.matches import passage
-from backstory.cli.daily.terminal import INDENT, heading, hint, style, warning, when
+from backstory.cli.daily.terminal import INDENT, heading, hint, quoted, style, warning, when
 from backstory.client import Client
 from backstory.client.answers import Hit, SearchAnswer, Status
 from backstory.presenting.citations import format_citation
@@ -19,9 +18,17 @@ TITLE_CHARS = 50
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
-@project_option("Only this project; `.` is this folder's. May be repeated. Default: all.", multiple=True)
-@click.option("--since", type=Moment(time.min), help="Said from then on: a date, a time, or an age such as 3d.")
-@click.option("--until", type=Moment(time.max), help="Said up to then.")
+@session_filters
+@click.option("--role", type=click.Choice(["user", "assistant", "tool"]), help="Only what they said.")
+@click.option(
+    "--exclude-session",
+    "--exclude-sessions",
+    "exclude_sessions",
+    type=Name(),
+    metavar="UID",
+    multiple=True,
+    help="Not this session. May be repeated.",
+)
 @click.option("--session", "session_uid", type=Name(), metavar="UID", help="Only this session.")
 @click.option("--kind", type=click.Choice(["turn", "tool"]), help="Only conversation, or only tools' calls and output.")
 @limit_option(10, most=50)
@@ -53,6 +60,16 @@ def _lines(client: Client, answer: SearchAnswer, status: Status, full: bool) -> 
 
 def _hit(rank: int, hit: Hit, full: bool) -> Iterator[str]:
     title = shortened(hit["session"]["title"] or "", TITLE_CHARS)
-    yield heading(f"{rank}. {when(hit['timestamp'])}", hit["role"].replace("_", " "), *hit["project_ids"], title)
+    yield heading(
+        f"{rank}. {when(hit['timestamp'])}",
+        hit["role"].replace("_", " "),
+        *hit["project_ids"],
+        hit["session"]["owner"],
+        title,
+    )
     yield passage(hit["preview"], hit["explain"], full=full)
-    yield INDENT + style(format_citation(hit["citation"]), fg="cyan") + "\n"
+    yield INDENT + style(format_citation(hit["citation"]), fg="cyan")
+    if fix := hit["fix"]:
+        yield quoted(f"What fixed it: {fix['text']}")
+        yield INDENT + style(format_citation(fix["citation"]), fg="cyan")
+    yield ""

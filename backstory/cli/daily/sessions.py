@@ -1,33 +1,51 @@
 """`backstory sessions` and `backstory show`."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import click
 
-from backstory.cli.daily.command import Name, Report, first, limit_option, project_option, reports
+from backstory.cli.daily.command import Name, Report, first, limit_option, reports, session_filters
 from backstory.cli.daily.terminal import facts, heading, hint, is_terminal, quoted, style, table, when
 from backstory.client import Client
 from backstory.client.answers import Citation, Record, Session, SessionDetails
 from backstory.errors import BackstoryError, Refused
 from backstory.presenting.citations import format_citation, parse_citation, whole_sources
-from backstory.presenting.wording import ELLIPSIS, as_text, counted, shortened, speaker, words_of
+from backstory.presenting.wording import ELLIPSIS, as_text, counted, shortened, speaker, what_it_did, words_of
 
 TOOL_LINES = 6
 TOOL_CHARS = 600
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,27}")
 
 
 @click.command()
-@project_option("Only this project; `.` is this folder's. May be repeated. Default: all.", multiple=True)
+@session_filters
+@click.option(
+    "--automated/--no-automated", default=None, help="Only the sessions that a script drove, or only people's."
+)
 @limit_option(20)
 @reports
-def sessions(client: Client, projects: tuple[str, ...], limit: int) -> Report:
-    """List sessions, the most recently started first."""
-    found, more = first(partial(client.sessions, projects=projects or None), limit)
+def sessions(client: Client, projects: tuple[str, ...], limit: int, **filters: Any) -> Report:
+    """List sessions, the most recently started first. With a filter, say what each one did."""
+    found, more = first(partial(client.sessions, projects=projects or None, **filters), limit)
+    is_filtered = any(value is not None for value in filters.values())
     if not found:
-        return Report({"sessions": []}, [hint("No sessions. `backstory import` brings them in.")])
-    return Report({"sessions": found}, chain(session_table(found), more))
+        advice = "No sessions match." if is_filtered else "No sessions. `backstory import` brings them in."
+        return Report({"sessions": []}, [hint(advice)])
+    return Report({"sessions": found}, chain(_stand_up(found) if is_filtered else session_table(found), more))
+
+
+def _stand_up(found: Sequence[Session]) -> Iterator[str]:
+    """A subagent is counted under its parent, if that is listed."""
+    counted_already = {uid for session in found for uid in session["subagents"]}
+    for session in (each for each in found if each["session_uid"] not in counted_already):
+        where = ", ".join(session["project_ids"]), session["branch"], session["owner"]
+        yield heading(session["title"] or "Untitled", when(session["first_timestamp"]), *where, session["session_uid"])
+        yield from map(quoted, what_it_did(session))
+        yield ""
 
 
 def session_table(found: Sequence[Session]) -> Iterator[str]:
@@ -60,16 +78,17 @@ def show(client: Client, what: str, context: int, full: bool) -> Report:
             # A session's own uid may look like a citation.
             if refusal.error_class != "evidence_unavailable":
                 raise
-    details = session_named(client, what)
+    details = session_named(client, what, by_any_prefix=True)
     *earlier, latest = sources if (sources := whole_sources(details["session"])) else [None]
     records = client.records(latest) if latest else iter(())
     notes = [hint(f"An earlier version of its transcript: {format_citation(each)}") for each in earlier if each]
     return Report({**details, "records": records}, chain(_about(details), _transcript(records, full), notes))
 
 
-def session_named(client: Client, uid: str) -> SessionDetails:
+def session_named(client: Client, uid: str, *, by_any_prefix: bool = False) -> SessionDetails:
+    """What changes a session takes only the start of a random id, since `run-1` is also the start of `run-12`."""
     try:
-        return client.session(uid)
+        return client.find_session(uid) if by_any_prefix or _RANDOM_ID.fullmatch(uid) else client.session(uid)
     except Refused as refusal:
         if refusal.error_class == "evidence_unavailable":
             raise BackstoryError(f"{uid} is not in any session that you can see. Try `backstory sessions`.") from None
@@ -101,6 +120,7 @@ def _about(details: SessionDetails) -> Iterator[str]:
         project=", ".join(session["project_ids"]),
         owner=session["owner"],
         seen_by="its owner alone" if session["visibility"] == "private" else "its project",
+        branch=session["branch"],
         agent=session["harness"],
         parent=session["parent_session_uid"],
         started=when(session["first_timestamp"]),
@@ -108,6 +128,7 @@ def _about(details: SessionDetails) -> Iterator[str]:
         records=session["events"],
         quarantined=sum(source["quarantined"] for source in details["coverage"]) or None,
     )
+    yield from map(quoted, what_it_did(session))
     if details["working_memory"]:
         yield "\n" + heading("Working memory")
         yield quoted(as_text(details["working_memory"]))

@@ -1,13 +1,15 @@
 """Field types and base schemas that every route shares."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time, tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
+from backstory.common.moments import read_moment
 from service.api.context import runtime
 from service.catalog import LARGEST_INTEGER
-from service.foundation.content import sanitise, storable, utc_time
+from service.foundation.content import sanitise, storable
 from service.foundation.validation import Identifier
 from service.grants import EVERY_PROJECT
 from service.sessions.sharing import Visibility
@@ -100,19 +102,24 @@ class StoredObject(fields.Dict):
 
 
 class Moment(fields.DateTime):
-    """ISO 8601, in UTC unless it names a zone. A bare date means `time_of_day` on it."""
-
-    def __init__(self, time_of_day: time = time.min, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.time_of_day = time_of_day
+    """In UTC unless it names a zone."""
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> datetime:
         try:
-            if len(value) <= len("2026-03-01"):
-                return datetime.combine(date.fromisoformat(value), self.time_of_day, UTC)
-            return utc_time(value)
-        except (AttributeError, OverflowError, TypeError, ValueError):
+            return read_moment(value, UTC, time.min)
+        except (AttributeError, ValueError):
             raise ValidationError("Must be an ISO 8601 date or time, such as 2026-03-01T20:00:00Z.") from None
+
+
+class TimeZone(fields.Field[tzinfo]):
+    def __init__(self, load_default: tzinfo) -> None:
+        super().__init__(load_default=lambda: load_default, metadata={"type": "string", "example": "Asia/Tokyo"})
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> tzinfo:
+        try:
+            return ZoneInfo(value)
+        except (LookupError, OSError, TypeError, ValueError):
+            raise ValidationError("Must be an IANA time zone, such as Asia/Tokyo.") from None
 
 
 def project_id(**kwargs: Any) -> Identifier:

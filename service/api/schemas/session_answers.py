@@ -21,6 +21,7 @@ _SOURCE: Fields = {"session_uid": String(), "source_generation": String()}
 _BYTES: Fields = {"byte_start": Integer(), "byte_end": Integer()}
 _ABOUT_SESSION: Fields = {
     "title": maybe_string(),
+    "owner": String(),
     "harness": maybe_string(),
     "task_ids": strings(),
     "first_timestamp": maybe_time(),
@@ -69,6 +70,7 @@ _Hit = shape(
     explain=nested(Explanation),
     context=nested(shape("Context", before=many(_Neighbour), after=many(_Neighbour))),
     citation=nested(Citation),
+    fix=nested(shape("Fix", text=String(), citation=nested(Citation)), nullable=True),
     session=nested(shape("HitSession", **_ABOUT_SESSION)),
 )
 SearchAnswer = shape(
@@ -83,10 +85,14 @@ _Session = shape(
     "Session",
     session_uid=String(),
     parent_session_uid=maybe_string(),
-    owner=String(),
     visibility=visibility(),
     project_ids=strings(),
     **_ABOUT_SESSION,
+    branch=maybe_string(),
+    automated=Boolean(),
+    outcome=maybe_string(),
+    commits=many(shape("Commit", sha=maybe_string(), subject=String())),
+    **{name: strings() for name in ("files_changed", "pull_requests", "open_tasks", "subagents")},
     events=Integer(),
     sources=many(shape("Source", source_generation=String(), events=Integer(), durable_through=Integer())),
 )

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from contextlib import suppress
-from datetime import time
+from datetime import UTC, time
 from typing import Any
 
-from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate, validates_schema
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, validate, validates_schema
 
+from backstory.common.moments import SPELLINGS, read_moment
 from service.api.schemas.common import (
     MAX_QUERY_CHARS,
     Flag,
-    Moment,
     Request,
     Text,
+    TimeZone,
     Whole,
     one_of,
     project_id,
@@ -80,21 +81,39 @@ class ToolRequest(Envelope):
     projects = fields.List(Identifier(), validate=validate.Length(1, 1000))
 
 
-class SearchRequest(ToolRequest):
+class FilteredRequest(ToolRequest):
+    since = fields.String(metadata={"description": f"From then on: {SPELLINGS}."})
+    until = fields.String(metadata={"description": "Up to then. A whole day is included."})
+    time_zone = TimeZone(load_default=UTC)
+    owner = Identifier("Only this principal's sessions; `me` is the caller.")
+    branch = Identifier("Only sessions that worked on this branch.")
+    file = Identifier("Only sessions that changed this file: its path, or the path's tail.")
+
+    @post_load
+    def read_times(self, request: Json, **kwargs: Any) -> Json:
+        zone = request.pop("time_zone")
+        for name in request.keys() & {"since", "until"}:
+            try:
+                request[name] = read_moment(request[name], zone, time.min if name == "since" else time.max)
+            except ValueError:
+                raise ValidationError(f"Must be {SPELLINGS}.", name) from None
+        return request
+
+
+class SearchRequest(FilteredRequest):
     query = Text(MAX_QUERY_CHARS, required=True)
     limit = Whole(1, 50, load_default=10)
     context = Whole(0, 3, load_default=1)
     group_sessions = Flag(load_default=False)
-    since = Moment()
-    until = Moment(time.max)
     session_uid = Identifier()
     kinds = fields.List(one_of("turn", "tool"), validate=validate.Length(1, 10))
     role = one_of("user", "assistant", "tool")
-    owner = Identifier("Only this principal's sessions; `me` is the caller.")
     exclude_sessions = fields.List(Identifier(), validate=validate.Length(max=1000))
 
 
-class SessionListRequest(ToolRequest):
+class SessionListRequest(FilteredRequest):
+    automated = Flag(metadata={"description": "Only the sessions that a script drove, or only the others."})
+    uid_prefix = Identifier()
     limit = Whole(1, 50, load_default=20)
     cursor = fields.String()
 

@@ -1,0 +1,1 @@
+"""What each session did, kept up to date as it grows: its digest, edits, commits, fixes and sightings."""

@@ -1,0 +1,1 @@
+"""Notices, in one session's actions, what may be worth learning. `service.learning` weighs it across sessions."""

@@ -1,0 +1,55 @@
+"""Decides whether a command failed, even behind a pipe, and which of its steps is to blame."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from service.actions.kinds import Ran
+from service.noticing.errors import ErrorLine, error_line
+from service.noticing.invocations import Invocation
+
+ENDING_CHARS = 1500
+
+_SHOWS_A_FAILING_CHECK = re.compile(
+    r"\b[1-9]\d* (?:fail|error)|^(?:FAIL|Traceback)|\berror(?: TS\d|\[E\d|: script)|\bERR_[A-Z]|^\w+Error: ",
+    re.MULTILINE,
+)
+
+
+class Verdict(NamedTuple):
+    worked: list[Invocation]
+    culprit: Invocation | None = None
+    line: ErrorLine | None = None
+
+
+def judge(ran: Ran, invocations: Sequence[Invocation]) -> Verdict:
+    """A step is in neither part of the verdict if it never ran, or if there is no telling how it went."""
+    is_hidden = any(each.purpose and not each.is_checked for each in invocations)
+    failed = ran.failed or (is_hidden and bool(_SHOWS_A_FAILING_CHECK.search(ran.output[-ENDING_CHARS:])))
+    if invocations and (failed or any(not each.is_checked or each.purpose for each in invocations)):
+        line = error_line(ran.output, failed=failed)
+        if line and (culprit := _culprit(invocations, line, ran.output, failed=failed)):
+            before = invocations[: invocations.index(culprit)]
+            return Verdict([each for each in before if each.is_checked and not each.only_looks], culprit, line)
+    return Verdict([] if failed else [each for each in invocations if not each.is_optional])
+
+
+def _culprit(invocations: Sequence[Invocation], line: ErrorLine, output: str, *, failed: bool) -> Invocation | None:
+    if line.fault.is_in_the_call:
+        words = set(re.findall(r"[\w./@:-]*\w", line.text))
+        if speaker := next((each for each in invocations if line.text.startswith(f"{each.program}:")), None):
+            return speaker
+        if _times_named(named := max(invocations, key=lambda each: _times_named(each, words)), words):
+            return named
+    checks = [each for each in invocations if each.purpose]
+    # What a program merely prints, such as a log, is not its own failure.
+    acting = [each for each in invocations if failed and not each.only_looks]
+    commits = [] if line.fault.is_in_the_call else [each for each in acting if each.is_a_commit]
+    # Of several checks in a row, the one that failed is usually named at the end of the output.
+    ending = set(re.findall(r"[\w:-]+", output[-200:]))
+    return max(checks or commits or acting, key=lambda each: len(ending.intersection(each.words[1:])), default=None)
+
+
+def _times_named(invocation: Invocation, words: set[str]) -> int:
+    """A program that only looks is often given the very words that it then prints, so only its options count."""
+    return sum(word in words for word in invocation.words[:6] if not invocation.only_looks or word[0] == "-")

@@ -1,0 +1,108 @@
+"""Finds, in what a person typed, the sentences that say how things should be done from then on.
+
+Most sentences with "always", "never" or "don't" are about the task at hand, so a rule has to say that it lasts.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+
+from service.actions.kinds import Asked
+from service.noticing import phrasings
+from service.noticing.sightings import Seen, Sighting, matter_of
+from service.passages.analysis import term_ids
+
+LONGEST_MESSAGE = 2500  # a longer one is a plan, a log or something else that was pasted
+LONGEST_RULE = 300
+MOST_IN_A_MESSAGE = 4
+
+
+class Claim(StrEnum):
+    LASTING = "lasting"  # it says that it lasts
+    DOUBTFUL = "doubtful"  # it sounds like a standing preference
+    CORRECTION = "correction"  # it is a rule only if the person has to say it in other sessions too
+    CONDITION = "condition"  # one that comes with a session's first request, so recurring only makes it doubtful
+
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n+")
+# These say that it is a rule, and not what the rule is.
+_FRAMING_TERMS = frozenset(
+    term_ids(
+        "please always never ever instead rather use using stop avoid told remember going forward now make sure dont"
+    )
+)
+# What people forbid, or ask for, for the length of one task.
+_TASK_TERMS = frozenset(
+    term_ids(
+        """commit push edit change modify implement code touch anything file write fix run test work plan inspect
+        reply answer explain explanation markdown output text extra punctuation add else still right good correct"""
+    )
+)
+
+
+def rules_in(asked: Asked, *, opens_the_session: bool) -> Iterator[Sighting]:
+    sentences = _typed_sentences(asked.text)
+    claims = {position: claim for position, sentence in enumerate(sentences) if (claim := _claim(sentence))}
+    covered = ""
+    for position in sorted(claims, key=lambda position: list(Claim).index(claims[position]))[:MOST_IN_A_MESSAGE]:
+        claim = claims[position]
+        text = _with_its_context(sentences, position) if claim is Claim.LASTING else sentences[position]
+        terms = set(term_ids(text)) - _FRAMING_TERMS
+        if claim is Claim.CORRECTION and opens_the_session and len(sentences) > 1:
+            claim = Claim.CONDITION
+        says_enough = terms - _TASK_TERMS if claim in (Claim.CORRECTION, Claim.CONDITION) else terms
+        if says_enough and text not in covered and len(text) <= LONGEST_RULE and "[REDACTED" not in text:
+            covered += text
+            rejected = _rejected_terms(text)
+            details = {"text": text, "claim": claim, "terms": sorted(terms), "rejected": rejected}
+            mark = matter_of(asked.at.isoformat(), asked.text) if asked.at else None
+            matter = matter_of(str(sorted(terms)), str(rejected))
+            yield Sighting(Seen.RULE, matter, asked.sequence, asked.sequence, asked.at, mark, details)
+
+
+def _rejected_terms(text: str) -> list[int]:
+    """What follows each "not". "Use A, not B" and "use B, not A" have the same terms, and are opposites."""
+    following = (term_ids(part) for part in phrasings.REJECTION.split(text)[1:])
+    return sorted({term for terms in following for term in [each for each in terms if each not in _FRAMING_TERMS][:1]})
+
+
+def _typed_sentences(message: str) -> list[str]:
+    """Pasted text has no authority, however it is worded."""
+    if len(message) > LONGEST_MESSAGE or message.startswith("Implement the following plan"):
+        return []
+    paste = phrasings.START_OF_A_PASTE.search(message)
+    typed = phrasings.NOT_TYPED.sub("\n", message[: paste.start() if paste else None].replace("\u2019", "'"))
+    typed = phrasings.LONG_QUOTATION.sub("\n", re.sub(r"^/\S+", "", typed))
+    sentences = (" ".join(sentence.split()).lstrip("-* ") for sentence in _SENTENCE_END.split(typed))
+    return [sentence for sentence in sentences if 0 < len(sentence) <= LONGEST_RULE]
+
+
+def _claim(sentence: str) -> Claim | None:
+    if phrasings.FRAME.search(sentence):
+        return Claim.LASTING
+    if sentence.endswith("?") or phrasings.REPORTS.search(sentence):
+        return None
+    if phrasings.FOR_GOOD.search(sentence):
+        return Claim.DOUBTFUL if phrasings.STATES_A_PURPOSE.search(sentence) else Claim.LASTING
+    if phrasings.FOR_NOW.search(sentence):
+        return None
+    if phrasings.ABOUT_THE_PRODUCT.search(sentence):
+        return Claim.DOUBTFUL if phrasings.LASTING.search(sentence) else None
+    signs = {
+        Claim.LASTING: phrasings.LASTING,
+        Claim.DOUBTFUL: phrasings.DOUBTFUL,
+        Claim.CORRECTION: phrasings.CORRECTION,
+    }
+    return next((claim for claim, sign in signs.items() if sign.search(sentence)), None)
+
+
+def _with_its_context(sentences: list[str], position: int) -> str:
+    """Without its frame. "Add this to CLAUDE.md" means the sentence before, and a rule's reason often comes after."""
+    text = phrasings.FRAME.sub("", sentences[position]).strip()
+    before = sentences[position - 1] if position else ""
+    if len(set(term_ids(text)) - _FRAMING_TERMS) < 2 or before.lower().startswith("no longer"):
+        text = f"{before} {text}".strip()
+    following = sentences[position + 1] if position + 1 < len(sentences) else ""
+    return (
+        f"{text} {following}" if phrasings.GOES_ON.match(following) and len(text + following) < LONGEST_RULE else text
+    )

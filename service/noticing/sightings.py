@@ -1,0 +1,35 @@
+"""One session's word on one matter."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from service.foundation.content import Json
+
+
+class Seen(StrEnum):
+    WORKED = "worked"  # a command did; the matter is its form and folder
+    MISSING = "missing"  # a command doesn't exist; the same matter
+    FAILURE = "failure"  # the matter is the program and the line that said so
+    RULE = "rule"  # a person said how things should be done; the matter is the sentence's terms
+
+
+@dataclass(frozen=True)
+class Sighting:
+    kind: Seen
+    matter: int  # the same in every session that sees the same thing
+    first_sequence: int
+    last_sequence: int
+    at: datetime | None
+    mark: int | None  # the same in a copy of this session, and in no other
+    details: Json = field(default_factory=dict)
+
+
+def mark_of_call(call_id: str) -> int | None:
+    """Models give their calls long random ids, which a fork keeps. Short ones are counters, and mean nothing."""
+    return matter_of(call_id) if len(call_id) >= 20 else None
+
+
+def matter_of(*parts: str) -> int:
+    return int.from_bytes(hashlib.sha256("\0".join(parts).encode()).digest()[:8], signed=True)

@@ -1,0 +1,97 @@
+"""What is generally known about command-line programs: which only look, which build or test, and which do harm."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+
+
+class Purpose(StrEnum):
+    """In the order in which a newcomer would need them."""
+
+    INSTALL = "Install"
+    BUILD = "Build"
+    TEST = "Test"
+    LINT = "Lint"
+    TYPE_CHECK = "Type-check"
+    FORMAT = "Format"
+    GENERATE = "Generate"
+    RUN = "Run"
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+NOISE = _set("echo printf true false sleep set exit done fi for while } [ [[ test : wait trap local read")
+INSPECTORS = _set(
+    """ls cat head tail grep egrep rg find fd sed awk wc pwd which type file stat tree diff jq yq sort uniq cut tr nl od
+    xxd hexdump less du df ps pgrep lsof date printenv whoami uname realpath readlink basename dirname xargs tee"""
+)
+
+# These run whatever the next words name.
+_RUNNERS = _set(
+    """npm pnpm yarn bun npx bunx pnpx deno node make just task mage go cargo uv uvx poetry pipenv pdm hatch pixi pip
+    pip3 python python3 mvn mvnw gradle gradlew sbt dotnet mix bundle rake rails composer php swift xcodebuild flutter
+    dart zig cmake meson ninja bazel stack cabal lein turbo nx docker-compose terraform"""
+)
+_TAKE_ANY_SCRIPT = _set("make just task mage rake")
+_NOT_ABOUT_THE_PROJECT = _set(
+    "--version -V --help -h -c -e --eval -p - add remove uninstall get list ls view info why show doc env version init"
+)
+# In the order in which they are tried: `lint:fix` formats, and `test:build` tests.
+_PURPOSE_WORDS = {
+    Purpose.FORMAT: _set("fix write fmt format prettier black gofmt goimports rustfmt isort"),
+    Purpose.TYPE_CHECK: _set("typecheck tsc types mypy pyright ty"),
+    Purpose.TEST: _set("test tests pytest unittest jest vitest mocha rspec phpunit tox nox ctest nextest e2e verify"),
+    Purpose.LINT: _set(
+        "lint ruff eslint biome clippy vet flake8 pylint rubocop markdownlint shellcheck check analyze precommit"
+    ),
+    Purpose.GENERATE: _set("generate gen codegen migrate"),
+    Purpose.BUILD: _set("build compile package assemble"),
+    Purpose.INSTALL: _set("install sync ci tidy restore"),
+    Purpose.RUN: _set("dev start serve runserver"),
+}
+_TOOLS = _set(
+    """pytest jest vitest mocha rspec phpunit tox nox ctest tsc mypy pyright ruff eslint biome prettier black isort
+    flake8 pylint rubocop gofmt golangci-lint markdownlint shellcheck"""
+)
+
+_UNSAFE = re.compile(
+    r"""--no-verify | --no-gpg-sign | --force | --hard | --insecure | --admin | --skip | -DskipTests | --no-check
+      | --break-system-packages | --legacy-peer-deps | --ignore-scripts | --dangerously | --exit-zero | --unsafe
+      | --passWithNoTests | --updateSnapshot | --deselect | --accept-data-loss | hooksPath | sslVerify | gpgsign=false
+      | \b(?:HUSKY|LEFTHOOK)=0 | \bSKIP\w*= | _SKIP\w*= | NO_VERIFY | REJECT_UNAUTHORIZED
+      | (?:^|\s)(?:sudo|rm|rmdir|shred|dd|mkfs|kill|pkill|killall|chown|truncate|dropdb|rimraf)(?:\s|$)
+      | chmod\s+(?:-R\s+)?[0-7]?[67][67][67] | \bcurl\b.*\s-\w*k | \s-delete\b | \bdown\b.*\s(?:-v|--volumes)\b
+      | \bgit\b.*\s(?:clean|restore|reset|stash\s+(?:drop|clear)|checkout\s+(?:--|\.)|branch\s+-D)(?:\s|$)
+      | \bgit\b.*\s(?:-f|\+\S+)(?:\s|$) | \bcommit\b.*\s-\w?n\w?\b
+      | \b(?:drop|delete|destroy|prune|purge|wipe|flushall|flushdb|reset)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def purpose_of(words: Sequence[str]) -> Purpose | None:
+    """What a command does for the project, or None if it is not one of the project's."""
+    names = [posixpath.basename(word) for word in words[:2]]
+    if not names or names[0] in INSPECTORS or names[0] in ("git", "gh") or _NOT_ABOUT_THE_PROJECT.intersection(words):
+        return None
+    is_own_script = words[0].startswith(("./", "scripts/", "bin/"))
+    # The second word counts too, since people put wrappers of their own in front.
+    if not (is_own_script or _RUNNERS.intersection(names) or _TOOLS.intersection(names) or "compose" in names):
+        return None
+    telling = [word for word in words[:7] if word in ("--fix", "--write") or not (word.startswith("-") or "/" in word)]
+    named = {part for word in [names[0], *telling] for part in re.split(r"[:_.-]", word.replace("type-check", "tsc"))}
+    if known := next((purpose for purpose, signs in _PURPOSE_WORDS.items() if signs & named), None):
+        # Installing one named package is an errand, not how the project is set up.
+        is_errand = known is Purpose.INSTALL and words[-1] not in _PURPOSE_WORDS[known] and words[-1][0] not in "-."
+        return None if is_errand and "-r" not in words else known
+    if names == ["make"]:
+        return Purpose.BUILD
+    runs_a_script = names[0] in _TAKE_ANY_SCRIPT or (names[0] in ("npm", "pnpm", "yarn", "bun") and "run" in words)
+    return Purpose.RUN if runs_a_script or is_own_script or ("compose" in names and "up" in words) else None
+
+
+def is_unsafe(command: str) -> bool:
+    """Whether it skips a check or destroys something. In doubt it does, since such a remedy is merely left out."""
+    return bool(_UNSAFE.search(command))

@@ -1,0 +1,1 @@
+"""Finds the sessions that wrote some lines or a commit, and what they said about it."""
