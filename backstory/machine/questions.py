@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from backstory.common.limits import MAX_WHY_FILES, MAX_WHY_LINES
 from backstory.common.lines import line_keys
 from backstory.errors import BackstoryError
+from backstory.redaction import redact
 
 NEARBY_LINES = 4
 LONGEST_SUBJECT = 200
@@ -44,7 +46,7 @@ def question_without_a_checkout(target: str, text: str | None) -> Question:
         return {"about": "commit", "commits": [{"sha": target}]}
     if lines and not text:
         raise BackstoryError("text: the server has no checkout, so give the text of those lines too.")
-    keys = line_keys((text or "").splitlines())[:MAX_WHY_LINES]
+    keys = _keys((text or "").splitlines())[:MAX_WHY_LINES]
     return {"about": "lines" if text else "file", "files": [{"paths": [path], "lines": keys}]}
 
 
@@ -66,15 +68,15 @@ def _about_file(checkout: Path, file: Path, as_named: str, numbers: range | None
     except OSError as error:
         raise BackstoryError(f"{as_named} can't be read ({error.strerror}).") from None
     if numbers is None:
-        return {"about": "file", "files": [{"paths": [path], "lines": line_keys(lines)[:MAX_WHY_LINES]}]}
+        return {"about": "file", "files": [{"paths": [path], "lines": _keys(lines)[:MAX_WHY_LINES]}]}
     if not numbers or numbers[0] < 1 or numbers[-1] > len(lines):
         raise BackstoryError(f"{as_named} has no such lines: they go from 1 to {len(lines)}.")
     around = range(max(numbers[0] - NEARBY_LINES, 1), min(numbers[-1] + NEARBY_LINES, len(lines)) + 1)
     blamed = _blame(checkout, path, around)
     commits = {blamed[number]["sha"]: blamed[number] for number in numbers if number in blamed}
-    nearby = line_keys(lines[n - 1] for n in around if blamed.get(n, {}).get("sha") in (commits or [None]))
+    nearby = _keys(lines[n - 1] for n in around if blamed.get(n, {}).get("sha") in (commits or [None]))
     # A line too short to tell anything is asked about through those that were written with it.
-    keys = line_keys(lines[number - 1] for number in numbers) or nearby
+    keys = _keys(lines[number - 1] for number in numbers) or nearby
     paths = list(dict.fromkeys([path, *(commit.pop("path") for commit in commits.values())]))[:20]
     file_asked = {"paths": paths, "lines": keys[:MAX_WHY_LINES], "nearby": nearby[:MAX_WHY_LINES]}
     return {"about": "lines", "files": [file_asked], "commits": list(commits.values())[:MAX_WHY_FILES]}
@@ -104,7 +106,10 @@ def _about_commit(checkout: Path, sha: str) -> Question:
     files = [file for part in diff.split("\ndiff --git ")[1:] if (file := _changed_file(part))][:MAX_WHY_FILES]
     share = max(MAX_WHY_LINES // max(len(files), 1), 1)
     files = [{**file, "lines": file["lines"][:share]} for file in files]
-    return {"about": "commit", "files": files, "commits": [_commit(sha, subjects, authored, committed)]}
+    commit = _commit(sha, subjects, authored, committed)
+    if parent_time := _git(checkout, "log", "-1", "--no-show-signature", "--format=%ct", f"{sha}^", "--"):
+        commit["parent_at"] = _iso(parent_time)
+    return {"about": "commit", "files": files, "commits": [commit]}
 
 
 def _changed_file(diff: str) -> dict[str, Any] | None:
@@ -112,17 +117,23 @@ def _changed_file(diff: str) -> dict[str, Any] | None:
     paths = re.findall(r'^(?:--- "?a/|\+\+\+ "?b/|rename to )(.+?)["\t]*$', header, re.MULTILINE)
     lines = hunks.split("\n")
     # A line that was only moved or indented was written some other time.
-    removed = set(line_keys(line[1:] for line in lines if line.startswith("-")))
-    added = [key for key in line_keys(line[1:] for line in lines if line.startswith("+")) if key not in removed]
+    removed = set(_keys(line[1:] for line in lines if line.startswith("-")))
+    added = [key for key in _keys(line[1:] for line in lines if line.startswith("+")) if key not in removed]
     return {"paths": list(dict.fromkeys(reversed(paths))), "lines": added} if paths else None
 
 
 def _commit(sha: str, subjects: list[str], authored: str, committed: str) -> dict[str, Any]:
-    authored_at, committed_at = (
-        datetime.fromtimestamp(int(time or 0), UTC).isoformat() for time in (authored, committed)
-    )
-    telling = [subject.strip()[:LONGEST_SUBJECT] for subject in dict.fromkeys(subjects) if subject.strip()]
-    return {"sha": sha, "subjects": telling[:100], "authored_at": authored_at, "committed_at": committed_at}
+    telling = [redact(subject).strip()[:LONGEST_SUBJECT] for subject in dict.fromkeys(subjects) if subject.strip()]
+    return {"sha": sha, "subjects": telling[:100], "authored_at": _iso(authored), "committed_at": _iso(committed)}
+
+
+def _keys(lines: Iterable[str]) -> list[int]:
+    """The sessions' edits were stored without their secrets."""
+    return line_keys(redact("\n".join(lines)).split("\n"))
+
+
+def _iso(epoch: str) -> str:
+    return datetime.fromtimestamp(int(epoch.strip() or 0), UTC).isoformat()
 
 
 def _exists(path: Path) -> bool:

@@ -63,7 +63,9 @@ class Changed(Action):
 @dataclass(frozen=True, kw_only=True)
 class Committed(Action):
     sha: str | None  # as git printed it; a quiet commit prints none
-    subject: str  # empty if the hash is only named in a subagent's report, so that it may be another's
+    subject: str
+    # False for a command with no result yet, and for a hash in a subagent's report, which it may only have read.
+    is_certain: bool = True
     ended_at: datetime | None = None
 
 

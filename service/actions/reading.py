@@ -80,6 +80,11 @@ class ActionReader:
             "folder": resolved(folder[:LONGEST_PATH], self.folder) if folder else self.folder,
         }
         _keep_latest(self.awaited, call["id"], call)
+        if _RUNS_COMMANDS.search(tool) and "commit" in (command := _command(arguments)):
+            for _, subject in git.commits_made(steps_of(command), "", failed=False):
+                yield kinds.Committed(
+                    sequence=sequence, at=at, sha=None, subject=subject, ended_at=at, is_certain=False
+                )
         if tool.lower().endswith("planmode") and (plan := _text(arguments, "plan")):
             yield kinds.Planned(sequence=sequence, at=at, text=plan)
         for tasks in (arguments[name] for name in ("todos", "plan") if isinstance(arguments.get(name), list)):
@@ -107,7 +112,8 @@ class ActionReader:
                 yield from self._effects(ran)
         elif tool.lower() in _DELEGATES:
             yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description"))
-            yield from (kinds.Committed(**when, sha=sha, subject="", ended_at=at) for sha in git.hashes_in(output))
+            for sha in git.hashes_in(output):
+                yield kinds.Committed(**when, sha=sha, subject="", ended_at=at, is_certain=False)
         else:
             subject = next((value for value in arguments.values() if isinstance(value, str)), "")
             yield kinds.Used(**when, **outcome, subject=subject[:LONGEST_PATH])

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from service.actions import kinds
+from service.digests.prose import paragraphs_of
 from service.digests.titles import Standing, heading_of, title_from
 from service.foundation.content import Json, shortened
 from service.noticing.errors import error_line
@@ -31,6 +32,7 @@ class Digest:
     last_request: str = ""
     last_answer: str = ""
     outcome: str = ""
+    settled_outcome: str = ""  # of the turns that are over
     requests: int = 0
     tool_uses: int = 0
     longest_answer: int = 0
@@ -72,7 +74,7 @@ class Digest:
                 self._follow_tool(action)
             case kinds.Planned() if heading := heading_of(action.text):
                 self._offer_title(heading, Standing.PLAN)
-            case kinds.Committed() if action.subject:
+            case kinds.Committed() if action.is_certain:
                 commit = {"sha": action.sha, "subject": action.subject}
                 # Amending makes another commit in the first one's place.
                 self.commits = [*(each for each in self.commits if each["subject"] != action.subject), commit]
@@ -97,6 +99,7 @@ class Digest:
 
     def _follow_request(self, asked: kinds.Asked) -> None:
         self.requests += 1
+        self.settled_outcome = self.outcome
         self.last_request, self.last_answer = shortened(asked.text, MESSAGE_CHARS), ""
         title, standing = title_from(asked.text)
         if not self.goal or self.standing == Standing.GREETING:
@@ -110,10 +113,12 @@ class Digest:
         self.last_answer = shortened(text, MESSAGE_CHARS)
         self.longest_answer = max(self.longest_answer, len(text))
         if _is_an_outcome(self.last_answer) or not _is_an_outcome(self.outcome):
-            self.outcome = shortened(re.sub(r"\*\*|^#+ |^-{3,}$", "", text[:2000], flags=re.MULTILINE), OUTCOME_CHARS)
+            self.outcome = shortened(paragraphs_of(text[:4000]), OUTCOME_CHARS)
 
     def _follow_tool(self, finished: kinds.Finished) -> None:
         self.tool_uses += 1
+        if _is_an_outcome(self.settled_outcome):  # what was said before this call was not the turn's last word
+            self.outcome = self.settled_outcome
         self.call_mark = self.call_mark or mark_of_call(finished.call_id)
         self.errors.pop(tool := finished.tool[:ITEM_CHARS], None)
         if finished.failed:

@@ -39,6 +39,7 @@ _COMMIT_COLUMNS = {
     "ended_at": "timestamptz",
     "sha": "text",
     "subject": "text",
+    "is_certain": "bool",
 }
 _FIX_COLUMNS = {
     "session_id": "int8",
@@ -119,7 +120,15 @@ def add_findings(db: Db, place: Place, found: Findings, active_at: datetime) -> 
         for edit, path in found.edits
     ]
     commits = [
-        (*where, each.sequence, each.at or active_at, each.ended_at or active_at, each.sha, each.subject)
+        (
+            *where,
+            each.sequence,
+            each.at or active_at,
+            each.ended_at or active_at,
+            each.sha,
+            each.subject,
+            each.is_certain,
+        )
         for each in found.commits
     ]
     fixes = [(*where, *fix) for fix in found.fixes]

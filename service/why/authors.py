@@ -9,13 +9,13 @@ from service.catalog import Row
 from service.why.evidence import About, Commit, File, Question
 
 CLOCK_SLACK = timedelta(minutes=2)
-BEFORE_A_COMMIT = timedelta(hours=3)  # a file changed this shortly before a commit was probably changed for it
+LONGEST_UNCOMMITTED = timedelta(days=1)  # for an edit none of whose lines can be found in the commit
 LINES_OF_A_MOVED_FILE = 3  # so many must match before a file of the same name elsewhere counts as the same file
 SHORTEST_TELLING_SUBJECT = 20
 
 # What each kind of evidence adds to the share of the lines that a session wrote.
-WORTH = {"commit": 0.7, "subject": 0.4, "files": 0.3}
-ENOUGH_FOR_A_COMMIT = 0.3
+WORTH = {"commit": 0.5, "subject": 0.3, "files": 0.3}
+ENOUGH_OF_A_COMMIT = 0.3
 
 _NEVER = datetime.max.replace(tzinfo=UTC) - CLOCK_SLACK
 
@@ -26,7 +26,6 @@ class Author:
     lines: int = 0
     files: int = 0
     committed: str | None = None  # `commit` if it made this very one; `subject` if only the message is the same
-    score: float = 0
     # The record to show, and what makes it the best: lines matched, then time.
     best: Row = field(default_factory=dict)
     _best_by: tuple[int, datetime] | None = None
@@ -66,22 +65,22 @@ def authors_of(question: Question, edits: Sequence[Row], commits: Sequence[Row])
         }.values():
             author(edit).files += 1
             author(edit).offer(edit, 0)
-    kept = [each for each in authors.values() if _score(each, question)]
+    kept = [each for each in authors.values() if _is_worth_naming(each, question)]
     # A fork ties with its original, which was stored first.
-    return sorted(kept, key=lambda each: (each.score, each.best["at"], -each.family), reverse=True)
+    return sorted(kept, key=lambda each: (_score(each, question), each.best["at"], -each.family), reverse=True)
 
 
 def _made(record: Row, commit: Commit) -> str | None:
     """A rebase changes a commit's hash, and keeps its author's time and its subject."""
-    is_its_time = (
-        commit.authored_at and record["at"] - CLOCK_SLACK <= commit.authored_at <= record["ended_at"] + CLOCK_SLACK
-    )
-    if record["sha"] and (commit.sha.startswith(record["sha"]) or record["sha"].startswith(commit.sha)):
-        # With no subject it is from a subagent's report, which may also name commits that were merely read.
-        return "commit" if record["subject"] or is_its_time else None
-    if record["subject"] and record["subject"] in commit.subjects:
-        return "commit" if is_its_time else "subject" if len(record["subject"]) >= SHORTEST_TELLING_SUBJECT else None
-    return None
+    sha, subject, start, end = record["sha"], record["subject"], record["at"], record["ended_at"]
+    has_its_hash = sha and (commit.sha.startswith(sha) or sha.startswith(commit.sha))
+    if not (has_its_hash or subject in commit.subjects):
+        return None
+    if commit.authored_at and start - CLOCK_SLACK <= commit.authored_at <= end + CLOCK_SLACK:
+        return "commit"
+    if not record["is_certain"]:
+        return None
+    return "commit" if has_its_hash else "subject" if len(subject) >= SHORTEST_TELLING_SUBJECT else None
 
 
 def _lines_written(
@@ -106,19 +105,30 @@ def _lines_written(
 
 
 def _is_timely(edit: Row, question: Question) -> bool:
-    times = [time for commit in question.commits for time in (commit.authored_at, commit.committed_at) if time]
-    return question.about == About.FILE or any(time - BEFORE_A_COMMIT <= edit["at"] <= time for time in times)
+    """An edit that was made after one commit and before the next, to a file of the next, went into it."""
+    return question.about == About.FILE or any(
+        max(end - LONGEST_UNCOMMITTED, commit.parent_at or end - LONGEST_UNCOMMITTED) <= edit["at"] <= end
+        for commit in question.commits
+        if (end := commit.committed_at)
+    )
 
 
-def _score(author: Author, question: Question) -> bool:
-    """Set the author's score, and return whether it is enough to be named."""
-    share = author.lines / max(sum(len(file.lines) for file in question.files), 1)
-    touched = author.files / max(len(question.files), 1)
-    author.score = share + WORTH.get(author.committed or "", 0) + WORTH["files"] * touched
-    if question.about == About.COMMIT:
-        return author.score >= ENOUGH_FOR_A_COMMIT and bool(author.lines or author.committed)
+def _share_of_lines(author: Author, question: Question) -> float:
+    return author.lines / max(sum(len(file.lines) for file in question.files), 1)
+
+
+def _score(author: Author, question: Question) -> float:
+    # Where particular lines are asked about, whoever wrote one comes before whoever only committed it.
+    lines = author.lines if question.about == About.LINES else _share_of_lines(author, question)
+    return lines + WORTH.get(author.committed or "", 0) + WORTH["files"] * author.files / max(len(question.files), 1)
+
+
+def _is_worth_naming(author: Author, question: Question) -> bool:
+    if question.about == About.FILE:
+        return bool(author.lines or author.files)
     if question.about == About.LINES:
         # A formatter or a script may have written the line, but then the session changed the file and committed it.
-        author.score += author.lines
         return bool(author.lines or (author.files and author.committed))
-    return bool(author.lines or author.files)
+    wrote_much = _share_of_lines(author, question) >= ENOUGH_OF_A_COMMIT
+    changed_its_files = author.files and (author.lines or author.files >= len(question.files) / 2)
+    return bool(author.committed or wrote_much or changed_its_files)

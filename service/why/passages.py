@@ -3,9 +3,10 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from service.catalog import Db, Row
+from service.digests.prose import paragraphs_of
 from service.foundation.content import Json, shortened
 from service.passages.analysis import term_ids
 from service.sessions.records import voice_and_text
@@ -85,7 +86,7 @@ def _reasons(events: Sequence[Row], start: int, sequence: int, topic: set[int]) 
     just_before = max((each["sequence"] for each in said if each["sequence"] < sequence), default=None)
 
     def worth(event: Row) -> float:
-        best = max(_worth(paragraph, topic) for paragraph in _paragraphs(event["text"]))
+        best = max(_worth(paragraph, topic) for paragraph in paragraphs_of(event["text"]))
         return best + 2 * bool(event["sequence"] == just_before) + (event is said[-1])
 
     best = sorted((each for each in said if each["text"]), key=worth, reverse=True)[:MOST_REASONS]
@@ -97,14 +98,8 @@ def _worth(paragraph: str, topic: set[int]) -> float:
     return min(shared, 10) / 2 + 2 * bool(_GIVES_A_CAUSE.search(paragraph)) + min(len(paragraph), 200) / 100
 
 
-def _paragraphs(text: str) -> Iterator[str]:
-    """Without code and tables, which the reader has in the checkout."""
-    prose = re.sub(r"```.*?(?:```|\Z)|^(?:\|[^\n]*|#+ |-{3,}$)|\*\*", "", text, flags=re.DOTALL | re.MULTILINE)
-    yield from [paragraph for paragraph in re.split(r"\n\s*\n", prose) if paragraph.strip()] or [text]
-
-
 def _passage(source: Row, event: Row, part: str, topic: set[int], chars: int) -> Json:
-    paragraphs = list(_paragraphs(event["text"]))
+    paragraphs = paragraphs_of(event["text"])
     # A request says what it wants at its start. A long answer may come to the point anywhere.
     skips = part == "reasoning" and len(event["text"]) > chars
     first = paragraphs.index(max(paragraphs, key=lambda each: _worth(each, topic))) if skips else 0

@@ -110,7 +110,13 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert client.session_standings(["s1", "free"]) == {"s1": "held"}
     assert typed(client.projects(), list[answers.Project])[0]["sessions"] == 1
     assert typed(client.merge_project("api", "shop"), answers.Merged)["sessions"] == 1
+    assert typed(client.set_visibility("s1", "private"), answers.Shared)["sessions"] == 1
+    assert client.set_project_visibility("shop", "project")["sessions"] == 1
+    assert typed(client.ask_why({"about": "file", "files": [{"paths": ["a"]}]}, "shop"), answers.WhyAnswer)["more"] == 0
+    assert client.redact()["secrets"] == 0
+    assert client.rebuild_index() == {}
     assert client.erase_session("s1")["events"] == 2
+    assert client.erase_project("shop")["sessions"] == 0
 
     sent = "\n".join(f"{request.method} {request.url.raw_path.decode().partition('?')[0]}" for request in wire.requests)
     unused = {

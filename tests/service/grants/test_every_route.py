@@ -86,6 +86,7 @@ def bodies(things):
         "search_memories": {"query": "canary ibis"},
         "share_session": {"visibility": "private"},
         "share_project": {"visibility": "private"},
+        "why": {"project_id": things.project, "about": "file", "files": [{"paths": ["ibis.py"]}]},
         "update_memory": {"pinned": True},
         "brief": {"project_id": things.project},
         "propose": things.proposal,
@@ -112,10 +113,11 @@ def call_tool(caller, tool, things):
         "uid": things.ids["uid"],
         "uids": [things.ids["uid"]],
         "to_scope": "org",
+        "target": "ibis.py",
     }
     _, *parameters = inspect.signature(tool).parameters.values()
     arguments = {each.name: known[each.name] for each in parameters if each.default is each.empty}
-    arguments |= {"project": things.project} if tool is tools.remember else {}
+    arguments |= {"project": things.project} if tool in (tools.remember, tools.why) else {}
     message = {
         "jsonrpc": "2.0",
         "id": 1,

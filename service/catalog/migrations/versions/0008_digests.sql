@@ -41,7 +41,8 @@ CREATE TABLE commits (
     at timestamptz NOT NULL,
     ended_at timestamptz NOT NULL,
     sha text,
-    subject text NOT NULL
+    subject text NOT NULL,
+    is_certain boolean NOT NULL  -- if not, it counts only for a commit that was authored at that very time
 );
 CREATE INDEX ON commits (shelf_id, subject);
 CREATE INDEX ON commits (shelf_id, left(sha, 7));
