@@ -111,7 +111,7 @@ class ActionReader:
                 yield ran
                 yield from self._effects(ran)
         elif tool.lower() in _DELEGATES:
-            yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description"))
+            yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description") or _text(arguments, "task"))
             for sha in git.hashes_in(output):
                 yield kinds.Committed(**when, sha=sha, subject="", ended_at=at, is_certain=False)
         else:

@@ -216,3 +216,16 @@ def test_the_next_hook_sends_the_requests_that_were_waiting(old_home):
     ana.settle()
     assert previews(ana.search('"coupon table"')) == ["Rename the coupon table."]
     assert "Coupons last a month." in contents(ana)
+
+
+def test_importing_the_same_files_again_adds_nothing(old_home):
+    ana = old_home.people["ana"]
+    # That one was never imported: it waits for a hook.
+    files = [path for path in old_home.transcripts.rglob("*.jsonl") if path.name != "late.jsonl"]
+    before = listed_sessions(ana)
+
+    imported = old_home.run("import", *files)
+
+    assert imported.returncode == 0, imported.stderr
+    assert listed_sessions(ana) == before
+    assert_sessions_are_whole(old_home.answers, old_home.people, old_home.answers["sessions"])

@@ -3,6 +3,7 @@ import contextlib
 import os
 import re
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -52,6 +53,9 @@ def test_the_official_client_uses_every_tool(connect, api, ana, folder):
     flush(ana, "s1", working_memory={"goal": "fix rounding"})
     ana.settle()
 
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    (folder / "money.py").write_text("CENTS = 100\n")
+
     async def work():
         async with connect(api(projects=["api"])) as agent:
             unused = {tool.name for tool in (await agent.list_tools()).tools}
@@ -64,10 +68,11 @@ def test_the_official_client_uses_every_tool(connect, api, ana, folder):
                 return result.content[0].text
 
             found = await use("search_sessions", query="integer cents", project=".")
-            assert found.startswith("2026-03-01T20:00Z | assistant | api | s1@g1:2\n  We chose integer cents.")
+            assert found.startswith("2026-03-01T20:00Z | assistant | ana | api | s1@g1:2\n  We chose integer cents.")
             assert "How do we store money?" in await use("expand_citation", citation="s1@g1:2")
-            assert "s1 | api | 2 records" in await use("list_sessions")
+            assert "s1 | api | ana | 2 records" in await use("list_sessions")
             assert "goal: fix rounding" in await use("get_session", session_uid="s1")
+            assert "No session" in await use("why", target="money.py")
             old = re.search(r"mem_\w+", await use("remember", content="Money is in floats."))[0]
             new = (await use("correct_memory", uid=old, content="Money is in cents.")).split()[0]
             recalled = await use("recall", query="money")
@@ -97,7 +102,7 @@ def test_tools_keep_to_the_grant(api, ana):
 def test_a_mistaken_call_says_what_to_change_and_stores_nothing(ana):
     assert "give its id" in call(ana, "remember", content="Use pnpm.", fails=True)
     assert "It takes: content, scope, project" in call(ana, "remember", content="x", project_id="web", fails=True)
-    assert "SESSION@GENERATION" in call(ana, "expand_citation", citation="s1", fails=True)
+    assert "SESSION@EDITION" in call(ana, "expand_citation", citation="s1", fails=True)
     assert "since:" in call(ana, "search_sessions", query="x", since="last week", fails=True)
     assert "uid" in call(ana, "correct_memory", uid="../连", content="x", fails=True)
     assert contents(ana) == []

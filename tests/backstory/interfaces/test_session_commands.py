@@ -25,7 +25,7 @@ def history(ana):
 def test_a_hit_from_any_project_opens_with_the_command_that_search_prints(run, history):
     found = run("search", "why", "did", "the", "main", "thread", "stutter")
     assert re.match(
-        r"1\. 2026-03-0\d \d\d:\d\d  assistant  web  Small talk, number 0\.\n    We moved capture", found.stdout
+        r"1\. 2026-03-0\d \d\d:\d\d  assistant  web  ana  Small talk, number 0\.\n    We moved capture", found.stdout
     )
     assert "\x1b" not in found.output
 

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_until
 PIECE = "asterQ7x"
 TOKEN = f"ghp_{PIECE}K2mB7nW2kLp9RcV5dHs3JfY6gAe0"
 RECORDS = [
-    f"{'Please mend the deploy. ' * 2}It signs in with {TOKEN} and fails.",
+    f"{'Kindly mend the deploy, ' * 2}it signs in with {TOKEN} and fails.",
     {"kind": "tool_call", "tool_name": "Bash", "tool_input": {"argv": ["login", "--password", f"{PIECE}a"]}},
     {"kind": "tool_result", "tool_result": f"{'denied ' * 26}{TOKEN}", "is_error": True},
     {"kind": "unknown", "password": f"{PIECE}b"},
