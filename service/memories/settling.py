@@ -14,8 +14,8 @@ def settle(db: Db, corpus: str, ids: Collection[int], *, spare_pins: bool = Fals
     """
     # A copy may have abstractions and copies of its own, so each round's changes are the next round's work.
     while ids:
-        mirror.withdraw_files(db, ids)
         concerned = lineage.with_earlier_wordings(db, ids)
+        mirror.withdraw_files(db, concerned)
         proposals.close_outdated(db, concerned)
         ids = {
             *abstractions.withdraw_outdated(db, concerned, spare_pins=spare_pins),

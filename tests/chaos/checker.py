@@ -110,7 +110,9 @@ class Checker:
 
     def promotions(self):
         proposals = self._standing_of("propose")
-        yield from _differences([(write.key,) for write in proposals], self._sql("SELECT extension_id FROM promotions"))
+        # Those of erased sessions stay on record, as revoked or declined.
+        stored = self._sql("SELECT extension_id FROM promotions WHERE state IN ('proposed', 'applied')")
+        yield from _differences([(write.key,) for write in proposals], stored)
         by_hand = {write.proposal for write in self._standing_of("approve")}
         for write in proposals:
             # After a crash the approver is asked again, and either answer may be the one that counted.

@@ -92,7 +92,9 @@ class Client:
 
     def propose(self):
         source = self._pick(self._rng.choice(["flush", "remember"]))
-        if source and (result := self._result(source)):
+        # Proposing the same memories again would only answer with the first proposal.
+        proposed = [write.memories for write in self._writes if write.kind == "propose"]
+        if source and source.memories not in proposed and (result := self._result(source)):
             write = self._begin("propose", session=source.session, memories=source.memories)
             items = [{"uid": uid} for uid in result.get("stored") or [result["uid"]]]
             body = {"from_scope": source.scope, "to_scope": "org", "items": items, "extension_id": write.key}

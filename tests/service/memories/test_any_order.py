@@ -102,6 +102,11 @@ class Life(RuleBasedStateMachine):
         text, session = spelling.format(wording), f"s{next(self.numbers)}" if in_session else None
         uid = remember(self.people[writer], text, entities=["gateway"], session_id=session)
         self.note(uid, wording, writer)
+        self.export()
+
+    @rule()
+    def export(self):
+        flush(self.admin, "mirroring", **MIRRORED)
 
     @precondition(lambda self: self.memories)
     @rule(number=ANY, writer=WRITERS)
@@ -208,7 +213,6 @@ class Life(RuleBasedStateMachine):
         brief = self.admin.post("/v2/brief", project_id="api").text
         assert wordings_in(str(listed)) == wordings_in(recalled) == wordings_in(brief) == live
         assert wordings_in(self.mirrored()) <= live
-        flush(self.admin, "mirroring", **MIRRORED)
 
     def mirrored(self):
         texts = []
@@ -223,5 +227,5 @@ class Life(RuleBasedStateMachine):
 def test_no_order_of_steps_leaves_a_corrected_wording_live_or_loses_a_statement(stack, api, corpus):
     corpora = (f"{corpus}-{number}" for number in itertools.count())
     run_state_machine_as_test(
-        lambda: Life(api, next(corpora), stack.export_root), settings=settings(max_examples=8, stateful_step_count=25)
+        lambda: Life(api, next(corpora), stack.export_root), settings=settings(max_examples=12, stateful_step_count=30)
     )

@@ -31,6 +31,14 @@ def test_the_mirror_follows_the_scopes_and_leaves_other_files_alone(stack, api, 
     assert (texts(folder), (folder / "README.md").exists()) == (["New."], True)
 
 
+def test_a_corrected_wording_leaves_the_mirror_at_once_even_if_it_was_merged(stack, api, corpus):
+    ana, folder = api(), stack.export_root / corpus / "notes" / "project-api"
+    survivor, _ = flush(ana, "s1", "The port is 1.", "port is 1", **on())["stored"]
+    ana.job("POST", "/v2/maintenance", scope="project:api")
+    remember(ana, "The port is 2.", supersedes=survivor)
+    assert texts(folder) == []
+
+
 def test_a_throttled_export_runs_later(stack, api, corpus, wait_until):
     ana = api()
     assert [flush(ana, "s1", text, **on(throttle=3))["export"] for text in ("First.", "Second.")] == [
