@@ -1,7 +1,7 @@
 """Writes to memory. Someone is usually waiting for these, so nothing slow shares their queue."""
 
 from service.jobs.queues import Kind, Queue
-from service.memories import deletion, editing, flush
+from service.memories import deletion, editing, flush, restoring
 from service.sessions.sharing import report_sharing
 from tasks.base import chore, job, swept
 
@@ -11,4 +11,5 @@ job(Kind.REPORT_SHARING, report_sharing)
 job(Kind.REMEMBER, editing.remember)
 job(Kind.UPDATE_MEMORY, editing.update_memory)
 job(Kind.DELETE_MEMORY, deletion.delete_memory)
+job(Kind.RESTORE_MEMORIES, restoring.restore_memories)
 chore("flush.find_idle_sessions", flush.flush_idle_sessions, every=5)

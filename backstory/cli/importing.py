@@ -98,7 +98,7 @@ def _import_all(files: list[Path], importer: Importer, named: set[Path]) -> list
 
 
 def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
-    sessions = [session for report in reports for session in report.sessions.values() if session.added]
+    sessions = [session for report in reports for session in report.sessions.values() if session.is_news]
     for session in sessions if dry_run else ():
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(session.offered.items()))
         yield f"{session.session_uid}  {session.project_id or '(no project)'}  {kinds}  ({_audience(session)})"
@@ -112,6 +112,10 @@ def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
         yield f"  {project or '(no project)'}: {counted(count, 'session')} ({audience})"
     if len(projects) > PROJECTS_LISTED:
         yield f"  and {counted(len(projects) - PROJECTS_LISTED, 'more project')}"
+    if memories := sum(report.memories for report in reports):
+        yield f"{'Would send' if dry_run else 'Restored'} {counted(memories, 'memory', 'memories')}."
+    if erased := sum(session.erased for report in reports for session in report.sessions.values()):
+        yield f"{counted(erased, 'session')} left out, since erased on the server."
     outcomes = Counter(report.outcome for report in reports)
     tally = ", ".join(f"{outcomes[outcome]} {words}" for outcome, words in OUTCOMES.items() if outcomes[outcome])
     yield f"{counted(len(reports), 'file')}: {tally}."

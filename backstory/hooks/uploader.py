@@ -14,7 +14,8 @@ from backstory.errors import BackstoryError, Unreachable
 from backstory.hooks.leftovers import scrub
 from backstory.hooks.lifecycle import handle
 from backstory.hooks.queue import Capture, Queue, Request, log
-from backstory.importing.importer import Importer, affects_every_file, importer_for
+from backstory.importing.destination import affects_every_file
+from backstory.importing.importer import Importer, importer_for
 from backstory.importing.origins import Origins
 from backstory.machine.projects import storable_id
 from backstory.redaction import redact

@@ -6,10 +6,16 @@ from typing import NamedTuple, cast
 
 from backstory.client import Client
 from backstory.client.answers import Citation, Grant, Ingested, Json, Session, Standing
-from backstory.errors import Refused
+from backstory.errors import Refused, Unreachable
 from backstory.importing.sharing import Audience
 
 UIDS_AT_ONCE = 1000
+
+
+def affects_every_file(error: Exception) -> bool:
+    if isinstance(error, Refused):
+        return error.retry != "never" or error.error_class == "unauthenticated"
+    return isinstance(error, Unreachable)
 
 
 class Batch(NamedTuple):
@@ -37,6 +43,14 @@ class Destination:
         answer: Future[Ingested] = Future()
         answer.set_result(cast(Ingested, {"state": "committed", "duplicates": [], "visibility": visibility, **taken}))
         return answer
+
+    def restore_session(self, session: Json) -> Json:
+        is_new = not self.standings([session["session_uid"]])
+        return {"is_new": is_new, "working_memories": 0, "visibility": session["visibility"]}
+
+    def restore_memories(self, memories: Sequence[Json]) -> int:
+        """Return how many were missing."""
+        return len(memories)
 
     def standings(self, uids: Sequence[str]) -> dict[str, Standing]:
         return {}
@@ -88,3 +102,9 @@ class Server(Rehearsal):
 
     def send(self, batch: Batch, audience: Audience) -> Future[Ingested]:
         return self._sender.submit(self._client.ingest, *batch, **audience._asdict())
+
+    def restore_session(self, session: Json) -> Json:
+        return self._client.restore_session(session)
+
+    def restore_memories(self, memories: Sequence[Json]) -> int:
+        return int(self._client.restore_memories(memories)["added"])

@@ -6,22 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from backstory.client import Client
-from backstory.errors import BackstoryError, Refused, Unreachable
+from backstory.errors import BackstoryError
 from backstory.importing.coverage import stamp_of
-from backstory.importing.destination import Destination, Rehearsal, Server
+from backstory.importing.destination import Destination, Rehearsal, Server, affects_every_file
 from backstory.importing.joins import catch_up
 from backstory.importing.ledger import Ledger, open_ledger
 from backstory.importing.origins import Origins
 from backstory.importing.reading import SENT_AT_ONCE, Reading, Setup
 from backstory.importing.reports import FileReport
+from backstory.importing.restoring import Restoring, is_an_export
 from backstory.importing.sharing import present_id
 from backstory.transcripts.source import NotATranscript
-
-
-def affects_every_file(error: Exception) -> bool:
-    if isinstance(error, Refused):
-        return error.retry != "never" or error.error_class == "unauthenticated"
-    return isinstance(error, Unreachable)
 
 
 class Importer:
@@ -58,6 +53,11 @@ class Importer:
         return report
 
     def _import(self, path: Path, report: FileReport, advance: Callable[[int], None]) -> None:
+        if is_an_export(path):
+            if self._setup.project:
+                raise BackstoryError("an export keeps its own projects, so it can't be imported with --project")
+            Restoring(self.destination, path, report).send(advance)
+            return
         # Taken before reading, so that whatever is written meanwhile counts as a change.
         stamp = stamp_of(path)
         reading = Reading(self._setup, path, report)

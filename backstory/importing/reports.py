@@ -23,6 +23,11 @@ class SessionReport:
     offered: Counter[str] = field(default_factory=Counter)  # By kind. The server may have had some of them.
     secrets: int = 0
     erased: bool = False
+    is_restored: bool = False  # An export brought the session itself or its working memory, whatever its records.
+
+    @property
+    def is_news(self) -> bool:
+        return bool(self.added or self.is_restored)
 
 
 @dataclass
@@ -33,6 +38,7 @@ class FileReport:
     problems: list[str] = field(default_factory=list)
     more_problems: int = 0
     sessions: dict[str, SessionReport] = field(default_factory=dict)
+    memories: int = 0  # added from an export
     joins: set[Join] = field(default_factory=set)
 
     def note(self, problem: str) -> None:

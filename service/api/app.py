@@ -23,6 +23,7 @@ from service.api import (
     redaction,
     request_log,
     sign_in,
+    transfer,
     version_two,
     why,
 )
@@ -38,6 +39,7 @@ BLUEPRINTS = (
     why.routes,
     memories.routes,
     projects.routes,
+    transfer.routes,
     promotions.routes,
     maintenance.routes,
     overview.routes,

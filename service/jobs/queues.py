@@ -34,6 +34,7 @@ class Kind(Enum):
     REMEMBER = "flush.remember"
     UPDATE_MEMORY = "flush.update_memory"
     DELETE_MEMORY = "flush.delete_memory"
+    RESTORE_MEMORIES = "flush.restore_memories"
     PROPOSE_PROMOTION = "promotion.propose"
     DECIDE_PROMOTION = "promotion.decide"
     EMBED_BACKLOG = "embedding.embed_backlog"

@@ -13,7 +13,9 @@ from service.jobs.queues import Kind
 from service.jobs.runner import Wait
 
 AT_ONCE = 50
-_KINDS_WITH_TEXT = [Kind.FLUSH_SESSION.value, Kind.REMEMBER.value, Kind.DECIDE_PROMOTION.value]
+_KINDS_WITH_TEXT = [
+    kind.value for kind in (Kind.FLUSH_SESSION, Kind.REMEMBER, Kind.RESTORE_MEMORIES, Kind.DECIDE_PROMOTION)
+]
 
 _NEXT = f"""
 SELECT id, state, payload FROM jobs

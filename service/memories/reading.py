@@ -93,7 +93,7 @@ def standing_for(db: Db, grant: Grant, uid: str, field: str = "uid") -> Row:
 
 def get_memory(db: Db, grant: Grant, uid: str) -> Json:
     memory_id = require_memory(db, grant, uid)["id"]
-    if not (memory := _describe(db, grant, [memory_id]).get(memory_id)):
+    if not (memory := describe(db, grant, [memory_id]).get(memory_id)):
         raise NotFound("uid: no such memory.")
     outgoing, incoming = (db.rows(edges, id=memory_id, **grant.params) for edges in (_OUTGOING, _INCOMING))
     standing = lineage.from_survivor(db, memory_id)
@@ -133,7 +133,7 @@ def list_memories(
         page = db.rows(_PAGE, shelf_ids=shelves, before=before, statuses=list(map(str, status)), limit=limit + 1)
         ids = [row["id"] for row in page[:limit]]
         return {
-            "memories": list(_describe(db, grant, ids).values()),
+            "memories": list(describe(db, grant, ids).values()),
             "next_cursor": cursors.make([scope, status, ids[-1]]) if len(page) > limit else None,
         }
 
@@ -163,11 +163,11 @@ def _read_hits(db: Db, grant: Grant, passage_ids: list[int], status: Sequence[st
     passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=passage_ids)}
     return {
         passage_of[memory_id]: memory
-        for memory_id, memory in _describe(db, grant, list(passage_of)).items()
+        for memory_id, memory in describe(db, grant, list(passage_of)).items()
         if memory["status"] in status
     }
 
 
-def _describe(db: Db, grant: Grant, ids: Sequence[int]) -> dict[int, Json]:
+def describe(db: Db, grant: Grant, ids: Sequence[int]) -> dict[int, Json]:
     """The memories must be known to be visible. Their support is filtered here."""
     return {row.pop("id"): row for row in db.rows(_DESCRIBE, ids=ids, **grant.params)}

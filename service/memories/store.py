@@ -70,12 +70,28 @@ class Ref(NamedTuple):
     uid: str
 
 
+class Stored(NamedTuple):
+    """A memory's row. From `uid` on, the fields are in the order of the columns below."""
+
+    episode: Episode
+    uid: str
+    shelf_id: int
+    author: str
+    status: Status
+    status_reason: str | None
+    level: int
+    stands_alone: bool
+    created_at: datetime
+    revised_at: datetime
+
+
 _COLUMNS = {
     "id": "int8",
     "uid": "text",
     "shelf_id": "int4",
     "author": "text",
     "status": "text",
+    "status_reason": "text",
     "level": "int2",
     "stands_alone": "bool",
     "created_at": "timestamptz",
@@ -157,14 +173,25 @@ def add_memories(
     level: int = 0,
 ) -> list[Ref]:
     """Store them with their entities and terms, so that they are recalled at once, and queue their vectors."""
-    if not episodes:
+    shared = (shelf_id, author, status, None, level, stands_alone, at, at)
+    return insert_memories(db, corpus, [Stored(episode, new_uid(), *shared) for episode in episodes])
+
+
+def insert_memories(db: Db, corpus: str, memories: Sequence[Stored]) -> list[Ref]:
+    if not memories:
         return []
-    refs = [Ref(new_id, f"mem_{secrets.token_hex(12)}") for new_id in db.column(_NEW_IDS, count=len(episodes))]
-    shared = (shelf_id, author, status.value, level, stands_alone, at, at)
-    pairs = list(zip(refs, episodes, strict=True))
-    db.copy("memories", _COLUMNS, ((*ref, *shared, *_columns_of(episode)) for ref, episode in pairs))
-    add_passages(db, corpus, shelf_id, [passage_of(ref, episode.content, status, at) for ref, episode in pairs])
-    return refs
+    ids = db.column(_NEW_IDS, count=len(memories))
+    pairs = [(Ref(new_id, memory.uid), memory) for new_id, memory in zip(ids, memories, strict=True)]
+    db.copy("memories", _COLUMNS, ((ref.id, *memory[1:], *_columns_of(memory.episode)) for ref, memory in pairs))
+    for shelf_id in sorted({memory.shelf_id for memory in memories}):
+        of_shelf = [(ref, memory) for ref, memory in pairs if memory.shelf_id == shelf_id]
+        passages = [passage_of(ref, each.episode.content, each.status, each.created_at) for ref, each in of_shelf]
+        add_passages(db, corpus, shelf_id, passages)
+    return [ref for ref, _ in pairs]
+
+
+def new_uid() -> str:
+    return f"mem_{secrets.token_hex(12)}"
 
 
 def passage_of(memory: Ref, content: str, status: Status, at: datetime) -> Passage:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime
 
 from service.catalog import Db, Row
 from service.foundation.content import canonical_json
@@ -18,6 +18,12 @@ _ADD = """
 INSERT INTO working_memories (session_id, owner, scope_id, state, derived, as_of, accepted_at, invalidated_at)
 SELECT id, owner, %(scope_id)s, %(state)s, %(derived)s, %(as_of)s, %(accepted_at)s, CASE WHEN %(late)s THEN now() END
 FROM sessions WHERE id = %(session_id)s
+"""
+
+# An entry's time moves on when it is confirmed.
+_IS_THERE = """
+SELECT 1 FROM working_memories WHERE session_id = %(session_id)s AND scope_id = %(scope_id)s
+    AND (%(derived)s OR NOT derived AND as_of >= %(as_of)s AND state = %(state)s) LIMIT 1
 """
 
 _CONFIRM = "UPDATE working_memories SET as_of = greatest(as_of, %(as_of)s) WHERE id = %(id)s"
@@ -56,6 +62,21 @@ def save_working_memory(
     if current and not late:
         db.execute("UPDATE working_memories SET invalidated_at = now() WHERE id = %(id)s", id=current["id"])
     db.execute(_ADD, state=state, derived=derived, late=late, **entry)
+
+
+def restore_working_memory(
+    db: Db, state: str, *, session_id: int, scope_id: int, as_of: datetime, derived: bool
+) -> bool:
+    """Store an exported entry, and say whether it was missing. A derived one only fills an empty place."""
+    db.lock(f"working memory {session_id}")
+    entry: Row = {"session_id": session_id, "scope_id": scope_id, "as_of": as_of, "accepted_at": datetime.now(UTC)}
+    if db.value(_IS_THERE, state=state, derived=derived, **entry):
+        return False
+    if derived:  # Its records come later, so its time can't be checked against theirs.
+        db.execute(_ADD, state=state, derived=True, late=False, **entry)
+    else:
+        save_working_memory(db, state, derived=False, **entry)
+    return True
 
 
 def forget_of_session(db: Db, session_id: int) -> int:

@@ -12,24 +12,43 @@ from backstory.client import Client
 from backstory.client.answers import Grant
 from backstory.common import mirror
 from backstory.errors import BackstoryError
+from backstory.importing.exporting import FILE_NAME, write_export
 from backstory.presenting.wording import counted
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default="backstory-export")
 @scope_options("all")
+@click.option("--sessions", is_flag=True, help="Write all sessions and memories, for `backstory import` to read back.")
 @reports
-def export(client: Client, folder: Path, scope: str | None, project: str | None) -> Report:
-    """Write live memories as Markdown, a folder for each scope.
+def export(client: Client, folder: Path, scope: str | None, project: str | None, sessions: bool) -> Report:
+    """Write live memories as Markdown, a folder for each scope; or, with --sessions, everything into one file.
 
     FOLDER is ./backstory-export unless given. Run again, it removes the files of memories that are gone, and leaves
     every other file alone.
     """
     folder = folder.expanduser().absolute()
+    if sessions and (scope or project):
+        raise click.UsageError("--sessions writes everything, so it takes no --scope or --project.")
     try:
-        scopes = _export(client, folder, chosen_scope(scope, project))
+        return _everything(client, folder) if sessions else _markdown(client, folder, chosen_scope(scope, project))
     except OSError as error:
         raise BackstoryError(f"Can't write to {folder}: {error}") from None
+
+
+def _everything(client: Client, folder: Path) -> Report:
+    counts, file = write_export(client, folder), folder / FILE_NAME
+    sessions, records, memories = counts["session"], counts["event"], counts["memory"]
+    lines = [
+        f"Exported {counted(sessions, 'session')}, {counted(records, 'record')} and "
+        f"{counted(memories, 'memory', 'memories')} to {file}.",
+        hint("It holds your private sessions too. `backstory import` reads it back."),
+    ]
+    return Report({"file": str(file), "sessions": sessions, "records": records, "memories": memories}, lines)
+
+
+def _markdown(client: Client, folder: Path, scope: str | None) -> Report:
+    scopes = _export(client, folder, scope)
     rows = [(counts["written"], counts["removed"], name) for name, counts in scopes.items()]
     total = counted(sum(counts["written"] for counts in scopes.values()), "memory", "memories")
     lines = chain(table(["WRITTEN", "REMOVED", "FOLDER"], rows), [hint(f"Exported {total} to {folder}.")])

@@ -27,7 +27,7 @@ RULES = {
 }
 GUARDED = sorted(RULES.keys() - PUBLIC)
 # The stated exceptions: a session's id that is taken, and the counts of waiting work.
-MAY_DIFFER = {"ingest", "standings", "flush", "status", "metrics"}
+MAY_DIFFER = {"ingest", "restore_session", "standings", "flush", "status", "metrics"}
 OF_THE_CORPUS = {"get_job", "list_jobs", "retry_job"}  # for an admin
 SIGNING_IN = {"make_sign_in_link", "sign_in"}
 INCIDENTAL = re.compile(r"code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
@@ -73,9 +73,13 @@ def hide_things(owner, project):
 def bodies(things):
     """By view. One that takes a body and is missing here is refused as invalid, which fails the walk."""
     event = {"sequence": 9, "byte_start": 0, "byte_end": 0, "project_id": things.project, "record": {"kind": "meta"}}
+    times = dict.fromkeys(("created_at", "revised_at"), "2026-03-01")
+    memory = {"uid": things.ids["uid"], "scope": things.scope, "content": "Restored.", "status": "stale", **times}
     return {
         "ingest": {"batch_id": "b9", "session_uid": "s1", "source_generation": "g1", "events": [event]},
         "standings": {"session_uids": ["s1"]},
+        "restore_session": {"session_uid": "s1", "project_ids": [things.project], "visibility": "project"},
+        "restore_memories": {"memories": [memory]},
         "merge_project": {"into": "elsewhere"},
         "search": {"query": "canary ibis"},
         "session_search": {"query": "canary ibis", "session_uid": "s1"},

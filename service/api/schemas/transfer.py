@@ -1,0 +1,94 @@
+"""What is exported, and is taken in again."""
+
+from marshmallow import fields, validate
+
+from service.api.schemas.common import (
+    Flag,
+    Moment,
+    Request,
+    StoredObject,
+    StoredText,
+    Whole,
+    many,
+    maybe_string,
+    one_of,
+    project_id,
+    shape,
+    strings,
+    visibility,
+)
+from service.api.schemas.memories import STATUSES, EpisodeSchema, ScopeName
+from service.foundation.validation import Identifier
+from service.memories.restoring import CORRECTED_INTO, MERGED_INTO
+from service.memories.store import Edge
+
+MOST_MEMORIES = 200
+MOST_ITEMS = 20_000  # more than fit in a body, if they are valid
+
+
+class ExportQuery(Request):
+    cursor = fields.String()
+
+
+class WorkingMemoryEntry(Request):
+    project_id = project_id(required=True)
+    state = StoredObject(required=True)
+    derived = Flag(required=True)
+    as_of = Moment(required=True)
+
+
+class RestoreSessionRequest(Request):
+    session_uid = Identifier(required=True)
+    project_ids = fields.List(project_id(), required=True, validate=validate.Length(max=1000))
+    visibility = visibility(required=True)
+    started_at = Moment()
+    working_memories = fields.List(fields.Nested(WorkingMemoryEntry), validate=validate.Length(max=1000))
+
+
+class MemoryLink(Request):
+    type = one_of(*(edge.value for edge in Edge), MERGED_INTO, CORRECTED_INTO, required=True)
+    outgoing = Flag(required=True)
+    content_hash = Identifier("With `created_at`, it names the other memory.", required=True)
+    created_at = Moment(required=True)
+    status_before = one_of(*STATUSES)
+
+
+class ExportedMemory(EpisodeSchema):
+    uid = fields.String(required=True, validate=validate.Regexp(r"^mem_[0-9a-f]{24}\Z"))
+    scope = ScopeName(required=True)
+    private = Flag(load_default=False, metadata={"description": "In a project, but its owner's alone."})
+    author = Identifier("Kept only for an admin. Otherwise, the caller is the author.")
+    status = one_of(*STATUSES, required=True)
+    status_reason = StoredText(1000)
+    level = Whole(0, 100, load_default=0)
+    stands_alone = Flag(load_default=False)
+    founded = Flag(load_default=False, metadata={"description": "Its first session was the first to state it."})
+    created_at = Moment(required=True)
+    revised_at = Moment(required=True)
+    sessions = fields.List(Identifier(), load_default=list, validate=validate.Length(max=MOST_ITEMS))
+    links = fields.List(fields.Nested(MemoryLink), load_default=list, validate=validate.Length(max=MOST_ITEMS))
+
+
+class RestoreMemoriesRequest(Request):
+    memories = fields.List(fields.Nested(ExportedMemory), required=True, validate=validate.Length(1, MOST_MEMORIES))
+
+
+ExportedSession = shape(
+    "ExportedSession",
+    session_uid=fields.String(),
+    owner=fields.String(),
+    project_ids=strings(),
+    visibility=visibility(),
+    started_at=fields.DateTime(),
+    editions=many(shape("ExportedEdition", source_generation=fields.String(), durable_through=fields.Integer())),
+    working_memories=many(WorkingMemoryEntry),
+)
+ExportedSessions = shape("ExportedSessions", sessions=many(ExportedSession), next_cursor=maybe_string())
+ExportedMemories = shape(
+    "ExportedMemories",
+    memories=fields.List(fields.Dict(metadata={"description": "As `POST /v2/restore/memories` takes it."})),
+    next_cursor=maybe_string(),
+)
+RestoredSession = shape(
+    "RestoredSession", is_new=fields.Boolean(), working_memories=fields.Integer(), visibility=visibility()
+)

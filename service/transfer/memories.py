@@ -1,0 +1,58 @@
+"""Memories as they are exported: whole, oldest first, and each with its links to older ones of its scope."""
+
+from dataclasses import fields
+
+from service.foundation.content import Json
+from service.grants import Grant
+from service.grants.cursors import Cursors
+from service.memories.reading import describe
+from service.memories.restoring import CORRECTED_INTO, MERGED_INTO
+from service.memories.scopes import memory_shelves
+from service.memories.store import Episode
+from service.runtime import Runtime
+
+MEMORIES_A_PAGE = 500
+EXPORTED = (
+    *("uid", "scope", *(field.name for field in fields(Episode))),
+    *("author", "status", "status_reason", "level", "created_at", "revised_at", "sessions"),
+)
+
+# With `shelf_id = shelf`, the planner may walk the primary key instead, and through every other scope's memories.
+_PAGE = f"""
+SELECT page.*, shelf.owner <> '' AND shelf.projects <> '{{}}' AS private FROM shelves shelf, LATERAL (
+    SELECT id, stands_alone, EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND founding) AS founded
+    FROM memories WHERE shelf_id <= shelf.id AND (shelf_id, id) > (shelf.id, %(after)s::int8)
+    ORDER BY shelf_id, id LIMIT {MEMORIES_A_PAGE}
+) page WHERE shelf.id = ANY(%(shelf_ids)s::int[]) ORDER BY page.id LIMIT {MEMORIES_A_PAGE}
+"""
+
+_LINKS = f"""
+SELECT memory.id, link.type, link.outgoing, link.status_before, other.content_hash, other.created_at
+FROM unnest(%(ids)b::int8[]) wanted, LATERAL (SELECT * FROM memories WHERE id = wanted LIMIT 1) memory, LATERAL (
+    SELECT type, true, target_id, NULL FROM edges WHERE memory_id = memory.id
+    UNION ALL SELECT type, false, memory_id, NULL FROM edges WHERE target_id = memory.id
+    UNION ALL SELECT '{MERGED_INTO}', true, memory.merged_into, NULL
+    UNION ALL SELECT '{MERGED_INTO}', false, id, NULL FROM memories WHERE merged_into = memory.id
+    UNION ALL SELECT '{CORRECTED_INTO}', true, memory.corrected_into, memory.correction ->> 'status'
+    UNION ALL SELECT '{CORRECTED_INTO}', false, id, correction ->> 'status'
+              FROM memories WHERE corrected_into = memory.id
+) link (type, outgoing, other_id, status_before), LATERAL (SELECT * FROM memories WHERE id = other_id LIMIT 1) other
+WHERE other_id < memory.id AND other.shelf_id = memory.shelf_id ORDER BY other_id, link.type
+"""
+
+
+def export_memories(runtime: Runtime, grant: Grant, *, cursor: str | None = None) -> Json:
+    cursors = Cursors(runtime.catalog, grant, "exported memories")
+    (after,) = cursors.read(cursor) if cursor is not None else (0,)
+    with runtime.catalog.reading() as db:
+        shelf_ids = [shelf["id"] for shelf in memory_shelves(db, grant, None)]
+        page = {row.pop("id"): row for row in db.rows(_PAGE, shelf_ids=shelf_ids, after=after)}
+        memories = {
+            memory_id: {**{name: memory[name] for name in EXPORTED}, **page[memory_id], "links": []}
+            for memory_id, memory in describe(db, grant, list(page)).items()
+            if memory.get("origin") != "learned"  # Those are learned again from the sessions.
+        }
+        for link in db.rows(_LINKS, ids=list(memories)):
+            memories[link.pop("id")]["links"].append(link)
+    has_more = len(page) == MEMORIES_A_PAGE
+    return {"memories": list(memories.values()), "next_cursor": cursors.make([max(page)]) if has_more else None}
