@@ -6,6 +6,7 @@ import os
 import socket
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -141,7 +142,7 @@ def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int, heartbeat: 
         quiet=True,
     )
     # Celery removes its temporary folder in an exit handler, which forked roles never run. So it goes inside ours.
-    with tempfile.TemporaryDirectory(prefix="backstory-pool-") as tempfile.tempdir:
+    with nullcontext() if must_spawn() else tempfile.TemporaryDirectory(prefix="backstory-pool-") as tempfile.tempdir:
         worker.start()
     raise SystemExit(worker.exitcode)
 

@@ -61,3 +61,4 @@ def test_a_spawned_stack_imports_searches_and_flushes(new_stack, wait_until):
     processes = family(stack.process)
     assert stack.stop() == 0
     wait_until(lambda: not any(map(is_alive, processes)))
+    assert "FileNotFoundError" not in stack.logs()
