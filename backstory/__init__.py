@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from backstory.client import Client
+    from backstory.client import AsyncClient, Client
     from backstory.errors import BackstoryError, JobFailed, JobPending, Refused, Unreachable
     from backstory.hooks.lifecycle import handle
 
-__all__ = ["BackstoryError", "Client", "JobFailed", "JobPending", "Refused", "Unreachable", "handle"]
+__all__ = ["AsyncClient", "BackstoryError", "Client", "JobFailed", "JobPending", "Refused", "Unreachable", "handle"]
 
 # Resolved on first use: hooks run on every turn of an agent, and importing httpx would double their time.
-_MODULES = dict.fromkeys(__all__, "errors") | {"Client": "client", "handle": "hooks.lifecycle"}
+_MODULES = dict.fromkeys(__all__, "errors") | {"AsyncClient": "client", "Client": "client", "handle": "hooks.lifecycle"}
 
 
 def __getattr__(name: str) -> object:

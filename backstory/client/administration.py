@@ -1,45 +1,55 @@
 """Running the service: its health, its jobs and its index."""
 
-from typing import Any, cast
+from typing import Any
 
 from backstory.client.answers import Activity, Generation, Job, JobState, Json, Overview, Period, Status
-from backstory.client.connection import Connection, JobRequest, job_route, segment
+from backstory.client.connection import Connection, field_of, segment
+from backstory.client.routes import job_route, route
+from backstory.client.steps import JobRequest, Steps
 from backstory.errors import Refused, Unreachable
 
 
 class Administration(Connection):
-    def is_ready(self) -> bool:
+    @route
+    def is_ready(self) -> Steps[bool]:
         """Whether the server and its database answer."""
         try:
-            return bool(self._get("/healthz")["state"] == "ready")
+            return bool((yield from self._get("/healthz"))["state"] == "ready")
         except (Refused, Unreachable):
             return False
 
-    def status(self) -> Status:
+    @route
+    def status(self) -> Steps[Status]:
         """What the corpus is waiting for, and what is wrong."""
-        return cast(Status, self._get("/v2/status"))
+        return self._get("/v2/status")
 
-    def console_link(self) -> str:
+    @route
+    def console_link(self) -> Steps[str]:
         """A URL that signs one browser in to the console with this client's token, within two minutes."""
-        return f"{self.transport.url.rstrip('/')}{self._post('/v2/console/links')['path']}"
+        link = yield from self._post("/v2/console/links")
+        return f"{self.transport.url.rstrip('/')}{link['path']}"
 
-    def overview(self) -> Overview:
+    @route
+    def overview(self) -> Steps[Overview]:
         """How much you can see, in all and by project and scope."""
-        return cast(Overview, self._get("/v2/overview"))
+        return self._get("/v2/overview")
 
+    @route
     def activity(
         self, by: Period | None = None, *, time_zone: str | None = None, utc_offset: int | None = None
-    ) -> Activity:
+    ) -> Steps[Activity]:
         """Sessions and memories over time, by the days of `time_zone`, or `utc_offset` minutes east of UTC."""
-        return cast(Activity, self._get("/v2/overview/activity", by=by, time_zone=time_zone, utc_offset=utc_offset))
+        return self._get("/v2/overview/activity", by=by, time_zone=time_zone, utc_offset=utc_offset)
 
-    def metrics(self) -> str:
+    @route
+    def metrics(self) -> Steps[str]:
         """The corpus's metrics, in Prometheus's text format."""
         return self.transport.text("/metrics")
 
-    def jobs(self, *, state: JobState | None = None, limit: int | None = None) -> list[Job]:
+    @route
+    def jobs(self, *, state: JobState | None = None, limit: int | None = None) -> Steps[list[Job]]:
         """Your jobs, or the corpus's for an admin: parked ones first, then the newest."""
-        return cast(list[Job], self._get("/v2/jobs", state=state, limit=limit)["jobs"])
+        return field_of(self._get("/v2/jobs", state=state, limit=limit), "jobs")
 
     @job_route
     def retry_job(self, job_id: str) -> JobRequest[Json]:
@@ -61,23 +71,27 @@ class Administration(Connection):
         """Start remaking all that is derived from the records. `status` says how much is left."""
         return JobRequest("POST", "/v2/index/rebuild")
 
-    def generations(self) -> list[Generation]:
+    @route
+    def generations(self) -> Steps[list[Generation]]:
         """The index's generations, with their coverage. The calls that change one return this list too."""
         return self._generations("GET", "")
 
-    def activate_generation(self, name: str, *, waive: bool = False) -> list[Generation]:
+    @route
+    def activate_generation(self, name: str, *, waive: bool = False) -> Steps[list[Generation]]:
         """Switch search to a complete generation. `waive` goes ahead without the texts that the provider refuses."""
         return self._generations("POST", f"/{segment(name)}/activate", waive=waive)
 
-    def pause_generation(self, name: str) -> list[Generation]:
+    @route
+    def pause_generation(self, name: str) -> Steps[list[Generation]]:
         return self._generations("POST", f"/{segment(name)}/pause")
 
-    def resume_generation(self, name: str) -> list[Generation]:
+    @route
+    def resume_generation(self, name: str) -> Steps[list[Generation]]:
         return self._generations("POST", f"/{segment(name)}/resume")
 
-    def drop_generation(self, name: str) -> list[Generation]:
+    @route
+    def drop_generation(self, name: str) -> Steps[list[Generation]]:
         return self._generations("DELETE", f"/{segment(name)}")
 
-    def _generations(self, method: str, path: str, **body: Any) -> list[Generation]:
-        answer = self.transport.request(method, f"/v2/index/generations{path}", body or None)
-        return cast(list[Generation], answer["generations"])
+    def _generations(self, method: str, path: str, **body: Any) -> Steps[list[Generation]]:
+        return field_of(self._request(method, f"/v2/index/generations{path}", body or None), "generations")

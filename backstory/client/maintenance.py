@@ -1,11 +1,12 @@
 """Keeping a scope's memories tidy."""
 
-from collections.abc import Iterator
 from functools import partial
-from typing import Unpack, cast
+from typing import Unpack
 
 from backstory.client.answers import MaintenanceChange, MaintenanceOptions, MaintenanceReport, MaintenanceRun
-from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
+from backstory.client.connection import Connection, segment
+from backstory.client.routes import job_route, paged_route, route
+from backstory.client.steps import JobRequest, Pages, Steps
 
 RUNS_A_PAGE = 200
 CHANGES_A_PAGE = 1000
@@ -27,14 +28,17 @@ class Maintenance(Connection):
         """Restore what a run changed, apart from hard deletes and what has changed since."""
         return JobRequest("POST", f"/v2/maintenance/{segment(run_id)}/undo")
 
-    def maintenance_runs(self, scope: str | None = None, *, limit: int | None = None) -> Iterator[MaintenanceRun]:
+    @paged_route
+    def maintenance_runs(self, scope: str | None = None, *, limit: int | None = None) -> Pages[MaintenanceRun]:
         """Yield past runs, newest first."""
-        return paged(partial(self._get, "/v2/maintenance", scope=scope), "runs", page_size=RUNS_A_PAGE, limit=limit)
+        return Pages(partial(self._get, "/v2/maintenance", scope=scope), "runs", page_size=RUNS_A_PAGE, limit=limit)
 
-    def maintenance_run(self, run_id: str) -> MaintenanceReport:
-        return cast(MaintenanceReport, self._get(f"/v2/maintenance/{segment(run_id)}"))
+    @route
+    def maintenance_run(self, run_id: str) -> Steps[MaintenanceReport]:
+        return self._get(f"/v2/maintenance/{segment(run_id)}")
 
-    def maintenance_changes(self, run_id: str, *, limit: int | None = None) -> Iterator[MaintenanceChange]:
+    @paged_route
+    def maintenance_changes(self, run_id: str, *, limit: int | None = None) -> Pages[MaintenanceChange]:
         """Yield all of a run's changes, in the order that they were made."""
         fetch = partial(self._get, f"/v2/maintenance/{segment(run_id)}")
-        return paged(fetch, "changes", page_size=CHANGES_A_PAGE, limit=limit)
+        return Pages(fetch, "changes", page_size=CHANGES_A_PAGE, limit=limit)

@@ -1,9 +1,9 @@
 """Flushes, memories and the brief. A scope is `project:<id>`, `user` or `org`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from backstory.client.answers import (
     Brief,
@@ -19,7 +19,9 @@ from backstory.client.answers import (
     Remembered,
     Visibility,
 )
-from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
+from backstory.client.connection import Connection, segment
+from backstory.client.routes import job_route, paged_route, route
+from backstory.client.steps import JobRequest, Pages, Steps
 
 MEMORIES_A_PAGE = 500
 
@@ -58,27 +60,30 @@ class Memories(Connection):
         return JobRequest("POST", "/v2/memories", {"content": content, "scope": scope, **links, **details})
 
     @job_route
-    def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> JobRequest[Remembered]:
+    def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> Steps[JobRequest[Remembered]]:
         """Supersede a memory with a new one, which keeps the old one's details unless others are given."""
-        correction = {"content": content, "scope": self.memory(uid)["scope"], "supersedes": uid}
+        old = yield from Memories.memory(self, uid)
+        correction = {"content": content, "scope": old["scope"], "supersedes": uid}
         return JobRequest("POST", "/v2/memories", {**details, **correction})
 
+    @paged_route
     def memories(
         self, scope: str | None = None, *, status: str | None = None, limit: int | None = None
-    ) -> Iterator[Memory]:
+    ) -> Pages[Memory]:
         """Yield live memories, newest first. `status` asks for others: `all`, or some joined by commas."""
         fetch = partial(self._get, "/v2/memories", scope=scope, status=status)
-        return paged(fetch, "memories", page_size=MEMORIES_A_PAGE, limit=limit)
+        return Pages(fetch, "memories", page_size=MEMORIES_A_PAGE, limit=limit)
 
-    def memory(self, uid: str) -> LinkedMemory:
-        return cast(LinkedMemory, self._get(f"/v2/memories/{segment(uid)}"))
+    @route
+    def memory(self, uid: str) -> Steps[LinkedMemory]:
+        return self._get(f"/v2/memories/{segment(uid)}")
 
+    @route
     def recall(
         self, query: str, project_id: str | None = None, *, status: str | None = None, limit: int | None = None
-    ) -> Recalled:
+    ) -> Steps[Recalled]:
         """Search the user's, the organisation's and one project's memories; with no project, all in the grant."""
-        answer = self._post("/v2/memories/search", query=query, project_id=project_id, status=status, limit=limit)
-        return cast(Recalled, answer)
+        return self._post("/v2/memories/search", query=query, project_id=project_id, status=status, limit=limit)
 
     @job_route
     def update_memory(
@@ -92,6 +97,7 @@ class Memories(Connection):
         """Delete a memory for good, with its copies and abstractions."""
         return JobRequest("DELETE", f"/v2/memories/{segment(uid)}")
 
-    def brief(self, project_id: str, *, max_chars: int | None = None) -> Brief:
+    @route
+    def brief(self, project_id: str, *, max_chars: int | None = None) -> Steps[Brief]:
         """What an agent should know as a session starts in this project."""
-        return cast(Brief, self._post("/v2/brief", project_id=project_id, max_chars=max_chars))
+        return self._post("/v2/brief", project_id=project_id, max_chars=max_chars)

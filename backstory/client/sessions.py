@@ -1,9 +1,9 @@
 """Sessions: sending, searching, reading and erasing them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from backstory.client.answers import (
     Citation,
@@ -23,7 +23,9 @@ from backstory.client.answers import (
     Visibility,
     WhyAnswer,
 )
-from backstory.client.connection import Connection, JobRequest, job_route, paged, segment
+from backstory.client.connection import Connection, field_of, segment
+from backstory.client.routes import job_route, paged_route, route
+from backstory.client.steps import JobRequest, Pages, Steps
 from backstory.errors import BackstoryError, Refused
 from backstory.machine.questions import question_about
 from backstory.machine.time_zone import local_time_zone
@@ -34,6 +36,7 @@ RECORDS_A_PAGE = 200
 
 
 class Sessions(Connection):
+    @route
     def ingest(
         self,
         batch_id: str,
@@ -43,7 +46,7 @@ class Sessions(Connection):
         *,
         visibility: Visibility | None = None,
         keep_visibility: bool | None = None,
-    ) -> Ingested:
+    ) -> Steps[Ingested]:
         """Commit a batch of a session's events. Sending the same batch again changes nothing.
 
         `visibility="private"` makes the session private. With `keep_visibility`, it does so only if the session is new.
@@ -51,7 +54,7 @@ class Sessions(Connection):
         """
         audience = {"visibility": visibility, "keep_visibility": keep_visibility}
         batch = {"batch_id": batch_id, "session_uid": session_uid, "source_generation": source_generation}
-        answer = cast(Ingested, self._enveloped("ingest", **batch, **audience, events=events))
+        answer: Ingested = yield from self._enveloped("ingest", **batch, **audience, events=events)
         if answer["rejected"] and not answer["accepted"]["event_ids"]:
             first = answer["rejected"][0]
             raise Refused(
@@ -61,59 +64,70 @@ class Sessions(Connection):
             )
         return answer
 
-    def session_standings(self, session_uids: Sequence[str]) -> dict[str, Standing]:
+    @route
+    def session_standings(self, session_uids: Sequence[str]) -> Steps[dict[str, Standing]]:
         """Which of up to 1,000 ids are in use. One that is free is left out."""
-        return cast(dict[str, Standing], self._post("/v2/sessions/standings", session_uids=session_uids)["standings"])
+        return field_of(self._post("/v2/sessions/standings", session_uids=session_uids), "standings")
 
-    def search(self, query: str, **options: Unpack[SearchOptions]) -> SearchAnswer:
+    @route
+    def search(self, query: str, **options: Unpack[SearchOptions]) -> Steps[SearchAnswer]:
         """Find the passages that answer `query`, best first."""
-        return cast(SearchAnswer, self._enveloped("search", query=query, **_with_time_zone(options)))
+        return self._enveloped("search", query=query, **_with_time_zone(options))
 
-    def sessions(self, *, limit: int | None = None, **filters: Unpack[ListingFilters]) -> Iterator[Session]:
+    @paged_route
+    def sessions(self, *, limit: int | None = None, **filters: Unpack[ListingFilters]) -> Pages[Session]:
         """Yield sessions, the most recently started first."""
-        return paged(partial(self.session_page, **filters), "sessions", page_size=SESSIONS_A_PAGE, limit=limit)
+        return Pages(
+            partial(Sessions.session_page, self, **filters), "sessions", page_size=SESSIONS_A_PAGE, limit=limit
+        )
 
+    @route
     def session_page(
         self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[ListingFilters]
-    ) -> SessionPage:
+    ) -> Steps[SessionPage]:
         """One page of `sessions`, with the total and the next page's cursor."""
-        answer = self._enveloped("tools/session_list", limit=limit, cursor=cursor, **_with_time_zone(filters))
-        return cast(SessionPage, answer)
+        return self._enveloped("tools/session_list", limit=limit, cursor=cursor, **_with_time_zone(filters))
 
-    def why(self, target: str, project: str, *, folder: Path | str = ".", limit: int | None = None) -> WhyAnswer:
+    @route
+    def why(self, target: str, project: str, *, folder: Path | str = ".", limit: int | None = None) -> Steps[WhyAnswer]:
         """The sessions that wrote PATH, PATH:LINE, PATH:FIRST-LAST or a commit of the checkout around `folder`."""
-        return self.ask_why(question_about(target, Path(folder).absolute()), project, limit=limit)
+        return Sessions.ask_why(self, question_about(target, Path(folder).absolute()), project, limit=limit)
 
-    def ask_why(self, question: Mapping[str, Any], project: str, *, limit: int | None = None) -> WhyAnswer:
+    @route
+    def ask_why(self, question: Mapping[str, Any], project: str, *, limit: int | None = None) -> Steps[WhyAnswer]:
         """As `why`, for a question that is already in the server's form."""
-        return cast(WhyAnswer, self._post("/v2/why", project_id=project, limit=limit, **question))
+        return self._post("/v2/why", project_id=project, limit=limit, **question)
 
-    def session(self, session_uid: str) -> SessionDetails:
+    @route
+    def session(self, session_uid: str) -> Steps[SessionDetails]:
         """A session, how much of it is indexed, and its working memory."""
-        return cast(SessionDetails, self._enveloped("tools/session_get", session_uid=session_uid))
+        return self._enveloped("tools/session_get", session_uid=session_uid)
 
-    def find_session(self, uid_or_prefix: str) -> SessionDetails:
+    @route
+    def find_session(self, uid_or_prefix: str) -> Steps[SessionDetails]:
         """As `session`, and also by the start of a uid that only one session has, apart from its subagents."""
         try:
-            return self.session(uid_or_prefix)
+            return (yield from Sessions.session(self, uid_or_prefix))
         except Refused as refusal:
             if refusal.error_class != "evidence_unavailable" or len(uid_or_prefix) < SHORTEST_PREFIX:
                 raise
-            found = {each["session_uid"]: each for each in self.sessions(uid_prefix=uid_or_prefix, limit=500)}
+            listed = yield from Sessions.sessions(self, uid_prefix=uid_or_prefix, limit=500).every_item()
+            found = {each["session_uid"]: each for each in listed}
             if not (uids := [uid for uid, each in found.items() if each["parent_session_uid"] not in found]):
                 raise
         if len(uids) > 1:
             raise BackstoryError(
                 f"Several sessions start with {uid_or_prefix}: {', '.join(uids[:3])}. Give more of it."
             )
-        return self.session(uids[0])
+        return (yield from Sessions.session(self, uids[0]))
 
+    @paged_route
     def records(
         self, citation: Citation, *, before: int = 0, after: int = 0, limit: int | None = None
-    ) -> Iterator[Record]:
+    ) -> Pages[Record]:
         """Yield the cited records and their neighbours, in order. Without `event_ids`, a citation is a plain range."""
         fetch = partial(self._enveloped, "tools/session_records", citation=citation, before=before, after=after)
-        return paged(fetch, "records", page_size=RECORDS_A_PAGE, limit=limit)
+        return Pages(fetch, "records", page_size=RECORDS_A_PAGE, limit=limit)
 
     @job_route
     def set_visibility(self, session_uid: str, visibility: Visibility) -> JobRequest[Shared]:
@@ -125,9 +139,10 @@ class Sessions(Connection):
         """The same for all your sessions of a project, and for those that import and the hooks will send."""
         return JobRequest("PATCH", f"/v2/projects/{segment(project_id)}", {"visibility": visibility})
 
-    def projects(self) -> list[Project]:
+    @route
+    def projects(self) -> Steps[list[Project]]:
         """The projects in which you can see anything, the most recently used first."""
-        return cast(list[Project], self._get("/v2/projects")["projects"])
+        return field_of(self._get("/v2/projects"), "projects")
 
     @job_route
     def merge_project(self, project_id: str, into: str) -> JobRequest[Merged]:
@@ -144,8 +159,9 @@ class Sessions(Connection):
         """Erase a session for good, with its subagents and all that came only from them."""
         return JobRequest("DELETE", f"/v2/sessions/{segment(session_uid)}")
 
-    def _enveloped(self, route: str, **fields: Any) -> Any:
-        return self._post(f"/v2/sessions/{route}", schema_version="2.0", access_domain=self.corpus, **fields)
+    def _enveloped(self, path: str, **fields: Any) -> Steps[Any]:
+        envelope = {"schema_version": "2.0", "access_domain": (yield from self._corpus())}
+        return (yield from self._post(f"/v2/sessions/{path}", **envelope, **fields))
 
 
 def _with_time_zone(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """HTTP to a Backstory server: refusals become exceptions, and what is retryable is retried."""
 
 import json
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from typing import Any
 
 import httpx
 
+from backstory.client.steps import Steps
 from backstory.common.limits import MAX_BODY_BYTES
 from backstory.errors import BackstoryError, Refused, Unreachable
 from backstory.machine.home import LOOPBACK_HOSTS, find_server, refuse_stopped_stack
@@ -22,10 +22,11 @@ class Transport:
         self,
         url: str | None,
         token: str | None,
+        http_kind: Callable[..., httpx.Client | httpx.AsyncClient],
         *,
         timeout: float,
         retries: int,
-        via: httpx.BaseTransport | None = None,
+        via: httpx.BaseTransport | httpx.AsyncBaseTransport | None = None,
     ) -> None:
         self._token_was_found = not token
         url, token = find_server(url, token)
@@ -36,7 +37,7 @@ class Transport:
             raise BackstoryError("The token holds characters that a token can't.")
         try:
             # Loading the certificate store takes longer than a search, and plain HTTP has no use for it.
-            self._http = httpx.Client(
+            self.http = http_kind(
                 base_url=url,
                 headers={"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"},
                 timeout=timeout,
@@ -49,9 +50,6 @@ class Transport:
         self._retries = retries
         self.url = url
 
-    def close(self) -> None:
-        self._http.close()
-
     def request(
         self,
         method: str,
@@ -60,36 +58,35 @@ class Transport:
         *,
         params: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
-    ) -> Any:
+    ) -> Steps[Any]:
         """Send a request that is safe to repeat. The body travels as compact, ASCII-escaped JSON."""
         content = None if body is None else _encoded(body)
         try:
-            request = self._http.build_request(method, path, content=content, params=params, headers=headers)
+            request = self.http.build_request(method, path, content=content, params=params, headers=headers)
         except (httpx.InvalidURL, UnicodeError):
             raise Refused("invalid_request", "An id or a filter is too long, or is not text.") from None
         for attempt in range(self._retries):
             try:
-                return self._answer(self._send(request))
+                return self._answer((yield from self._send(request)))
             except Refused as refusal:
                 if refusal.retry == "never":
                     raise
             except Unreachable:
                 pass
-            time.sleep(FIRST_RETRY_SECONDS * 2**attempt)
-        return self._answer(self._send(request))
+            yield FIRST_RETRY_SECONDS * 2**attempt
+        return self._answer((yield from self._send(request)))
 
-    def text(self, path: str) -> str:
+    def text(self, path: str) -> Steps[str]:
         """Get what is not JSON, unless it is a refusal."""
-        response = self._send(self._http.build_request("GET", path))
+        response = yield from self._send(self.http.build_request("GET", path))
         return response.text if response.is_success else str(self._answer(response))
 
-    def _send(self, request: httpx.Request) -> httpx.Response:
+    def _send(self, request: httpx.Request) -> Steps[httpx.Response]:
         if self._token_was_found:
             refuse_stopped_stack(self.url)
-        try:
-            return self._http.send(request)
-        except httpx.RequestError as error:
-            raise Unreachable(f"No answer from {self.url} ({error}). Is `backstory up` running?") from error
+        if isinstance(outcome := (yield request), httpx.Response):
+            return outcome
+        raise Unreachable(f"No answer from {self.url} ({outcome}). Is `backstory up` running?") from outcome
 
     def _answer(self, response: httpx.Response) -> Any:
         try:
