@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
+from backstory.common.records import Record
 from backstory.redaction import redact_json
-from backstory.transcripts.records import Record
 
 # Escaped, a character takes up to 12 bytes, so the longest text still fits a batch.
 MAX_TEXT_CHARS = 64_000

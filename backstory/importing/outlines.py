@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from backstory.common.records import Record
 from backstory.importing.outgoing import encode, outgoing
 from backstory.redaction import MARK
-from backstory.transcripts.records import Record, Session
+from backstory.transcripts.records import Session
 
 # What was said. Other fields come and go with the readers, and make no record a different one.
 SAID = ("kind", "timestamp", "speaker", "text", "tool_name", "tool_input", "tool_result")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from backstory.client.answers import Ingested, Json
+from backstory.common.records import WRONG_SHAPE
 from backstory.errors import BackstoryError, Refused
 from backstory.importing.destination import Batch, Destination, affects_every_file
 from backstory.importing.exporting import FORMAT, VERSION
@@ -19,7 +20,6 @@ from backstory.importing.reading import SENT_AT_ONCE
 from backstory.importing.reports import FileReport, SessionReport
 from backstory.importing.sharing import Audience
 from backstory.importing.upload import MAX_BATCH_BYTES, MAX_BATCH_EVENTS
-from backstory.transcripts.records import WRONG_SHAPE
 from backstory.transcripts.source import BrokenFile, Source
 
 MEMORIES_AT_ONCE = 200

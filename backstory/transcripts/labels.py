@@ -1,6 +1,7 @@
 """What records say about their session: its title, folder, branch and the like. Each is said once, until it changes."""
 
-from backstory.transcripts.records import Reader, Record, fingerprint
+from backstory.common.records import Record
+from backstory.transcripts.records import Reader, fingerprint
 
 
 class Labels:

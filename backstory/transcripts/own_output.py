@@ -3,10 +3,9 @@
 import re
 from typing import Any
 
+from backstory.common.records import Record, text_of
 from backstory.transcripts import shell
-from backstory.transcripts.records import Record, text_of
 
-INJECTED_TAGS = ("backstory-brief", "backstory-hint")
 LEFT_OUT = "[Backstory's output is left out]"
 # The subcommands that print stored text. The brief does too, but it comes in its tag.
 QUOTING = ("search", "sessions", "show", "why", "memories", "promotions", "maintain", "export", "erase")

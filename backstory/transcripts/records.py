@@ -1,4 +1,4 @@
-"""What every reader is, and the records that readers make."""
+"""What every reader is, and what several of them need."""
 
 import hashlib
 import json
@@ -9,11 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from backstory.common.records import WRONG_SHAPE, Record, text_of
 from backstory.transcripts.source import Item
-
-Record = dict[str, Any]
-
-WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError)
 
 
 class Session(NamedTuple):
@@ -82,28 +79,8 @@ class Reader(ABC):
         self.problems.append(f"{part and f', {part},'} can't be read as {self.harness} ({cause})")
 
 
-def said(role: str, content: Any) -> Record:
-    return {"kind": f"{role}_text", "text": text_of(content)}
-
-
 def titled(title: Any, source: Literal["user", "agent"]) -> Record:
     return {"kind": "meta", "title": text_of(title).strip(), "title_source": source}
-
-
-def tool_call(name: Any, arguments: Any, call_id: Any) -> Record:
-    if isinstance(arguments, str) and arguments.startswith("{"):
-        with suppress(ValueError):
-            arguments = json.loads(arguments)
-    return {"kind": "tool_call", "tool_name": str(name), "tool_input": arguments, "tool_use_id": str(call_id)}
-
-
-def tool_result(content: Any, call_id: Any, *, is_error: object = False, exit_code: int | None = None) -> Record:
-    return {
-        "kind": "tool_result",
-        "tool_result": text_of(content),
-        "tool_use_id": str(call_id),
-        "is_error": bool(is_error or exit_code),
-    } | ({} if exit_code is None else {"exit_code": exit_code})
 
 
 def sidecar(path: Path) -> dict[str, Any]:
@@ -121,45 +98,6 @@ def number_in(found: re.Match[str] | None) -> int | None:
 def fingerprint(value: Any) -> bytes:
     """What a reader remembers a text by. It is small, and gives nothing away when the reader's place is saved."""
     return hashlib.sha256(ascii(value).encode()).digest()[:16]
-
-
-def text_of(content: Any) -> str:
-    """Return the words in a message's content, without its images and attached documents."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(text_of, content)))
-    if isinstance(content, dict):
-        return text_of(content.get("text"))
-    return "" if content is None else str(content)
-
-
-def from_blocks(role: str, content: Any) -> Iterator[Record]:
-    """Read a message's content, be it a string or a list of text and tool blocks."""
-    for block in content if isinstance(content, list) else [content]:
-        kind = block.get("type") if isinstance(block, dict) else None
-        if kind == "tool_use":
-            yield tool_call(block["name"], block.get("input"), block.get("id"))
-        elif kind == "tool_result":
-            yield tool_result(block.get("content"), block.get("tool_use_id"), is_error=block.get("is_error"))
-        else:
-            yield said(role, block)
-
-
-def without(text: str, opening: str, closing: str) -> str:
-    """Remove every stretch from `opening` to `closing`. A lazy regex would be quadratic where none is closed."""
-    kept, position = [], 0
-    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
-        kept.append(text[position:start])
-        position = end + len(closing)
-    return "".join([*kept, text[position:]])
-
-
-def without_elements(text: str, *tags: str) -> str:
-    for tag in tags if "</" in text else ():
-        if (closing := f"</{tag}>") in text:
-            text = without(without(text, f"<{tag}>", closing), f"<{tag} ", closing)
-    return text
 
 
 def inside(text: str, tag: str) -> str:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from backstory.transcripts.records import text_of
+from backstory.common.records import text_of
 from backstory.transcripts.source import MAX_ITEM_BYTES
 
 _NOTICE = re.compile(

@@ -6,13 +6,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from backstory.common.records import WRONG_SHAPE, Record
+from backstory.common.tidy import tidy, timestamp_of
 from backstory.transcripts.databases import tables_in
 from backstory.transcripts.labels import Labels
 from backstory.transcripts.own_output import OwnOutput
 from backstory.transcripts.readers import READERS
-from backstory.transcripts.records import WRONG_SHAPE, Reader, Record, Session
+from backstory.transcripts.records import Reader, Session
 from backstory.transcripts.source import Item, NotATranscript, Report, Source
-from backstory.transcripts.tidy import tidy, timestamp_of
 
 ITEMS_TO_RECOGNISE_BY = 100
 UNKNOWN_FORMAT = "it is in no format that Backstory reads"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from backstory.transcripts.records import Reader, Record, Session, said, text_of, titled, tool_call, tool_result
+from backstory.common.records import Record, said, text_of, tool_call, tool_result
+from backstory.transcripts.records import Reader, Session, titled
 
 CITATION_MARKS = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
 NOT_SAID = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from backstory.transcripts.records import Reader, Record, Session, said, titled, tool_call, tool_result
+from backstory.common.records import Record, said, tool_call, tool_result
+from backstory.transcripts.records import Reader, Session, titled
 
 ROLES = {"human": "user", "assistant": "assistant"}
 NAMES_OF_PASTED_TEXT = ("", "paste.txt")

@@ -5,21 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, from_blocks, said, tool_result, without, without_elements
 from backstory.transcripts.locations import claude_folder
-from backstory.transcripts.records import (
-    Reader,
-    Record,
-    Session,
-    from_blocks,
-    inside,
-    number_in,
-    said,
-    sidecar,
-    titled,
-    tool_result,
-    without,
-    without_elements,
-)
+from backstory.transcripts.records import Reader, Session, inside, number_in, sidecar, titled
 from backstory.transcripts.spilled import whole_output
 
 # What the harness wraps in these elements stands in the user's role, but the user did not write it.

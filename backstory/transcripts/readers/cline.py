@@ -5,22 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, said, text_of, tool_call, tool_result, without_elements
 from backstory.transcripts.databases import loaded
 from backstory.transcripts.locations import desktop_apps_folder, folder_from
-from backstory.transcripts.records import (
-    Reader,
-    Record,
-    Session,
-    inside,
-    number_in,
-    said,
-    sidecar,
-    text_of,
-    titled,
-    tool_call,
-    tool_result,
-    without_elements,
-)
+from backstory.transcripts.records import Reader, Session, inside, number_in, sidecar, titled
 
 OLD_TASKS = "tasks/*/api_conversation_history.json"
 EXTENSION = "User/globalStorage/saoudrizwan.claude-dev"

@@ -8,20 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, said, text_of, tool_call, tool_result, without_elements
 from backstory.transcripts.locations import codex_folder
-from backstory.transcripts.records import (
-    Reader,
-    Record,
-    Session,
-    fingerprint,
-    inside,
-    number_in,
-    said,
-    text_of,
-    tool_call,
-    tool_result,
-    without_elements,
-)
+from backstory.transcripts.records import Reader, Session, fingerprint, inside, number_in
 from backstory.transcripts.rollouts import earlier_rollouts
 
 INJECTED = (

@@ -5,18 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, said, text_of, tool_call, tool_result
 from backstory.transcripts.locations import folder_from
-from backstory.transcripts.records import (
-    Reader,
-    Record,
-    Session,
-    number_in,
-    said,
-    text_of,
-    titled,
-    tool_call,
-    tool_result,
-)
+from backstory.transcripts.records import Reader, Session, number_in, titled
 
 EXIT_CODE = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>\s*\Z")
 

@@ -12,22 +12,11 @@ from glob import escape
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, said, text_of, tool_call, tool_result
 from backstory.transcripts.databases import Database, loaded, opened
 from backstory.transcripts.locations import folder_from
 from backstory.transcripts.readers.cursor_editor import TaskList
-from backstory.transcripts.records import (
-    Reader,
-    Record,
-    Session,
-    inside,
-    number_in,
-    said,
-    sidecar,
-    text_of,
-    titled,
-    tool_call,
-    tool_result,
-)
+from backstory.transcripts.records import Reader, Session, inside, number_in, sidecar, titled
 from backstory.transcripts.source import Item
 
 EDITING_TOOLS = ("Write", "StrReplace", "ApplyPatch", "Delete", "EditNotebook")

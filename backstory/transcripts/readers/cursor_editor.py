@@ -8,20 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from backstory.common.records import WRONG_SHAPE, Record, said, text_of, tool_call, tool_result
 from backstory.transcripts.databases import Database, loaded, opened
 from backstory.transcripts.locations import desktop_apps_folder
-from backstory.transcripts.records import (
-    WRONG_SHAPE,
-    Reader,
-    Record,
-    Session,
-    said,
-    sidecar,
-    text_of,
-    titled,
-    tool_call,
-    tool_result,
-)
+from backstory.transcripts.records import Reader, Session, sidecar, titled
 from backstory.transcripts.source import BrokenFile, Item
 
 FROM_THE_USER = 1  # a bubble's type

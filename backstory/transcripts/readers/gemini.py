@@ -6,21 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, said, text_of, tool_call, tool_result, without_elements
 from backstory.transcripts.locations import folder_from
-from backstory.transcripts.records import (
-    Reader,
-    Record,
-    Session,
-    fingerprint,
-    inside,
-    number_in,
-    said,
-    text_of,
-    titled,
-    tool_call,
-    tool_result,
-    without_elements,
-)
+from backstory.transcripts.records import Reader, Session, fingerprint, inside, number_in, titled
 
 RECAP_OPENINGS = ("<state_snapshot>", "<scratchpad>")
 REPLY_TO_A_RECAP = "Got it. Thanks for the additional context!"

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from backstory.common.records import Record, said, tool_call, tool_result
 from backstory.transcripts.databases import Database, loaded, opened
 from backstory.transcripts.locations import folder_from
-from backstory.transcripts.records import Reader, Record, Session, said, titled, tool_call, tool_result
+from backstory.transcripts.records import Reader, Session, titled
 from backstory.transcripts.source import Item
 
 UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")

@@ -7,10 +7,11 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from backstory.common.records import tool_call
 from backstory.errors import BackstoryError
 from backstory.importing.outgoing import encode, outgoing
 from backstory.transcripts import documents, source
-from backstory.transcripts.records import Session, tool_call
+from backstory.transcripts.records import Session
 from backstory.transcripts.source import NotATranscript
 from backstory.transcripts.transcript import Transcript
 from tests.support.transcripts import (

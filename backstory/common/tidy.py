@@ -5,10 +5,10 @@ import math
 import re
 from typing import Any
 
+from backstory.common.records import without_elements
 from backstory.common.timestamps import moment_of
-from backstory.transcripts.own_output import INJECTED_TAGS
-from backstory.transcripts.records import without_elements
 
+INJECTED_TAGS = ("backstory-brief", "backstory-hint", "backstory-context")
 MAX_DEPTH = 64  # The server takes 100 levels, envelope included.
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
