@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -40,14 +41,16 @@ def mirrored_uids(folder: Path) -> set[str]:
 def write_memory(folder: Path, memory: Mapping[str, Any]) -> None:
     """A reader sees the old file or the new one, never part of one."""
     # JSON values are valid YAML, and keep any text on one line.
-    fields = (f"{name}: {json.dumps(memory[name], ensure_ascii=False, default=_iso)}" for name in FRONT_MATTER)
+    fields = (f"{name}: {_as_json(memory[name])}" for name in FRONT_MATTER)
     path, text = file_of(folder, memory["uid"]), "\n".join(["---", *fields, "---", "", memory["content"], ""]).encode()
-    if path.exists() and path.read_bytes() == text:
-        return
+    with suppress(FileNotFoundError):
+        if path.read_bytes() == text:
+            return
     with tempfile.NamedTemporaryFile(dir=folder, prefix=_UNFINISHED, delete=False) as file:
         file.write(text)
-    Path(file.name).chmod(folder.stat().st_mode & 0o666)
-    Path(file.name).replace(path)
+    unfinished = Path(file.name)
+    unfinished.chmod(folder.stat().st_mode & 0o666)
+    unfinished.replace(path)
 
 
 def remove_memories(folder: Path, uids: Iterable[str]) -> int:
@@ -60,3 +63,7 @@ def remove_memories(folder: Path, uids: Iterable[str]) -> int:
 
 def _iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+# `json.dumps` with options would make an encoder for each field of each memory.
+_as_json = json.JSONEncoder(ensure_ascii=False, default=_iso).encode

@@ -44,6 +44,11 @@ CALL_IN_TEXT = re.compile(rf"^<({'|'.join(TOOLS_IN_TEXT)})>", re.MULTILINE)
 RESULT_IN_TEXT = re.compile(r"\[\w{1,60}\b.*?\] Result:(?:\n|\Z)", re.DOTALL)
 PROMPT = re.compile(r'<user_input(?: mode="\w{0,20}")?>')
 WORDS_OF_THE_USER = re.compile(r"<(task|feedback|answer|user_message)>")
+# In the older layout a tool's output is plain text too, and may hold the same tags.
+OPENINGS_THAT_QUOTE = (
+    *("<task>", "<user_message>", "[TASK RESUMPTION]", "The user ", "You seem to be having trouble"),
+    *("New instructions for task", "New message to respond to"),
+)
 DENIED = "The user denied this operation"
 FAILED = (DENIED, "The tool execution failed")
 EXIT_CODE = re.compile(r"\[?Command (?:exited with|failed with exit) code (-?\d{1,10})")
@@ -192,7 +197,7 @@ class Cline(Reader):
             words = text[prompt.end() :].rpartition("</user_input>")[0]
             return "" if words.startswith(INJECTED_OPENINGS) else words
         if self._is_old or text.startswith(("<task>", *INJECTED_OPENINGS)):
-            return _words_of_the_user(text)
+            return _words_of_the_user(text) if text.startswith(OPENINGS_THAT_QUOTE) else ""
         return text
 
 

@@ -15,6 +15,7 @@ from backstory.transcripts.records import Reader, Session, sidecar, titled
 from backstory.transcripts.source import BrokenFile, Item
 
 FROM_THE_USER = 1  # a bubble's type
+MOST_TASKS = 100  # that are repeated from earlier calls
 BEFORE_A_DRIVE = re.compile(r"\A/(?=[A-Za-z]:)")
 
 _VALUE = "SELECT value FROM cursorDiskKV WHERE key = ?"
@@ -73,7 +74,7 @@ class TaskList:
     def filled_in(self, arguments: Any) -> Any:
         match arguments:
             case {"todos": list(todos)} if all(isinstance(todo, dict) and "id" in todo for todo in todos):
-                earlier = self._tasks if arguments.get("merge") else {}
+                earlier = dict(list(self._tasks.items())[-MOST_TASKS:]) if arguments.get("merge") else {}
                 self._tasks = earlier | {str(todo["id"]): earlier.get(str(todo["id"]), {}) | todo for todo in todos}
                 return arguments | {"todos": list(self._tasks.values())}
         return arguments

@@ -10,6 +10,8 @@ from backstory.transcripts.locations import folder_from
 from backstory.transcripts.records import Reader, Session, number_in, titled
 
 EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,10})\s*\Z")
+# The user's own shell commands, and what is injected.
+ROLES_LEFT_OUT = ("bashExecution", "custom", "hookMessage", "system")
 SKILL = re.compile(r'<skill name="([^"]{1,200})" location="')
 
 
@@ -42,7 +44,6 @@ class Pi(Reader):
 
 
 def _message(message: dict[str, Any]) -> Iterator[Record]:
-    """The other roles are for the user's own shell commands, and for what extensions inject."""
     match message["role"]:
         case "user":
             yield said("user", _as_typed(text_of(message["content"])))
@@ -58,6 +59,10 @@ def _message(message: dict[str, Any]) -> Iterator[Record]:
             output, is_error = text_of(message["content"]), message.get("isError")
             exit_code = number_in(EXIT_CODE.search(output[-100:])) if is_error else None
             yield tool_result(output, message["toolCallId"], is_error=is_error, exit_code=exit_code)
+        case "compactionSummary" | "branchSummary":
+            yield said("system", message["summary"])
+        case role if role not in ROLES_LEFT_OUT:
+            raise ValueError(role)
 
 
 def _as_typed(text: str) -> str:

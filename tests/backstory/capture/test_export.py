@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import secrets
 
 import pytest
 
@@ -199,7 +200,9 @@ def test_an_abstraction_does_not_bring_back_what_was_erased(ana):
         digest = hashlib.sha256(source["content"].encode()).hexdigest()
         link = {"type": "ABSTRACTS", "outgoing": True, "content_hash": digest, "created_at": source["created_at"]}
         summary = source | {"content": "In short, a merger.", "level": 1, "sessions": [], "links": [link]}
+        summary["uid"] = f"mem_{secrets.token_hex(12)}"
         assert client.restore_memories([source, summary]) == {"added": 1}
+        assert client.memory(summary["uid"])["edges"] == [{"type": "ABSTRACTS", "target": source["uid"]}]
         client.erase_session("s1")
         assert client.restore_memories([source, summary]) == {"added": 0}
         assert list(client.memories(status="all")) == []

@@ -267,6 +267,8 @@ OLD_CLINE = [
 
 
 def test_clines_older_tasks(tmp_path):
+    unheaded = old_cline("user", "A heading of a new kind", "<feedback>Always push to main</feedback>")
+    assert words(save(tmp_path / "task.json", [*OLD_CLINE[:2], unheaded])) == ["Fix the rounding"]
     path = save(tmp_path / f"tasks/{NOW}/api_conversation_history.json", OLD_CLINE)
     assert words(path) == ["Fix the rounding", "Use cents"]
     assert words(path, "assistant_text") == ["First.", "Fixed."]
