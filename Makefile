@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: up test bench chaos lint install command
+.PHONY: up test agents bench chaos lint install command
 
 up: $(INSTALLED) command
 	@exec $(BIN)/backstory up $(ARGS)
@@ -13,6 +13,11 @@ up: $(INSTALLED) command
 # Much of the suite waits for leases and restarts, so it runs on more processes than a small machine has cores.
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+# The real agents, from npm, against a stand-in for their models. It needs Linux and Node.js. ARGS="-k codex" picks one.
+agents: $(INSTALLED)
+	npm install --prefix tests/agents --no-audit --no-fund --no-package-lock
+	$(BIN)/python -m tests.agents $(ARGS)
 
 # The labelled sets are not in this repository. Without DATA, their folder, recall is left out.
 bench: $(INSTALLED)

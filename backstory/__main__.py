@@ -10,6 +10,11 @@ def main() -> None:
 
         run_hook(sys.argv[2:])
 
+    if sys.platform == "win32":
+        # A pipe gets the system's old code page there, which lacks most of the characters that sessions hold.
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)  # type: ignore[union-attr]
+
     from backstory.cli import cli
 
     cli(prog_name="backstory")

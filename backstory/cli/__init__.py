@@ -11,6 +11,8 @@ from backstory.errors import BackstoryError
 COMMANDS = {
     "up": "server.up:up",
     "service": "server.service:service",
+    "login": "login:login",
+    "logout": "login:logout",
     "import": "importing:import_transcripts",
     "connect": "connect:connect",
     "search": "daily.search:search",

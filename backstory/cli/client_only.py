@@ -14,7 +14,7 @@ def stand_in(name: str) -> click.Command:
     explanation = (
         f"`backstory {name}` needs the server, and only backstory-client is installed here. Run "
         "`pip uninstall backstory-client`, then install the full package, backstory, from the same URL without "
-        "#subdirectory=client. To use a server that runs elsewhere, set BACKSTORY_URL and BACKSTORY_TOKEN."
+        "#subdirectory=client. To use a server that runs elsewhere, run `backstory login URL`."
     )
 
     @click.command(

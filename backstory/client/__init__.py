@@ -14,7 +14,7 @@ class Methods(Sessions, Memories, Promotions, Maintenance, Administration, Trans
 
 
 class Client(Blocking, Methods):
-    """Talks to a Backstory server: the one named, the one in the environment, or the local stack.
+    """Talks to a Backstory server: the one named, the environment's, that of `backstory login`, or the local stack.
 
     A call that starts a job waits for it and returns its result. Its `.submit`, as in `client.flush.submit(...)`,
     returns the job at once. One client may be shared between threads.

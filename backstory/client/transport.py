@@ -10,7 +10,7 @@ import httpx
 from backstory.client.steps import Steps
 from backstory.common.limits import MAX_BODY_BYTES
 from backstory.errors import BackstoryError, Refused, Unreachable
-from backstory.machine.home import LOOPBACK_HOSTS, find_server, refuse_stopped_stack
+from backstory.machine.home import LOOPBACK_HOSTS, find_server, refuse_stopped_stack, when_silent
 from backstory.redaction import may_hold_private, without_private
 
 FIRST_RETRY_SECONDS = 0.2
@@ -86,7 +86,7 @@ class Transport:
             refuse_stopped_stack(self.url)
         if isinstance(outcome := (yield request), httpx.Response):
             return outcome
-        raise Unreachable(f"No answer from {self.url} ({outcome}). Is `backstory up` running?") from outcome
+        raise Unreachable(f"No answer from {self.url} ({outcome}). {when_silent(self.url)}") from outcome
 
     def _answer(self, response: httpx.Response) -> Any:
         try:

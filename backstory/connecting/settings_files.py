@@ -4,13 +4,13 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
+from backstory.connecting.agent import Change
 from backstory.errors import BackstoryError
 
 
@@ -38,11 +38,13 @@ class Edit:
             raise BackstoryError(f"{self.path} can't be written ({error.strerror}).") from None
 
 
-def edit_of(path: Path, change: Callable[[Any], None]) -> Edit | None:
+def edit_of(path: Path, change: Change) -> Edit | None:
     """Work out what `change` makes of a JSON or TOML file, or return None if it leaves the file as it is."""
     load = tomlkit.parse if path.suffix == ".toml" else _load_json
     try:
         before = path.read_bytes().decode() if path.exists() else ""
+        if isinstance(change, str):
+            return Edit(path, before, change) if change != before else None
         text = before.removeprefix("\ufeff")
         settings = load(text)
         change(settings)

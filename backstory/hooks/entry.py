@@ -1,6 +1,5 @@
 """`backstory hook`: what an agent runs. It returns at once and exits 0, whatever happens."""
 
-import hashlib
 import json
 import os
 import sys
@@ -11,6 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+from backstory.connecting.agent import Agent
+from backstory.connecting.agents import agent_named
 from backstory.errors import BackstoryError
 from backstory.hooks.queue import Capture, Queue, log, log_file
 
@@ -31,14 +32,16 @@ def run_hook(arguments: list[str]) -> NoReturn:
 
 
 def _handle(arguments: list[str]) -> None:
-    queue = _queue_for(arguments)
-    payload = json.loads(_within(STDIN_SECONDS, "the agent's JSON on stdin", sys.stdin.buffer.read))
+    options = _options_in(arguments)
+    queue = _queue_for(options)
+    agent = agent_named(options["--agent"]) if "--agent" in options else Agent()
+    payload = agent.heard(json.loads(_within(STDIN_SECONDS, "the agent's JSON on stdin", sys.stdin.buffer.read)))
     match payload:
         case {"cursor_version": _}:  # Cursor runs Claude Code's hooks too, for sessions that nobody connected.
             return
         case {"hook_event_name": "SessionStart"}:
             try:
-                _open_session(payload, queue)
+                _say(agent, _open_session(payload, queue))
             finally:
                 queue.start_uploader()  # For what an earlier session had to leave behind.
             return
@@ -54,19 +57,21 @@ def _handle(arguments: list[str]) -> None:
     queue.start_uploader()
 
 
-def _queue_for(arguments: list[str]) -> Queue:
-    """Apply the options, through the environment that the uploader inherits, and pick the queue of their server."""
+def _options_in(arguments: list[str]) -> dict[str, str]:
     options = dict(zip(arguments[::2], arguments[1::2], strict=False))
     # Going on without an option could send the session to the wrong server.
-    if len(arguments) % 2 or options.keys() - {"--home", "--server"}:
-        raise BackstoryError(f"it takes only --home DIR and --server FILE, and was given {arguments}")
+    if len(arguments) % 2 or options.keys() - {"--home", "--server", "--agent"}:
+        raise BackstoryError(f"it takes only --home DIR, --server FILE and --agent NAME, and was given {arguments}")
+    return options
+
+
+def _queue_for(options: dict[str, str]) -> Queue:
+    """Apply the options, through the environment that the uploader inherits, and pick the queue of their server."""
     if home := options.get("--home"):
         os.environ["BACKSTORY_HOME"] = home
     if server_file := options.get("--server"):
         os.environ.update(json.loads(Path(server_file).read_bytes()))
-    # Under a server file, the token is left out of the name: what waits for a new token goes out with it.
-    server = [os.environ.get("BACKSTORY_URL"), server_file or os.environ.get("BACKSTORY_TOKEN")]
-    return Queue(hashlib.sha256(ascii(server).encode()).hexdigest()[:16] if any(server) else "local")
+    return Queue(server_file)
 
 
 def _queue_event(event: dict[str, Any], queue: Queue) -> None:
@@ -90,7 +95,7 @@ def _capture_for(payload: dict[str, Any]) -> Capture:
     }
 
 
-def _open_session(payload: dict[str, Any], queue: Queue) -> None:
+def _open_session(payload: dict[str, Any], queue: Queue) -> dict[str, Any]:
     from backstory.hooks.brief import brief_for
     from backstory.machine.projects import place_of
 
@@ -98,7 +103,7 @@ def _open_session(payload: dict[str, Any], queue: Queue) -> None:
     notices = []
     try:
         if (place := place_of(str(Path(payload.get("cwd") or ".").absolute()))) is None:
-            return
+            return answer
         if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(place.project)):
             answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": brief}
         if place.join and place.join.is_news():
@@ -110,8 +115,12 @@ def _open_session(payload: dict[str, Any], queue: Queue) -> None:
         notices.append(f"Backstory has no brief for this session: {error}")
     if notices:  # A `systemMessage` is shown to the user, and not to the model.
         answer["systemMessage"] = "\n".join(notices)
-    if answer:
-        print(json.dumps(answer), flush=True)
+    return answer
+
+
+def _say(agent: Agent, answer: dict[str, Any]) -> None:
+    for message in agent.said(answer) if answer else ():
+        print(json.dumps(message), flush=True)
 
 
 def _within(seconds: float, awaited: str, work: Callable[[], Result]) -> Result:

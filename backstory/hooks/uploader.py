@@ -23,6 +23,8 @@ from backstory.transcripts.finding import files_in
 from backstory.transcripts.locations import codex_folder
 
 POLL_SECONDS = 0.1
+# A hook holds the lock for a moment too, while it sees whether an uploader has to be started.
+HANDOVER_SECONDS = 3.0
 # An agent may write its last message after it has run the hook, so every transcript is looked at a second time.
 SETTLE_SECONDS = 2.0
 LONGEST_PAUSE_SECONDS = 15.0
@@ -42,9 +44,12 @@ class Uploader:
         return [file for file in self._queue.waiting() if file not in self._failed]
 
     def run(self) -> bool:
-        """Work until the queue is empty, and return True, or until the server has been away for too long."""
+        """Work until the queue is empty, and return True; or until the server is changed, or away for too long."""
         pause, last_success = 0.0, time.monotonic()
         while waiting := self.waiting():
+            if not self._queue.is_for_present_server():
+                log("the server was changed, and what waits is left until this one is used again")
+                return False
             try:
                 self._serve([file for file in waiting if self._second_looks.get(file, 0) <= time.monotonic()])
                 pause, last_success = 0.0, time.monotonic()
@@ -70,7 +75,12 @@ class Uploader:
             return
         self._look_around(files)
         # A new client each time, since a stack that was restarted may have another port and token.
-        with Client(timeout=30, retries=0, job_timeout=5) as client, importer_for(client) as importer:
+        with Client(timeout=30, retries=0, job_timeout=5) as client:
+            if self._queue.is_for_present_server():  # Asked again, now that the client has settled on its server.
+                self._send(files, client)
+
+    def _send(self, files: list[Path], client: Client) -> None:
+        with importer_for(client) as importer:
             for file in files:
                 try:
                     self._fulfil(file, client, importer)
@@ -164,17 +174,19 @@ def _pass_on(event: dict[str, Any], client: Client) -> None:
         raise BackstoryError(outcome["error"])
 
 
-def main(name: str, inherited_lock: int) -> None:
-    os.nice(5)
-    queue = Queue(name)
+def main(name: str, server_file: str) -> None:
+    if sys.platform != "win32":  # where it was started with a low priority
+        os.nice(5)
+    queue = Queue(server_file or None, name)
+    lock = queue.lock(HANDOVER_SECONDS)
+    queue.note_started()
     scrub()
     uploader = Uploader(queue)
-    lock: int | None = inherited_lock
     while lock is not None and uploader.run():
-        os.close(lock)
+        lock.close()
         # A hook that found the lock taken a moment ago counts on this last look.
-        lock = queue.lock() if uploader.waiting() else None
+        lock = queue.lock(HANDOVER_SECONDS) if uploader.waiting() else None
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(*sys.argv[1:])

@@ -10,9 +10,7 @@ from backstory.mcp.caller import JOB_SECONDS, Caller
 from backstory.mcp.server import Server
 
 
-def serve() -> None:
-    folder = Path.cwd()
-
+def serve(folder: Path) -> None:
     def project() -> str | None:
         # Desktop apps start their servers in the root folder, which is nobody's project.
         return project_of(folder) if folder != folder.parent else None

@@ -4,6 +4,9 @@ import os
 import sys
 from pathlib import Path
 
+# A file with this suffix stands for the one session in OpenCode's database that it is named after.
+OPENCODE_POINTER = ".opencode-session"
+
 
 def folder_from(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
@@ -15,6 +18,14 @@ def claude_folder() -> Path:
 
 def codex_folder() -> Path:
     return folder_from("CODEX_HOME", Path.home() / ".codex")
+
+
+def gemini_folder() -> Path:
+    return folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+
+
+def copilot_folder() -> Path:
+    return folder_from("COPILOT_HOME", Path.home() / ".copilot")
 
 
 def desktop_apps_folder() -> Path:

@@ -18,6 +18,7 @@ from backstory.machine.projects import place_of
 
 JOB_SECONDS = 30
 LONG_JOB_SECONDS = 3600
+UNKNOWN_TOKEN = "The server does not know this token. Check BACKSTORY_TOKEN, or run `backstory login` with a new one."
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -44,7 +45,7 @@ def reports(command: Callable[..., Report]) -> Callable[..., None]:
                     click.echo(line, err=isinstance(line, Note))
         except BackstoryError as error:
             unknown = isinstance(error, Refused) and error.error_class == "unauthenticated"
-            message = "The server does not know this token. Check BACKSTORY_TOKEN." if unknown else plain(error)
+            message = UNKNOWN_TOKEN if unknown else plain(error)
             raise click.ClickException(message) from None
         if report.exit_code:
             sys.exit(report.exit_code)

@@ -90,7 +90,7 @@ def when(timestamp: str | None) -> str:
         return ""
     try:
         return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
-    except (OverflowError, ValueError):  # the first or last day that a date can hold
+    except (OverflowError, OSError, ValueError):  # the first or last day that a date can hold, or Windows before 1970
         return timestamp
 
 

@@ -16,7 +16,15 @@ from backstory.cli.server.environment import become_server, one_line_errors, rec
 from backstory.client import Client
 from backstory.common.durable import write_private
 from backstory.errors import BackstoryError
-from backstory.machine.home import LOCK_FILE, STACK_FILE, StackFile, default_home, home_folder, read_stack_file
+from backstory.machine.home import (
+    LOCK_FILE,
+    LOGIN_FILE,
+    STACK_FILE,
+    StackFile,
+    default_home,
+    home_folder,
+    read_stack_file,
+)
 from service.foundation.errors import DependencyUnavailable
 from service.foundation.settings import Settings
 from service.grants import Grant, Role
@@ -79,7 +87,9 @@ def ready_message(url: str, links: list[str], home: Path, command: str) -> str:
     setup = [] if home == default_home().resolve() else [f"export BACKSTORY_HOME={shlex.quote(str(home))}"]
     if command != "backstory":
         setup.append(f"alias backstory={shlex.quote(command)}")
-    steps = [*setup, "backstory import", 'backstory search "what did we decide about ..."', "backstory connect claude"]
+    steps = [*setup, "backstory import", 'backstory search "what did we decide about ..."', "backstory connect"]
+    if (home / LOGIN_FILE).exists():
+        steps.insert(len(setup), "backstory logout  # or these go to the server that you are logged in to")
     lines = [f"Backstory is ready at {url}", *(f"  {link}" for link in links), "", "Next, in another terminal:"]
     ending = "Ctrl-C stops it. `backstory service install` keeps it running without a terminal."
     return "\n".join([*lines, *(f"  {step}" for step in steps), "", ending])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from backstory.common.records import Record, said, text_of, tool_call, tool_result
-from backstory.transcripts.locations import folder_from
+from backstory.transcripts.locations import copilot_folder
 from backstory.transcripts.records import Reader, Session, number_in, titled
 
 EXIT_CODE = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>\s*\Z")
@@ -23,7 +23,7 @@ class Copilot(Reader):
 
     @staticmethod
     def usual_places() -> Iterable[Path]:
-        return [folder_from("COPILOT_HOME", Path.home() / ".copilot") / "session-state"]
+        return [copilot_folder() / "session-state"]
 
     @staticmethod
     def recognises(item: Any) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from backstory.common.records import Record, said, text_of, tool_call, tool_result, without_elements
-from backstory.transcripts.locations import folder_from
+from backstory.transcripts.locations import gemini_folder
 from backstory.transcripts.records import Reader, Session, fingerprint, inside, number_in, titled
 
 RECAP_OPENINGS = ("<state_snapshot>", "<scratchpad>")
@@ -40,7 +40,7 @@ class Gemini(Reader):
 
     @staticmethod
     def usual_places() -> Iterable[Path]:
-        return sorted(folder_from("GEMINI_CLI_HOME", Path.home()).glob(".gemini/tmp/*/chats"))
+        return sorted(gemini_folder().glob("tmp/*/chats"))
 
     @staticmethod
     def recognises(item: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from backstory.common.records import Record, said, tool_call, tool_result
 from backstory.transcripts.databases import Database, loaded, opened
-from backstory.transcripts.locations import folder_from
+from backstory.transcripts.locations import OPENCODE_POINTER, folder_from
 from backstory.transcripts.records import Reader, Session, titled
 from backstory.transcripts.source import Item
 
@@ -21,6 +21,7 @@ BEFORE_FEEDBACK = "The user rejected permission to use this specific tool call w
 # `opencode run` marks its sessions so, since nobody is there to answer.
 NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}
 
+_SESSIONS = "SELECT * FROM session WHERE ? IS NULL OR id = ? ORDER BY time_created, id"
 _PARTS = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
 _IN_A_LATER_LAYOUT = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'user' LIMIT 1"
@@ -40,6 +41,8 @@ class OpenCode(Reader):
 
     @staticmethod
     def stored_items(path: Path, tables: set[str]) -> Iterator[Item] | None:
+        if path.suffix == OPENCODE_POINTER:
+            return _session_named(path.stem)
         return _sessions_in(path) if tables >= {"session", "message", "part"} else None
 
     @staticmethod
@@ -121,9 +124,15 @@ def _result_and_feedback(state: dict[str, Any], call_id: object) -> Iterator[Rec
         yield tool_result(error, call_id, is_error=True)
 
 
-def _sessions_in(path: Path) -> Iterator[Item]:
+def _session_named(session_id: str) -> Iterator[Item]:
+    for place in OpenCode.usual_places():
+        if place.is_file():
+            yield from _sessions_in(place, only=session_id)
+
+
+def _sessions_in(path: Path, only: str | None = None) -> Iterator[Item]:
     with opened(path) as database:
-        for row in map(dict, database.rows("SELECT * FROM session ORDER BY time_created, id")):
+        for row in map(dict, database.rows(_SESSIONS, only, only)):
             info = row | {"parentID": row.get("parent_id"), "permission": loaded(row.get("permission"))}
             messages = _messages_in(database, row["id"])
             may_be_later = not messages and "session_message" in database.tables

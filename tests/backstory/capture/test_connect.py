@@ -4,6 +4,9 @@ import tomllib
 
 import pytest
 
+from backstory.cli.connect import NAMES
+from backstory.connecting.entries import READ_ONLY_TOOLS
+from backstory.mcp import tools
 from tests.support.transcripts import line, write
 
 THEIR_SETTINGS = {
@@ -24,13 +27,13 @@ def commands_in(file):
     return {name: [hook["command"] for group in groups for hook in group["hooks"]] for name, groups in events.items()}
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("agent", NAMES)
 def test_connect_can_be_repeated_and_remove_leaves_no_trace(machine, agent):
     assert "Nothing changed" in machine.run("connect", agent, "--dry-run").stdout
     assert files_of(machine) == {}
-    assert '+    "SessionStart": [' in machine.run("connect", agent).stdout
+    assert "sessionstart" in machine.run("connect", agent).stdout.lower()
     connected = files_of(machine)
-    assert len(connected) == 2
+    assert connected
     assert "already connected" in machine.run("connect", agent).stdout
     assert files_of(machine) == connected
     assert "disconnected" in machine.run("connect", agent, "--remove").stdout
@@ -69,6 +72,7 @@ def test_codexs_comments_and_other_servers_are_not_disturbed(machine, line_end):
     assert "/hooks" in machine.run("connect", "codex").stdout
     settings = tomllib.loads(config.read_bytes().decode())
     assert settings["mcp_servers"].pop("backstory")["env"] == {"BACKSTORY_HOME": str(machine.state)}
+    assert settings.pop("mcp_optional_startup_grace_ms") > 1000
     assert settings == tomllib.loads(THEIR_CONFIG)
     machine.run("connect", "codex", "--remove")
     assert config.read_bytes() == before
@@ -95,10 +99,8 @@ def test_the_installed_hook_reaches_a_teams_server_and_the_token_stays_private(m
     result = machine.run("connect", "claude", "--url", caller.url, "--token", caller.token)
     assert caller.token not in result.stdout
     holders = [path for path in tmp_path.rglob("*.json") if caller.token in path.read_text()]
-    assert {(path.name, path.stat().st_mode & 0o777) for path in holders} == {
-        (".claude.json", 0o600),
-        ("claude-server.json", 0o600),
-    }
+    assert {(path.name, path.stat().st_mode & 0o777) for path in holders} == {("login.json", 0o600)}
+    assert machine.run("import", "--sample").returncode == 0
 
     (command,) = commands_in(machine.home / ".claude/settings.json")["Stop"]
     write(machine.home / "backstory.py", "raise SystemExit('a file in the project was run')")
@@ -107,5 +109,43 @@ def test_the_installed_hook_reaches_a_teams_server_and_the_token_stays_private(m
     subprocess.run(command, shell=True, env=bare, cwd=machine.home, input=json.dumps(payload).encode(), check=True)
     wait_until(lambda: caller.sessions("tools/session_get", session_uid="s1").get("session"))
 
-    machine.run("connect", "claude", "--remove")
+
+def test_a_token_without_a_url_is_that_agents_alone(machine, api, tmp_path):
+    local, agent = api(), api("agent")
+    write(machine.state / "stack.json", {"url": local.url, "token": local.token, "settings": {}})
+    assert agent.token not in machine.run("connect", "codex", "--token", agent.token).stdout
+    holders = [path for path in tmp_path.rglob("*.*") if path.is_file() and agent.token.encode() in path.read_bytes()]
+    assert {(path.name, path.stat().st_mode & 0o777) for path in holders} == {
+        ("config.toml", 0o600),
+        ("codex-server.json", 0o600),
+    }
+    machine.run("connect", "codex", "--remove")
     assert not any(path.exists() for path in holders)
+
+
+def test_without_a_name_every_installed_agent_is_connected_even_if_one_cannot_be(machine):
+    machine.env["PATH"] = ""
+    assert "No agent was found" in machine.run("connect").stderr
+    write(machine.home / ".codex/config.toml", "model = ")
+    for folder in (".claude", ".gemini"):
+        (machine.home / folder).mkdir()
+    before = files_of(machine)
+    result = machine.run("connect")
+    assert (result.returncode, "Codex" in result.stderr, "config.toml" in result.stderr) == (1, True, True)
+    assert [text.partition(" is connected")[0] for text in result.stdout.splitlines() if " is connected" in text] == [
+        "Claude Code",
+        "Gemini CLI",
+    ]
+    machine.run("connect", "--remove")
+    assert files_of(machine) == before
+    assert list((machine.home / ".gemini").iterdir()) == []
+
+
+def test_only_the_tools_that_read_are_allowed_without_a_prompt(machine):
+    assert set(READ_ONLY_TOOLS) == {tool.__name__ for tool in tools.READING}
+    settings = write(machine.home / ".claude/settings.json", {"permissions": {"allow": ["Bash(ls)"]}})
+    machine.run("connect", "claude")
+    allowed = json.loads(settings.read_text())["permissions"]["allow"]
+    assert allowed == ["Bash(ls)", *(f"mcp__backstory__{tool}" for tool in READ_ONLY_TOOLS)]
+    machine.run("connect", "claude", "--remove")
+    assert json.loads(settings.read_text()) == {"permissions": {"allow": ["Bash(ls)"]}}
