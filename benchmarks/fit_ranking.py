@@ -3,13 +3,15 @@
     python -m benchmarks.fit_ranking DATA [--home DIR] [--ablate] [--dry-run]
 
 DATA is laid out as `searching/labelled.py` says. The signals come from search's own code, over every passage of a
-question's project. A conversation's questions are all in one fold, so each is scored by weights that never saw it.
+question's project. The questions about one conversation or history are all in one fold, so each is scored by weights
+that never saw it.
 """
 
 import argparse
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +21,18 @@ from benchmarks.harness import runtime_of
 from benchmarks.searching.labelled import Hit, LabelledSet, Message, read_sets
 from benchmarks.searching.stacks import rank_exhaustively, stack_at
 from service.runtime import Runtime
-from service.search.scoring.weights import WEIGHTS_FILE
+from service.search.scoring.weights import CHOSEN_WEIGHTS, WEIGHTS_FILE
 from service.search.understanding.query import Query
 
-FOLDS = 5
-TOP = 10
+FOLDS = 4
+TOP, FIRST_FEW = 10, 3
 DEPTH = 250  # passages kept for each question, best first by the present weights
-SHARES = {"locomo": 0.5, "beam": 0.25, "coding": 0.25}  # of the loss
+SHARES = {"locomo": 0.3, "beam": 0.3, "coding": 0.05, "histories": 0.35}  # of the loss
 WRONG, PADDING = -1, -2  # any other label is the number of a piece of evidence
 RIVALS_ALLOWED = 5  # evidence need not come first, only among the first few
 PATIENCE = 0.5  # at 0 the loss is log loss; the nearer to 1, the sooner it gives up on hopeless evidence
-SHRINKAGE = 2e-4
-STEPS = 200
+SHRINKAGE = 1e-4
+STEPS = 300
 NEGLIGIBLE = 0.0025  # refitting the other weights moves recall this much, even in a set where the signal never fires
 
 _PASSAGES = "SELECT passages.id, uid, sequence, text FROM passages JOIN sessions ON sessions.id = session_id"
@@ -60,7 +62,9 @@ def collect(runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: boo
             ranking = rank_exhaustively(runtime, question.project, question.text, with_vectors=with_vectors)
             query, rows = Query.parse(question.text), {}
             for row in ranking.best_first():
-                if len(rows) < DEPTH and query.is_satisfied_by((hit := hits[ranking.candidates.table["id"][row]]).text):
+                if len(rows) == DEPTH:
+                    break
+                if query.is_satisfied_by((hit := hits[ranking.candidates.table["id"][row]]).text):
                     rows.setdefault(hit.text, (row, question.evidence_in(hit)))
             signals, labels = np.zeros((DEPTH, len(ranking.names)), np.float32), np.full(DEPTH, PADDING)
             for position, (row, evidence) in enumerate(rows.values()):
@@ -94,17 +98,19 @@ def fit(examples: Examples, usable: NDArray[np.bool_]) -> NDArray[np.float32]:
     return weights
 
 
-def recall(examples: Examples, weights: NDArray[np.float32]) -> NDArray[np.float64]:
+def recall(examples: Examples, weights: NDArray[np.float32], top: int) -> NDArray[np.float64]:
     scores = np.where(examples.labels == PADDING, -np.inf, examples.signals @ weights)
-    best = np.take_along_axis(examples.labels, np.argsort(-scores)[:, :TOP], axis=1)
+    best = np.take_along_axis(examples.labels, np.argsort(-scores)[:, :top], axis=1)
     return np.array([len(set(labels[labels >= 0])) for labels in best]) / examples.evidence_count
 
 
-def cross_validate(training: Examples, usable: NDArray[np.bool_], *tested: Examples) -> Iterator[NDArray[np.float64]]:
-    """For each of `tested`, the recall in each set."""
+def cross_validate(
+    training: Examples, usable: NDArray[np.bool_], *tested: tuple[Examples, int]
+) -> Iterator[NDArray[np.float64]]:
+    """For each of `tested`, the recall in each set among so many hits."""
     by_fold = [fit(training.where(training.fold != fold), usable) for fold in range(FOLDS)]
-    for examples in tested:
-        recalls = np.choose(examples.fold, [recall(examples, weights) for weights in by_fold])
+    for examples, top in tested:
+        recalls = np.choose(examples.fold, [recall(examples, weights, top) for weights in by_fold])
         yield np.array([recalls[examples.set_name == name].mean() for name in SHARES])
 
 
@@ -132,14 +138,20 @@ def main() -> None:
         runtime = runtime_of(stack)
         names, hybrid = collect(runtime, sets, with_vectors=True)
         _, lexical = collect(runtime, sets, with_vectors=False)
-    every_signal = np.ones(len(names), bool)
+    every_signal = ~np.isin(names, list(CHOSEN_WEIGHTS))
     print(f"Recall@{TOP}, cross-validated by conversation in {FOLDS} folds")
-    with_all, keywords_only = cross_validate(hybrid, every_signal, hybrid, lexical)
+    tested = (hybrid, TOP), (lexical, TOP), (hybrid, FIRST_FEW)
+    with_all, keywords_only, first_few = cross_validate(hybrid, every_signal, *tested)
     print(f"{'hybrid':<36}{by_set(with_all)}\n{'lexical_only':<36}{by_set(keywords_only)}")
-    for name in names if options.ablate else ():
-        gains = with_all - next(cross_validate(hybrid, np.array(names) != name, hybrid))
+    print(f"{f'hybrid, recall@{FIRST_FEW}':<36}{by_set(first_few)}")
+    fitted = list(compress(names, every_signal))
+    for name in fitted if options.ablate else ():
+        gains = with_all - next(cross_validate(hybrid, every_signal & (np.array(names) != name), (hybrid, TOP)))
         print(f"gain from {name:<26}{by_set(gains, '+')}  {verdict(gains)}", flush=True)
-    weights = {name: round(float(weight), 2) for name, weight in zip(names, fit(hybrid, every_signal), strict=True)}
+    weights = {
+        name: round(float(weight), 2)
+        for name, weight in zip(fitted, fit(hybrid, every_signal)[every_signal], strict=True)
+    }
     print(json.dumps(weights))
     if not options.dry_run:
         WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")

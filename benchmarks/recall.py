@@ -1,6 +1,6 @@
 """Recall, latency and throughput of search through HTTP, on labelled questions.
 
-    python -m benchmarks.recall DATA [--sets locomo beam coding] [--home DIR]
+    python -m benchmarks.recall DATA [--sets locomo beam coding histories] [--home DIR]
 
 DATA is laid out as `searching/labelled.py` says, which also credits its authors. Recall@10 is the share of a question's
 evidence among ten hits, averaged over the questions. The shipped weights were fitted on these sets, so
@@ -23,7 +23,7 @@ from service.index.local_model import LocalModel
 from tests.support.caller import Caller
 from tests.support.stack import Stack
 
-TARGETS = {"locomo": 0.80, "beam": 0.62, "coding": 0.75}
+TARGETS = {"locomo": 0.80, "beam": 0.62, "coding": 0.75, "histories": 0.85}
 CLIENTS = 8
 QUESTIONS_PER_CLIENT = 300
 WARM_UP = 20

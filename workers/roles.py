@@ -31,6 +31,8 @@ CONCURRENCY = {
     Queue.EMBEDDING: 1,  # the model has threads of its own
     Queue.MAINTENANCE: 2,  # a long pass mustn't hold up an erasure
 }
+# The model would take half the processor from an import, whose words can be searched before its vectors are made.
+EMBEDDING_NICENESS = 5
 HEARTBEAT_SECS = 5
 WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
 API_MODULES = ("workers.web_app",)
@@ -128,6 +130,8 @@ def run_flower(celery: Celery, settings: Settings, login: str) -> None:
 def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int, heartbeat: Path | None) -> None:
     if heartbeat:
         signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
+    if queue is Queue.EMBEDDING:
+        os.nice(EMBEDDING_NICENESS)
     worker = celery.Worker(
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value],

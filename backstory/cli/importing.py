@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from backstory.cli.progress import Progress
 from backstory.client import Client
 from backstory.errors import BackstoryError, Unreachable
 from backstory.hooks.leftovers import scrub
@@ -20,7 +21,6 @@ from backstory.presenting.audiences import AUDIENCES, HOW_TO_SHARE
 from backstory.presenting.wording import counted
 from backstory.transcripts.finding import SAMPLE, files_in, usual_places
 
-CLEAR_LINE = "\r\x1b[K"
 PROJECTS_LISTED = 10
 OUTCOMES: dict[Outcome, str] = {
     "imported": "with something new",
@@ -39,9 +39,10 @@ OUTCOMES: dict[Outcome, str] = {
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
 @click.option("--reread", is_flag=True, help="Send sessions again that an earlier version read differently.")
 @click.option("--sample", is_flag=True, help="Import three made-up sessions into the project `sample`.")
+@click.option("--wait/--no-wait", default=True, help="In a terminal, stay until all is indexed. This is the default.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary, and what became of each file, as JSON.")
 def import_transcripts(
-    paths: tuple[Path, ...], project: str | None, dry_run: bool, reread: bool, sample: bool, as_json: bool
+    paths: tuple[Path, ...], project: str | None, dry_run: bool, reread: bool, sample: bool, wait: bool, as_json: bool
 ) -> None:
     """Import agents' transcripts.
 
@@ -61,7 +62,14 @@ def import_transcripts(
 
     scrub()
     with ExitStack() as stack:
-        reports = _import_all(files, _open_importer(stack, project, dry_run=dry_run, reread=reread), named=set(paths))
+        importer = _open_importer(stack, project, dry_run=dry_run, reread=reread)
+        progress = Progress(sum(map(size_of, files)), waits=wait and not dry_run)
+        stack.enter_context(progress.shown())
+        reports = _import_all(files, importer, progress, named=set(paths))
+        if not dry_run and any(report.outcome == "imported" for report in reports):
+            progress.follow_indexing(stack.enter_context(Client()))
+        else:
+            progress.finish()
     click.echo(_as_json(reports, dry_run=dry_run) if as_json else "\n".join(_as_text(reports, dry_run=dry_run)))
     if sample and not (dry_run or as_json):
         click.echo('Try: backstory search "why did we stop storing money as floats"')
@@ -81,16 +89,15 @@ def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool, rere
         return stack.enter_context(importer_for(None, project))
 
 
-def _import_all(files: list[Path], importer: Importer, named: set[Path]) -> list[FileReport]:
-    reports, hidden = {}, not sys.stderr.isatty()
-    bar = click.progressbar(length=sum(map(size_of, files)), label="Importing", file=sys.stderr, hidden=hidden)
+def _import_all(files: list[Path], importer: Importer, progress: Progress, named: set[Path]) -> list[FileReport]:
+    reports = {}
     try:
-        with bar, closing(import_files(importer, files, bar.update)) as finished:
+        with closing(import_files(importer, files, progress.add_bytes)) as finished:
             for report in finished:
                 if report.outcome == "not_a_transcript" and report.path in named:
                     report.outcome = "failed"
                 for complaint in report.complaints():
-                    click.echo(complaint if hidden else f"{CLEAR_LINE}{complaint}", err=True)
+                    progress.say(complaint)
                 reports[report.path] = report
     except Unreachable as error:
         raise BackstoryError(f"{error} What was sent is kept: import again to send the rest.") from None

@@ -254,10 +254,10 @@ class SessionFilters(TypedDict, total=False):
     owner: str | None
     branch: str | None
     file: str | None
+    automated: bool | None
 
 
 class ListingFilters(SessionFilters, total=False):
-    automated: bool | None
     uid_prefix: str | None
 
 

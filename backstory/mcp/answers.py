@@ -1,6 +1,7 @@
 """The tools' answers: short, dated text that says what it left out. Every character costs the agent context."""
 
 from collections.abc import Sequence
+from itertools import chain, repeat
 from textwrap import indent
 
 from backstory.client.answers import (
@@ -16,6 +17,7 @@ from backstory.client.answers import (
     WhyAnswer,
 )
 from backstory.presenting.citations import format_citation, whole_sources
+from backstory.presenting.excerpts import telling_sentences
 from backstory.presenting.wording import (
     NO_AUTHOR,
     PARTS_OF_WHY,
@@ -37,12 +39,20 @@ MEMORY_CHARS = 2000
 WORKING_MEMORY_CHARS = 4000
 NEIGHBOUR_CHARS = 1000
 LABEL_CHARS = 100
+TITLE_CHARS = 60
 DIGEST_LINE_CHARS = 160
+EXCERPT_CHARS = (600, 400, 300, 200)  # by rank; the last holds for all further hits
 
 
 def passages(answer: SearchAnswer, status: Status) -> str:
-    hits = list(map(_hit, answer["results"]))
-    return "\n".join([*_bounded(hits), *caveats(answer, status)])
+    """Sessions stand in the order of their best hits. The better a hit, the more of it is shown."""
+    by_session: dict[str, list[str]] = {}
+    days: dict[str, str] = {}
+    for hit, chars in zip(answer["results"], chain(EXCERPT_CHARS, repeat(EXCERPT_CHARS[-1])), strict=False):
+        lines = by_session.setdefault(hit["session_uid"], [_session_heading(hit)])
+        day = days.setdefault(hit["session_uid"], hit["timestamp"][:10])
+        lines.append(_hit(hit, chars, is_dated=not hit["timestamp"].startswith(day)))
+    return "\n".join([*_bounded(list(map("\n".join, by_session.values()))), *caveats(answer, status)])
 
 
 def memories(answer: Recalled, status: Status) -> str:
@@ -116,9 +126,15 @@ def _record(record: Record, chars: int, offset: int, *, is_hit: bool) -> str:
     return _item([place, _when(record["timestamp"]), speaker(record)], text[offset:end] + rest)
 
 
-def _hit(hit: Hit) -> str:
-    labels = [_when(hit["timestamp"]), hit["role"], hit["session"]["owner"], *hit["project_ids"]]
-    item = _item([*labels, format_citation(hit["citation"])], hit["preview"])
+def _session_heading(hit: Hit) -> str:
+    title = shortened(hit["session"]["title"] or "", TITLE_CHARS)
+    return _line([_when(hit["timestamp"]), *hit["project_ids"], hit["session"]["owner"], title])
+
+
+def _hit(hit: Hit, chars: int, *, is_dated: bool) -> str:
+    terms = hit["explain"]["lexical"]["matched"] if hit["explain"]["lexical"] else []
+    labels = [_when(hit["timestamp"]) if is_dated else "", hit["role"], format_citation(hit["citation"])]
+    item = _item(labels, telling_sentences(hit["preview"], terms, chars))
     fix = hit["fix"]
     return f"{item}\n{_item(['What fixed it', format_citation(fix['citation'])], fix['text'])}" if fix else item
 

@@ -24,6 +24,7 @@ Day = Annotated[str | None, Field(description="A date, a time, an age such as 3d
 TimeZone = Annotated[str | None, Field(description="An IANA name, if the user's is not this machine's.")]
 Owner = Annotated[str | None, Field(description='Only this person\'s sessions; "me" is the user.')]
 Branch = Annotated[str | None, Field(description="Only sessions on this git branch.")]
+Automated = Annotated[bool | None, Field(description="Only sessions that a script drove, or only people's.")]
 File = Annotated[str | None, Field(description="Only sessions that changed this file: a path or its tail.")]
 
 
@@ -39,14 +40,15 @@ def search_sessions(
     owner: Owner = None,
     branch: Branch = None,
     file: File = None,
+    automated: Automated = None,
     exclude_sessions: list[str] | None = None,
     time_zone: TimeZone = None,
 ) -> str:
     """Search what was said and done in past sessions, by keywords and meaning. Use it when the user refers to earlier
-    work, or to learn why something is as it is, what was tried, or how an error was fixed. Returns dated passages,
-    best first, each with a citation for expand_citation."""
+    work, or to learn why something is as it is, what was tried, or how an error was fixed. Returns dated excerpts
+    by session, best first, each with a citation with which expand_citation reads on."""
     filters = SessionFilters(since=since, until=until, time_zone=time_zone, owner=owner, branch=branch, file=file)
-    filters["projects"] = _only(caller, project)
+    filters.update(SessionFilters(projects=_only(caller, project), automated=automated))
     found = caller.client.search(
         query, session_uid=session_uid, exclude_sessions=exclude_sessions, role=role, limit=limit, context=0, **filters
     )
@@ -80,14 +82,14 @@ def list_sessions(
     owner: Owner = None,
     branch: Branch = None,
     file: File = None,
-    automated: Annotated[bool | None, Field(description="Only sessions that a script drove, or only people's.")] = None,
+    automated: Automated = None,
     time_zone: TimeZone = None,
 ) -> str:
     """List past sessions, newest first, with what each did. Use it for what was worked on last week, on a branch or
     in a file. To find a topic, use search_sessions."""
     filters = SessionFilters(since=since, until=until, time_zone=time_zone, owner=owner, branch=branch, file=file)
-    filters["projects"] = _only(caller, project)
-    return answers.sessions(caller.client.session_page(limit=limit, cursor=cursor, automated=automated, **filters))
+    filters.update(SessionFilters(projects=_only(caller, project), automated=automated))
+    return answers.sessions(caller.client.session_page(limit=limit, cursor=cursor, **filters))
 
 
 def why(

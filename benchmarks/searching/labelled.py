@@ -1,4 +1,4 @@
-"""Three sets of labelled questions, read from a data folder. None of the data is part of the project.
+"""Four sets of labelled questions, read from a data folder. None of the data is part of the project.
 
 locomo/*.json       LoCoMo: Maharana et al., ACL 2024 (snap-research/locomo), one conversation a file, with its
                     authors' questions and evidence. Category 5, which has no answers, is left out.
@@ -7,6 +7,8 @@ beam/*/             BEAM-100K: Tavakoli et al., arXiv:2510.27246 (mohammadtavako
 coding-questions.jsonl
                     Model-labelled questions about the public agent transcripts in transcripts/. Each has a `question`,
                     a `kind`, the `file` that it is about, and `needles`, one of which a hit must contain.
+histories/          Whole projects' agent transcripts, a folder for each, and questions.jsonl: model-labelled questions
+                    like those above, which name their `history` in place of a file.
 """
 
 import json
@@ -66,7 +68,7 @@ class Question:
 class LabelledSet:
     questions: list[Question] = field(default_factory=list)
     sessions: dict[tuple[str, str], list[Json]] = field(default_factory=dict)  # records, by project and session uid
-    transcripts: list[Path] = field(default_factory=list)
+    transcripts: dict[str, list[Path]] = field(default_factory=dict)  # by project
 
     def add_conversation(self, project: str, sessions: Iterable[dict[str, Json]]) -> dict[str, Message]:
         """Each session maps the data's own labels to records. Returns where each label went."""
@@ -84,8 +86,8 @@ class LabelledSet:
             for start in range(0, len(records), BATCH_EVENTS):
                 answer = api.ingest(uid, records[start : start + BATCH_EVENTS], project, start + 1)
                 assert answer["state"] == "committed", answer
-        if self.transcripts:
-            command = ("import", "--project", self.questions[0].project, *self.transcripts)
+        for project, paths in self.transcripts.items():
+            command = ("import", "--project", project, *paths)
             stack.run(*command, token=api.token, timeout=INDEXING_SECONDS).check_returncode()
         api.settle(INDEXING_SECONDS)
         return True
@@ -155,11 +157,20 @@ def read_coding(data: Path) -> LabelledSet:
     patterns = [f"transcripts/{agent}/{folder}" for agent, folders in TRANSCRIPTS.items() for folder in folders]
     return LabelledSet(
         [Question(row["question"], row["kind"], "coding", row["file"], needles=tuple(row["needles"])) for row in rows],
-        transcripts=[path.absolute() for pattern in patterns for path in data.glob(pattern)],
+        transcripts={"coding": [path.absolute() for pattern in patterns for path in data.glob(pattern)]},
     )
 
 
-READERS = {"locomo": read_locomo, "beam": read_beam, "coding": read_coding}
+def read_histories(data: Path) -> LabelledSet:
+    found = LabelledSet()
+    for row in map(json.loads, (data / "histories/questions.jsonl").read_text().splitlines()):
+        name = row["history"]
+        found.questions.append(Question(row["question"], row["kind"], name, name, needles=tuple(row["needles"])))
+        found.transcripts[name] = [(data / "histories" / name).resolve()]
+    return found
+
+
+READERS = {"locomo": read_locomo, "beam": read_beam, "coding": read_coding, "histories": read_histories}
 
 
 def read_sets(data: Path, names: Iterable[str] = READERS) -> dict[str, LabelledSet]:

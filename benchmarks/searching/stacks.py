@@ -27,9 +27,10 @@ _whole: dict[tuple[int, ...], Resident] = {}  # the project that was ranked last
 
 
 @contextlib.contextmanager
-def stack_at(home: Path | None) -> Iterator[Stack]:
+def stack_at(home: Path | None, env: dict[str, str] | None = None) -> Iterator[Stack]:
     """Without a `home`, it is a scratch one."""
     with contextlib.closing(Stack(CORPUS)) as stack:
+        stack.env |= env or {}
         if home:
             stack.home = home.absolute()
             stack.token_file = stack.home / stack.token_file.name

@@ -16,7 +16,7 @@ _NEW_FIELDS = (
     *("new_string", "newString", "new_str", "newText", "new_text", "new_source", "code_edit"),
     *("content", "contents", "file_text"),
 )
-_OLD_FIELDS = ("old_string", "oldString", "old_str", "oldText", "old_text")
+OLD_FIELDS = ("old_string", "oldString", "old_str", "oldText", "old_text")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _PLAIN_PATH = re.compile(r"[\w./@+~\[\]-]+")
 
@@ -61,7 +61,7 @@ def edits_by_step(step: Step) -> Iterator[Edit]:
 
 def _new_lines(replacement: Json) -> list[str]:
     """An edit repeats the lines around its change, and did not write those."""
-    old = {line.strip() for line in _first_text(replacement, _OLD_FIELDS).split("\n")}
+    old = {line.strip() for line in _first_text(replacement, OLD_FIELDS).split("\n")}
     return [line for line in _first_text(replacement, _NEW_FIELDS).split("\n") if line.strip() not in old]
 
 

@@ -19,7 +19,7 @@ MOST_WORKTREES = 40
 LONGEST_PATH = 500
 KEPT_OUTPUT_CHARS = 8000  # of a command that is still running
 
-_RUNS_COMMANDS = re.compile(r"bash|shell|exec|command|terminal|powershell", re.IGNORECASE)
+RUNS_COMMANDS = re.compile(r"bash|shell|exec|command|terminal|powershell", re.IGNORECASE)
 _DELEGATES = ("task", "agent", "spawn_agent")
 _REFUSED = (
     *("The user doesn't want to", "The user rejected permission", "The user denied this operation"),
@@ -69,7 +69,7 @@ class ActionReader:
         ]
 
     def _call(self, sequence: int, at: datetime | None, record: Json) -> Iterator[kinds.Action]:
-        tool, arguments = str(record.get("tool_name")), _arguments(record.get("tool_input"))
+        tool, arguments = str(record.get("tool_name")), arguments_in(record.get("tool_input"))
         folder = next(filter(None, (_text(arguments, name) for name in _FOLDER_FIELDS)), "")
         call: Json = {
             "sequence": sequence,
@@ -80,7 +80,7 @@ class ActionReader:
             "folder": resolved(folder[:LONGEST_PATH], self.folder) if folder else self.folder,
         }
         _keep_latest(self.awaited, call["id"], call)
-        if _RUNS_COMMANDS.search(tool) and "commit" in (command := _command(arguments)):
+        if RUNS_COMMANDS.search(tool) and "commit" in (command := command_in(arguments)):
             for _, subject in git.commits_made(steps_of(command), "", failed=False):
                 yield kinds.Committed(
                     sequence=sequence, at=at, sha=None, subject=subject, ended_at=at, is_certain=False
@@ -105,7 +105,7 @@ class ActionReader:
         when: Json = {"sequence": call["sequence"], "at": call["at"] and datetime.fromisoformat(call["at"])}
         outcome: Json = {"output": output, "failed": failed, "result_sequence": sequence, "ended_at": at}
         outcome |= {"call_id": call["id"], "tool": tool}
-        if _RUNS_COMMANDS.search(tool) and (command := _command(arguments)):
+        if RUNS_COMMANDS.search(tool) and (command := command_in(arguments)):
             if not output.startswith(_IN_BACKGROUND):
                 ran = kinds.Ran(**when, **outcome, command=command, folder=call["folder"])
                 yield ran
@@ -155,7 +155,7 @@ def _open_task(task: Any) -> str:
     return _text(task, "content") or _text(task, "step") or _text(task, "description")
 
 
-def _command(arguments: Json) -> str:
+def command_in(arguments: Json) -> str:
     match arguments.get("command") or arguments.get("cmd") or arguments.get("input"):
         case str(command) | [str(), "-c" | "-lc" | "-Command", str(command)]:
             return command.strip()
@@ -166,7 +166,7 @@ def _command(arguments: Json) -> str:
     return ""
 
 
-def _arguments(given: Any) -> Json:
+def arguments_in(given: Any) -> Json:
     """A tool's input may be an object, an object as JSON text, or plain text."""
     if isinstance(given, str) and given.startswith("{"):
         with suppress(ValueError, RecursionError):

@@ -125,6 +125,7 @@ CREATE TABLE batches (
     UNIQUE (corpus, batch_id)
 );
 CREATE INDEX ON batches (source_id);
+CREATE INDEX ON batches (source_id) WHERE NOT chunked;
 CREATE INDEX ON batches (source_id, received_at) WHERE NOT archived;
 
 -- Where a session's work stands. A newer one invalidates the one before.
@@ -460,6 +461,8 @@ CREATE TABLE passages (
     speaker integer NOT NULL,
     chars integer NOT NULL,
     voice smallint NOT NULL,
+    genre smallint NOT NULL DEFAULT 0,
+    needs_vector boolean NOT NULL DEFAULT true,
     traits smallint NOT NULL,
     terms bytea NOT NULL,  -- term ids in order, four bytes each, for scoring
     source_id integer,
@@ -469,7 +472,7 @@ CREATE TABLE passages (
     memory_id bigint REFERENCES memories,
     chunk_id text NOT NULL,
     text text NOT NULL,
-    words bytea NOT NULL  -- every word's id in order, stop words included, four bytes each, for finding phrases
+    words bytea NOT NULL  -- one byte of every word's id, in order and stop words included, for finding phrases
 ) WITH (toast_tuple_target = 8160);
 CREATE SEQUENCE passage_ids OWNED BY passages.id;
 CREATE INDEX ON passages (place);
@@ -499,7 +502,7 @@ CREATE TABLE generations (
 );
 CREATE UNIQUE INDEX ON generations (corpus) WHERE active;
 
--- Each passage within a generation's reach has either a row here or a vector.
+-- Each passage that needs a vector, and is within a generation's reach, has either that or a row here.
 CREATE TABLE embedding_queue (
     passage_id bigint NOT NULL,
     generation_id integer NOT NULL,

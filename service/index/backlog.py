@@ -33,7 +33,7 @@ WITH queued AS (
     INSERT INTO embedding_queue (passage_id, generation_id, shelf_id)
     SELECT added.id, generation.id, shelf.id
     FROM shelves shelf JOIN generations generation ON {COVERS}, unnest(%(ids)s::bigint[]) added (id)
-    WHERE shelf.id = %(shelf_id)s
+    WHERE shelf.id = %(shelf_id)s AND (SELECT needs_vector FROM passages WHERE id = added.id)
         AND (SELECT 1 FROM vectors WHERE (passage_id, generation_id) = (added.id, generation.id)) IS NULL
     ON CONFLICT DO NOTHING RETURNING generation_id
 )
@@ -44,7 +44,7 @@ _ENQUEUE_MISSING = f"""
 INSERT INTO embedding_queue (passage_id, generation_id, shelf_id)
 SELECT passage.id, generation.id, shelf.id
 FROM generations generation JOIN shelves shelf ON {COVERS} JOIN passages passage ON passage.shelf_id = shelf.id
-WHERE generation.id = %(id)s
+WHERE generation.id = %(id)s AND passage.needs_vector
     AND (SELECT 1 FROM vectors WHERE (passage_id, generation_id) = (passage.id, generation.id)) IS NULL
 ON CONFLICT DO NOTHING
 """
@@ -59,7 +59,7 @@ WHERE generation.id = %(id)s AND NOT {COVERS}
 # The session's own shelf is checked, not the entry's: it may just have gained a project, or been erased.
 # Each lookup stands behind a LIMIT, so that the plan doesn't depend on what the tables held when it was made.
 _NEXT = f"""
-SELECT entry.passage_id, entry.suspect, passage.chunk_id, passage.voice, passage.text
+SELECT entry.passage_id, entry.suspect, passage.chunk_id, passage.voice, passage.genre, passage.text
 FROM (
     SELECT * FROM embedding_queue WHERE generation_id = %(id)s AND NOT waived
         AND (strikes = 0 OR struck_at < %(struck_before)s AND {DUE_AGAIN})
@@ -90,7 +90,7 @@ def lock_corpus(db: Db, corpus: str, *, shared: bool) -> None:
 
 
 def enqueue_passages(db: Db, corpus: str, shelf_id: int, passage_ids: Sequence[int]) -> None:
-    """Queue them for each generation that covers their shelf and has no vector for them."""
+    """Queue those that need a vector, for each generation that covers their shelf and has none for them."""
     for generation_id in sorted(db.column(_ENQUEUE, shelf_id=shelf_id, ids=passage_ids)):
         request_embedding(db, corpus, generation_id)
 

@@ -11,7 +11,8 @@ from service.passages.store import Passage, delete_passages, insert_passages, re
 def add_passages(db: Db, corpus: str, shelf_id: int, passages: Sequence[Passage]) -> None:
     if passages:
         backlog.lock_corpus(db, corpus, shared=True)
-        backlog.enqueue_passages(db, corpus, shelf_id, insert_passages(db, shelf_id, passages))
+        wanting = _wanting_vectors(insert_passages(db, shelf_id, passages), passages)
+        backlog.enqueue_passages(db, corpus, shelf_id, list(wanting))
 
 
 def replace_passages(db: Db, corpus: str, shelf_id: int, old_ids: Sequence[int], passages: Sequence[Passage]) -> None:
@@ -19,11 +20,10 @@ def replace_passages(db: Db, corpus: str, shelf_id: int, old_ids: Sequence[int],
     backlog.lock_corpus(db, corpus, shared=True)
     old_id_of = {text: passage_id for passage_id, text in texts_of(db, old_ids).items()}
     delete_passages(db, old_ids)
-    ids = insert_passages(db, shelf_id, passages)
-    heirs = {new: old_id_of[each.text] for new, each in zip(ids, passages, strict=True) if each.text in old_id_of}
-    vectors.copy_vectors(db, heirs)
+    wanting = _wanting_vectors(insert_passages(db, shelf_id, passages), passages)
+    vectors.copy_vectors(db, {new: old_id_of[text] for new, text in wanting.items() if text in old_id_of})
     vectors.remove_vectors(db, old_ids)
-    backlog.enqueue_passages(db, corpus, shelf_id, ids)
+    backlog.enqueue_passages(db, corpus, shelf_id, list(wanting))
 
 
 def move_passages(db: Db, corpus: str, ids: Sequence[int], from_shelf: int, to_shelf: int) -> None:
@@ -36,3 +36,7 @@ def remove_passages(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
     """Return how many `passages` and `vectors` went."""
     backlog.lock_corpus(db, corpus, shared=True)
     return Counter(passages=delete_passages(db, ids), vectors=vectors.remove_vectors(db, ids))
+
+
+def _wanting_vectors(ids: Sequence[int], passages: Sequence[Passage]) -> dict[int, str]:
+    return {passage_id: each.text for passage_id, each in zip(ids, passages, strict=True) if each.needs_vector}

@@ -13,13 +13,17 @@ from service.index.embedder import Embedder, EmbedderError, ModelMismatch
 from service.index.embedders import Embedders
 from service.index.generations import Generation, generation_by_id, set_dimension, set_error
 from service.index.vectors import HalfVector
+from service.passages.genres import Genre
 from service.passages.voices import Voice
 from service.runtime import Runtime
 
 PROVIDER_SECONDS = 30
 MODEL_LOAD_SECONDS = 600
-# How much of a passage is embedded. Tool traffic is most of a transcript, and its opening says what it is about.
-TOOL_CHARS, OTHER_CHARS = 200, 2000
+# How much of a passage is embedded. The opening of a command or an error says what it is about. The local model's time
+# grows with the text, and an agent's account of its work is found no better if the model reads more of it than this.
+TOOL_CHARS, MOST_CHARS = 200, 2000
+LOCAL_TOOL_CHARS = 120
+LOCAL_CHARS = {Genre.MESSAGE: 800, Genre.OUTCOME: 400, Genre.PLAN: 300, Genre.REMARK: 250}
 PROBE = "ping"  # a text that any working provider accepts
 
 # Why draining stopped: the queue is empty, it has done its share of batches, the embedder is down, or an admin said so.
@@ -98,11 +102,17 @@ class Drainer:
         budget = left = self._runtime.settings.embed_batch_chars
         texts: dict[str, Text] = {}
         for entry in entries:
-            text = entry["text"][: min(budget, TOOL_CHARS if Voice(entry["voice"]).is_tool else OTHER_CHARS)]
+            text = entry["text"][: min(budget, self._chars_to_embed(entry))]
             if text not in texts and (left := left - len(text)) < 0:
                 break
             texts.setdefault(text, Text(text)).entries.append(entry)
         return list(texts.values())
+
+    def _chars_to_embed(self, entry: Row) -> int:
+        voice = Voice(entry["voice"])
+        if voice.is_memory or self._generation.url:
+            return TOOL_CHARS if voice.is_tool else MOST_CHARS
+        return LOCAL_TOOL_CHARS if voice.is_tool else LOCAL_CHARS[entry["genre"]]
 
     def _embed(self, embedder: Embedder, texts: Sequence[Text], report: Report) -> None:
         try:

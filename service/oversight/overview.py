@@ -9,16 +9,18 @@ from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
+from service.index.backlog import COVERS
 from service.memories.scopes import scope_sql, width
 
 COUNTS = ("sessions", "events", "passages", "embedded", "memories")
 
+# A passage that needs no vector counts as embedded, so all of a shelf's are but for those that are queued.
 _SHELVES = f"""
-SELECT id, holds, projects, {scope_sql()} AS scope, passages, live_memories AS memories, coalesce((
-    SELECT vectors FROM vector_totals
-    WHERE shelf_id = shelf.id AND generation_id = (SELECT id FROM generations WHERE corpus = %(corpus)s AND active)
-), 0) AS embedded
-FROM shelves shelf WHERE {VISIBLE}
+WITH generation AS (SELECT * FROM generations WHERE corpus = %(corpus)s AND active),
+queued AS (SELECT shelf_id, count(*) FROM embedding_queue WHERE generation_id = (SELECT id FROM generation) GROUP BY 1)
+SELECT id, holds, projects, {scope_sql()} AS scope, passages, live_memories AS memories,
+       coalesce((SELECT passages - coalesce(queued.count, 0) FROM generation WHERE {COVERS}), 0) AS embedded
+FROM shelves shelf LEFT JOIN queued ON queued.shelf_id = shelf.id WHERE {VISIBLE}
 """
 
 _ON_SHELVES = f"shelf_id = ANY(ARRAY(SELECT id FROM shelves shelf WHERE {VISIBLE}))"

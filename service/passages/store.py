@@ -5,18 +5,17 @@ To add, move or remove passages, go through `index.contents`, which keeps their 
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-
-import numpy as np
+from operator import attrgetter, itemgetter
 
 from service.catalog import Db, Row
-from service.passages.analysis import Word, analyse, content_terms
+from service.passages.analysis import term_ids
+from service.passages.genres import Genre
+from service.passages.packing import TERM_ID, pack
 from service.passages.traits import Trait, traits_of
 from service.passages.voices import Voice
-
-TERM_ID = np.dtype("<i4")
 
 _COLUMNS = {
     "place": "int8",
@@ -24,6 +23,8 @@ _COLUMNS = {
     "sequence": "int8",
     "said_at": "timestamptz",
     "voice": "int2",
+    "genre": "int2",
+    "needs_vector": "bool",
     "source_id": "int4",
     "piece": "int4",
     "turn": "int8",
@@ -49,9 +50,14 @@ _COUNT_PASSAGES = """
 UPDATE shelves SET passages = passages + %(passages)s, terms = terms + %(terms)s WHERE id = %(shelf_id)s
 """
 
-_RENUMBER = """
-UPDATE passages SET place = moved.place FROM unnest(%(ids)b::int8[], %(places)b::int8[]) moved (id, place)
-WHERE passages.id = moved.id
+# Only what was said since the turn's last call can be out of date, so the look back is short.
+_MAKE_REMARKS = f"""
+UPDATE passages SET genre = {Genre.REMARK} WHERE id = ANY(ARRAY(
+    SELECT id FROM (
+        SELECT id, voice, genre FROM passages WHERE source_id = %(source_id)s AND sequence >= %(turn)s
+        ORDER BY sequence DESC, piece DESC LIMIT 1000
+    ) latest WHERE voice = {Voice.ASSISTANT} AND genre IN ({Genre.MESSAGE}, {Genre.OUTCOME})
+))
 """
 _SET_VOICE = "UPDATE passages SET voice = %(voice)s WHERE memory_id = ANY(%(ids)b::int8[]) AND voice <> %(voice)s"
 _MOVE = "UPDATE passages SET shelf_id = %(to_shelf)s WHERE id = ANY(%(ids)s::bigint[]) RETURNING terms"
@@ -65,9 +71,12 @@ class Passage:
     voice: Voice
     said_at: datetime
     place: int = 0  # passages with consecutive places are neighbours
+    genre: Genre = Genre.MESSAGE
+    needs_vector: bool = True  # without one, it is found by its words alone
     speaker: str = ""
     omitted_chars: int = 0  # how much of its record's text lies outside it
     # Only a session's passage has these.
+    is_scripted: bool = False  # no person drove its session
     session_id: int | None = None
     source_id: int | None = None
     sequence: int | None = None
@@ -80,10 +89,8 @@ class Passage:
 def insert_passages(db: Db, shelf_id: int, passages: Sequence[Passage]) -> list[int]:
     ids = db.column(_NEW_IDS, count=len(passages))
     derived = [{"id": new_id, **_derive(passage, shelf_id)} for new_id, passage in zip(ids, passages, strict=True)]
-    rows = (
-        [*(getattr(passage, name) for name in _COLUMNS), *(more[name] for name in _DERIVED_COLUMNS)]
-        for passage, more in zip(passages, derived, strict=True)
-    )
+    given, worked_out = attrgetter(*_COLUMNS), itemgetter(*_DERIVED_COLUMNS)
+    rows = (given(passage) + worked_out(more) for passage, more in zip(passages, derived, strict=True))
     db.copy("passages", _COLUMNS | _DERIVED_COLUMNS, rows)
     _count(db, shelf_id, derived, +1)
     return ids
@@ -109,32 +116,27 @@ def texts_of(db: Db, ids: Sequence[int]) -> dict[int, str]:
     return {row["id"]: row["text"] for row in rows}
 
 
-def renumber_passages(db: Db, places: Mapping[int, int]) -> None:
-    """`places` maps each passage's id to its new place."""
-    db.execute(_RENUMBER, ids=list(places), places=list(places.values()))
+def turn_replies_into_remarks(db: Db, source_id: int, turn: int) -> None:
+    """For a source's latest turn, when it turns out that the agent went on to call a tool."""
+    db.execute(_MAKE_REMARKS, source_id=source_id, turn=turn)
 
 
 def set_voice_of_memories(db: Db, memory_ids: Sequence[int], voice: Voice) -> None:
     db.execute(_SET_VOICE, ids=memory_ids, voice=voice.value)
 
 
-def pack_words(words: Iterable[Word]) -> bytes:
-    """The words' ids in order, stop words too. Postgres can then find a phrase as a run of bytes in a passage's."""
-    return np.array([word[0].id for word in words], TERM_ID).tobytes()
-
-
 def _derive(passage: Passage, shelf_id: int) -> Row:
-    words = analyse(passage.text)
-    speaker = content_terms(analyse(passage.speaker))
-    traits = Trait(0) if passage.voice.is_tool else traits_of(passage.text)
+    terms, words = pack(passage.text)
+    speaker = passage.speaker and term_ids(passage.speaker)
+    traits = 0 if passage.voice.is_tool else traits_of(passage.text)
     return {
         "shelf_id": shelf_id,
         "fingerprint": int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True),
-        "speaker": speaker[0].id if speaker else 0,
+        "speaker": speaker[0] if speaker else 0,
         "chars": len(passage.text),
-        "traits": int(traits),
-        "terms": np.array([term.id for term in content_terms(words)], TERM_ID).tobytes(),
-        "words": pack_words(words),
+        "traits": int(traits | Trait.SCRIPTED if passage.is_scripted else traits),
+        "terms": terms,
+        "words": words,
     }
 
 

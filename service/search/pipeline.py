@@ -9,7 +9,8 @@ The caller takes the last step, since it alone knows what a hit is:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 
 from service.catalog import Row
 from service.catalog.reader import Reader
@@ -32,17 +33,19 @@ class Search:
     shelves: Sequence[Row]  # those of the projects' shelves that it may see
     filters: Filters
     limit: int
+    zone: tzinfo = UTC  # the asker's, in which the days that the text names begin and end
 
 
 def run_search(runtime: Runtime, reader: Reader, search: Search) -> Hits:
     haystack = open_haystack(runtime, reader, search.corpus, search.shelves)
 
-    query = Query.parse(search.text)
+    query = Query.parse(search.text, search.zone)
     keywords = Keywords.of(query, haystack)
+    filters = replace(search.filters, periods=query.periods) if query.is_only_about_time else search.filters
     # The gatherer is made first, so that it can work on the keywords while the model works on the vector.
-    gatherer = Gatherer(haystack, query, keywords, search.filters)
+    gatherer = Gatherer(haystack, query, keywords, filters)
     vector, vector_state = embed_query(runtime, reader, haystack, search.projects, search.text)
 
-    candidates = gatherer.gather(reader.db, vector)
+    candidates = gatherer.gather(reader.db, None if query.is_only_about_time else vector)
     ranking = Ranking(candidates, haystack, query, keywords)
     return Hits(ranking, vector_state, search.limit)

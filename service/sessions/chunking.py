@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -13,21 +13,26 @@ from service.index.generations import ensure_generation
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.passages.cutting import pieces_to_index
-from service.passages.store import Passage, renumber_passages
+from service.passages.store import Passage, turn_replies_into_remarks
+from service.passages.traits import Trait
 from service.passages.voices import Voice
-from service.sessions import records
+from service.sessions.splitting import CALL_REACH, Splitter
 from service.sessions.store import note_indexed
 
 # A source has two lanes, conversation and tool traffic, so that a reply's neighbour is the message that it answers.
 # A passage's place is its lane's start plus its position there.
 LANE = 1 << 32
 
-_MARK_CHUNKED = """
-UPDATE batches SET chunked = true WHERE id = %(id)s AND NOT chunked RETURNING source_id, sequences, received_at
+_SOURCE_OF_BATCH = """
+SELECT id, session_id FROM sources WHERE id = (SELECT source_id FROM batches WHERE id = %(id)s)
 """
 
-_SESSION_OF_BATCH = "SELECT (SELECT session_id FROM sources WHERE id = source_id) FROM batches WHERE id = %(id)s"
+# Each batch has a job, but a job takes its source's earliest batch, so that two workers can't take them out of order.
+_TAKE_EARLIEST = """
+UPDATE batches SET chunked = true WHERE id = (
+    SELECT id FROM batches WHERE source_id = %(source_id)s AND NOT chunked ORDER BY sequences[1] LIMIT 1
+) RETURNING source_id, sequences, received_at
+"""
 
 _EVENTS = """
 SELECT source_id, sequence, event_id, said_at, record FROM events
@@ -39,18 +44,21 @@ SELECT source_id, sequences, received_at FROM batches
 WHERE source_id = ANY(ARRAY(SELECT id FROM sources WHERE session_id = %(id)s)) AND chunked AND sequences <> '{}'
 ORDER BY source_id, sequences[1]
 """
-_PRECEDING_TURN = """
-SELECT turn FROM passages WHERE source_id = %(source_id)s AND sequence < %(sequence)s
-ORDER BY sequence DESC, piece DESC LIMIT 1
+
+# A turn's passages all come after its request, so the last one in the tools' lane tells whether the turn has used any.
+_LAST_PASSAGE = """
+SELECT sequence, turn, traits, (
+    SELECT turn FROM passages WHERE place BETWEEN %(tools_lane)s AND %(lane_end)s ORDER BY place DESC LIMIT 1
+) AS turn_of_last_tool
+FROM passages WHERE source_id = %(source_id)s ORDER BY sequence DESC, piece DESC LIMIT 1
 """
+_LAST_PLACE = "SELECT place FROM passages WHERE place BETWEEN %(start)s AND %(end)s ORDER BY place DESC LIMIT 1"
 
-_LAST_BEFORE = """
-SELECT place FROM passages WHERE place BETWEEN %(start)s AND %(end)s AND sequence < %(sequence)s
-ORDER BY place DESC LIMIT 1
+_CALLS_BEFORE = f"""
+SELECT sequence, record FROM events
+WHERE source_id = %(source_id)s AND sequence BETWEEN %(first)s::int8 - {CALL_REACH} AND %(first)s AND kind = 'tool_call'
+ORDER BY sequence
 """
-
-_FOLLOWING = "SELECT id, sequence, piece FROM passages WHERE place > %(after)s AND place <= %(end)s"
-
 
 _PASSAGES_OF_SESSION = """
 SELECT id FROM passages WHERE source_id = ANY(ARRAY(SELECT id FROM sources WHERE session_id = %(id)s))
@@ -60,32 +68,25 @@ SELECT id FROM passages WHERE source_id = ANY(ARRAY(SELECT id FROM sources WHERE
 def chunk_batch(run: Run) -> Json:
     db = run.db
     ensure_generation(db, run.runtime.settings, run.corpus)
-    session_id = db.value(_SESSION_OF_BATCH, id=run.payload["batch"])
-    shelf_id = session_id and _settle_shelf(db, run.corpus, session_id)
-    if not shelf_id or not (batch := db.row(_MARK_CHUNKED, id=run.payload["batch"])):
+    source = db.row(_SOURCE_OF_BATCH, id=run.payload["batch"])
+    if not source or not (shelf_id := _settle_shelf(db, run.corpus, source["session_id"])):
         return {"passages": 0}
-    turn = db.value(_PRECEDING_TURN, source_id=batch["source_id"], sequence=min(batch["sequences"]))
-    passages = list(_passages(session_id, _events_of(db, batch), turn))
-    for start, lane in _lanes(passages).items():
-        _place(db, start, lane)
-    add_passages(db, run.corpus, shelf_id, passages)
-    _request_digest(run, session_id)
+    if not (batch := db.row(_TAKE_EARLIEST, source_id=source["id"])):
+        return {"passages": 0}
+    if splitter := _splitter_before(db, source, min(batch["sequences"])):
+        passages = _continue(db, splitter, batch)
+        add_passages(db, run.corpus, shelf_id, passages)
+    else:
+        passages = _remake(db, run.corpus, source["session_id"], shelf_id)
+    _request_digest(run, source["session_id"])
     return {"passages": len(passages)}
 
 
 def chunk_again(db: Db, corpus: str, session_id: int) -> bool:
     """Remake all of a session's passages from its stored records. Return False if it is erased."""
-    if not (shelf_id := _settle_shelf(db, corpus, session_id)):
-        return False
-    passages: list[Passage] = []
-    for _, batches in groupby(db.rows(_CHUNKED_BATCHES, id=session_id), itemgetter("source_id")):
-        events = sorted((event for batch in batches for event in _events_of(db, batch)), key=itemgetter("sequence"))
-        passages += _passages(session_id, events, None)
-    for start, lane in _lanes(passages).items():
-        for place, passage in enumerate(lane, start + 1):
-            passage.place = place
-    replace_passages(db, corpus, shelf_id, passage_ids(db, session_id), passages)
-    return True
+    if shelf_id := _settle_shelf(db, corpus, session_id):
+        _remake(db, corpus, session_id, shelf_id)
+    return bool(shelf_id)
 
 
 def reshelve_session(run: Run) -> Json:
@@ -122,38 +123,48 @@ def _settle_shelf(db: Db, corpus: str, session_id: int) -> int | None:
     return shelf_id
 
 
+def _splitter_before(db: Db, source: Row, first: int) -> Splitter | None:
+    """One that goes on where the source's passages end. None if that is past `first`: a gap is being filled."""
+    splitter, tools_lane = Splitter(source["session_id"]), _lane_start(source["id"], is_tool=True)
+    if last := db.row(_LAST_PASSAGE, source_id=source["id"], tools_lane=tools_lane, lane_end=tools_lane + LANE - 1):
+        if last["sequence"] > first:
+            return None
+        splitter.turn, splitter.has_used_tools = last["turn"], last["turn"] == last["turn_of_last_tool"]
+        splitter.is_scripted = Trait.SCRIPTED in Trait(last["traits"])
+        for call in db.rows(_CALLS_BEFORE, source_id=source["id"], first=first - 1):
+            splitter.note_call(call["sequence"], json.loads(call["record"]))
+    return splitter
+
+
+def _continue(db: Db, splitter: Splitter, batch: Row) -> list[Passage]:
+    open_turn = splitter.turn
+    passages = splitter.split(_events_of(db, batch))
+    if open_turn is not None and any(each.turn == open_turn and each.voice is Voice.TOOL_CALL for each in passages):
+        turn_replies_into_remarks(db, batch["source_id"], open_turn)
+    for start, lane in _lanes(passages).items():
+        _number(lane, after=db.value(_LAST_PLACE, start=start, end=start + LANE - 1) or start)
+    return passages
+
+
+def _remake(db: Db, corpus: str, session_id: int, shelf_id: int) -> list[Passage]:
+    passages: list[Passage] = []
+    for _, batches in groupby(db.rows(_CHUNKED_BATCHES, id=session_id), itemgetter("source_id")):
+        events = sorted((event for batch in batches for event in _events_of(db, batch)), key=itemgetter("sequence"))
+        passages += Splitter(session_id).split(events)
+    for start, lane in _lanes(passages).items():
+        _number(lane, after=start)
+    replace_passages(db, corpus, shelf_id, passage_ids(db, session_id), passages)
+    return passages
+
+
 def _events_of(db: Db, batch: Row) -> list[Row]:
-    """An undated event is dated by the one before it in its batch, or else by its arrival."""
+    """With their records parsed. An undated event is dated by the one before it in its batch, or by its arrival."""
     events = db.rows(_EVENTS, source_id=batch["source_id"], sequences=batch["sequences"])
     said_at = next((event["said_at"] for event in events if event["said_at"]), batch["received_at"])
     for event in events:
         said_at = event["said_at"] = event["said_at"] or said_at
+        event["record"] = json.loads(event["record"])
     return events
-
-
-def _passages(session_id: int, events: Sequence[Row], turn: int | None) -> Iterator[Passage]:
-    """`turn` is the one that was going on before these events."""
-    for event in events:
-        record = json.loads(event["record"])
-        voice, text = records.voice_and_text(record)
-        turn = event["sequence"] if voice is Voice.USER or turn is None else turn
-        pieces = [(voice, piece, len(text) - len(piece)) for piece in pieces_to_index(text, voice)]
-        if (title := records.label(record, "title")) and title not in text:
-            pieces.append((Voice.SYSTEM, title, 0))  # so that a session can be found by its name
-        for number, (voice, piece, omitted_chars) in enumerate(pieces):
-            yield Passage(
-                chunk_id=f"{event['event_id'][:32]}-{number}",
-                text=piece,
-                voice=voice,
-                said_at=event["said_at"],
-                speaker=records.label(record, "speaker") or "",
-                omitted_chars=omitted_chars,
-                session_id=session_id,
-                source_id=event["source_id"],
-                sequence=event["sequence"],
-                piece=number,
-                turn=turn,
-            )
 
 
 def _lanes(passages: Sequence[Passage]) -> dict[int, list[Passage]]:
@@ -161,19 +172,14 @@ def _lanes(passages: Sequence[Passage]) -> dict[int, list[Passage]]:
     lanes = defaultdict(list)
     for passage in passages:
         assert passage.source_id is not None
-        lanes[(passage.source_id * 2 + passage.voice.is_tool) * LANE].append(passage)
+        lanes[_lane_start(passage.source_id, is_tool=passage.voice.is_tool)].append(passage)
     return lanes
 
 
-def _place(db: Db, start: int, passages: Sequence[Passage]) -> None:
-    """Number the new passages. If events came out of order, the stored ones that belong after them move up."""
-    end = start + LANE - 1
-    after = db.value(_LAST_BEFORE, start=start, end=end, sequence=passages[0].sequence) or start
-    following = db.rows(_FOLLOWING, after=after, end=end)
-    keys = [(passage.sequence, passage.piece) for passage in passages]
-    following_keys = [(row["sequence"], row["piece"]) for row in following]
-    places = {key: place for place, key in enumerate(sorted(keys + following_keys), after + 1)}
-    for passage, key in zip(passages, keys, strict=True):
-        passage.place = places[key]
-    if following:
-        renumber_passages(db, {row["id"]: places[row["sequence"], row["piece"]] for row in following})
+def _lane_start(source_id: int, *, is_tool: bool) -> int:
+    return (source_id * 2 + is_tool) * LANE
+
+
+def _number(lane: Sequence[Passage], *, after: int) -> None:
+    for place, passage in enumerate(lane, after + 1):
+        passage.place = place

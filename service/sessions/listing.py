@@ -58,8 +58,8 @@ LATERAL (
     ) stored WHERE source_id = source.id
 ) progress,
 LATERAL (
-    SELECT count(*) AS passages, count((
-        SELECT 1 FROM vectors WHERE passage_id = passages.id
+    SELECT count(*) AS passages, count(*) FILTER (WHERE NOT needs_vector OR (
+        SELECT true FROM vectors WHERE passage_id = passages.id
             AND generation_id = (SELECT id FROM generations WHERE corpus = %(corpus)s AND active)
     )) AS embedded
     FROM passages WHERE source_id = source.id

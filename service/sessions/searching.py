@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 
 from service.catalog import Db, Row
 from service.catalog.parameters import array, unseen
@@ -82,13 +82,15 @@ def search_sessions(
     owner: str | None = None,
     branch: str | None = None,
     file: str | None = None,
+    automated: bool | None = None,
     exclude_sessions: Sequence[str] = (),
+    time_zone: tzinfo = UTC,
 ) -> Json:
     with Reader(runtime.catalog) as reader:
         shelves = session_shelves(reader.db, grant, projects)
         if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
             session_uid, query = named["uid"], named["title"].replace('"', " ")
-        wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file}
+        wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file, "automated": automated}
         filters = Filters(
             since=since,
             until=until,
@@ -97,7 +99,7 @@ def search_sessions(
             excluded_sessions=_session_ids(reader.db, grant, exclude_sessions),
             role=role,
         )
-        search = Search(query, grant.corpus, projects or grant.projects, shelves, filters, limit)
+        search = Search(query, grant.corpus, projects or grant.projects, shelves, filters, limit, time_zone)
         hits = run_search(runtime, reader, search)
         while passage_ids := hits.next_to_read():
             hits.add(_read_hits(reader.db, grant, passage_ids, context))

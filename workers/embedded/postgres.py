@@ -22,6 +22,7 @@ MAJOR = 18  # for new data; existing data keeps the version that its PG_VERSION 
 ROLE = DATABASE = "backstory"
 UNPRIVILEGED_USER = "nobody"
 DRAFT = ".initdb"
+WAL_FILE_MB = 4
 OPTIONS = {
     "listen_addresses": "",
     "port": 5432,  # only names the socket
@@ -31,7 +32,12 @@ OPTIONS = {
     "shared_buffers": "512MB",  # takes memory only as it fills
     "work_mem": "16MB",
     "maintenance_work_mem": "256MB",
-    "max_wal_size": "2GB",
+    # The log's files stay on disk once written, so its limit is what an import leaves behind.
+    "max_wal_size": "32MB",
+    "min_wal_size": "32MB",
+    "checkpoint_warning": 0,
+    "wal_compression": "lz4",
+    "default_toast_compression": "lz4",  # several times quicker than the built-in one
     "random_page_cost": 1.1,
     "jit": "off",  # compiling takes longer than our queries do
     "timezone": "UTC",
@@ -147,7 +153,7 @@ class EmbeddedPostgres:
                     shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
         # No password is needed, because only this user can enter the socket's folder.
         options = [f"--username={ROLE}", "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C"]
-        options += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+        options += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8", f"--wal-segsize={WAL_FILE_MB}"]
         command = [str(programs / "initdb"), "-D", str(draft), *options]
 
         def initdb() -> None:

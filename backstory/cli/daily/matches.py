@@ -1,25 +1,15 @@
-"""Finds the words of a query in a passage, to highlight them and to choose the part worth showing."""
+"""Shows a passage in a terminal: the stretch with the most of a query's words, highlighted."""
 
-import re
 from bisect import bisect_left
-from collections.abc import Iterator
-
-import Stemmer
 
 from backstory.cli.daily.terminal import is_terminal, quoted, style
 from backstory.client.answers import Explanation
+from backstory.presenting.excerpts import matches
 from backstory.presenting.wording import ELLIPSIS
 
 EXCERPT_CHARS = 400
 EXCERPT_LINES = 6
 LEAD_CHARS = 60
-
-# A word, or one part of an identifier such as parseHTTPDate.
-_WORD = r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])"
-# From Thai onwards, scripts may run words together, so their terms are looked for as they stand.
-_FIRST_UNSPACED = "\u0e00"
-
-_stem = Stemmer.Stemmer("english").stemWord
 
 
 def passage(text: str, explanation: Explanation, *, full: bool) -> str:
@@ -31,17 +21,6 @@ def passage(text: str, explanation: Explanation, *, full: bool) -> str:
     for start, end in reversed(list(matches(shown, terms))):
         shown = shown[:start] + style(shown[start:end], fg="yellow", bold=True) + shown[end:]
     return shown
-
-
-def matches(text: str, terms: list[str]) -> Iterator[tuple[int, int]]:
-    stems = {_stem(term) for term in terms}
-    unspaced = sorted((term for term in terms if term >= _FIRST_UNSPACED), key=len, reverse=True)
-    for word in re.finditer(_WORD, text):
-        if _stem(word[0].casefold()) in stems:
-            yield word.span()
-        elif unspaced:
-            pattern = re.compile("|".join(map(re.escape, unspaced)))
-            yield from (found.span() for found in pattern.finditer(text, *word.span()))
 
 
 def excerpt(text: str, terms: list[str]) -> str:

@@ -29,6 +29,9 @@ TITLE_CHARS = 50
     multiple=True,
     help="Not this session. May be repeated.",
 )
+@click.option(
+    "--automated/--no-automated", default=None, help="Only the sessions that a script drove, or only people's."
+)
 @click.option("--session", "session_uid", type=Name(), metavar="UID", help="Only this session.")
 @click.option("--kind", type=click.Choice(["turn", "tool"]), help="Only conversation, or only tools' calls and output.")
 @limit_option(10, most=50)

@@ -82,16 +82,19 @@ class ToolRequest(Envelope):
 
 
 class FilteredRequest(ToolRequest):
+    keeps_time_zone = False  # whether the handler needs it for more than `since` and `until`
+
     since = fields.String(metadata={"description": f"From then on: {SPELLINGS}."})
     until = fields.String(metadata={"description": "Up to then. A whole day is included."})
     time_zone = TimeZone(load_default=UTC)
     owner = Identifier("Only this principal's sessions; `me` is the caller.")
     branch = Identifier("Only sessions that worked on this branch.")
     file = Identifier("Only sessions that changed this file: its path, or the path's tail.")
+    automated = Flag(metadata={"description": "Only the sessions that a script drove, or only the others."})
 
     @post_load
     def read_times(self, request: Json, **kwargs: Any) -> Json:
-        zone = request.pop("time_zone")
+        zone = request["time_zone"] if self.keeps_time_zone else request.pop("time_zone")
         for name in request.keys() & {"since", "until"}:
             try:
                 request[name] = read_moment(request[name], zone, time.min if name == "since" else time.max)
@@ -101,6 +104,8 @@ class FilteredRequest(ToolRequest):
 
 
 class SearchRequest(FilteredRequest):
+    keeps_time_zone = True
+
     query = Text(MAX_QUERY_CHARS, required=True)
     limit = Whole(1, 50, load_default=10)
     context = Whole(0, 3, load_default=1)
@@ -112,7 +117,6 @@ class SearchRequest(FilteredRequest):
 
 
 class SessionListRequest(FilteredRequest):
-    automated = Flag(metadata={"description": "Only the sessions that a script drove, or only the others."})
     uid_prefix = Identifier()
     limit = Whole(1, 50, load_default=20)
     cursor = fields.String()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from service.passages.voices import Voice
 from service.search.haystack.sketch.segment import Segment
 from service.search.haystack.table import PassageTable, moment
+from service.search.understanding.periods import Period
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Filters:
     sessions: Collection[int] | None = None  # the ids of the only sessions to search
     excluded_sessions: Collection[int] = ()
     role: str | None = None  # as in `Voice.role`
+    periods: Collection[Period] = ()  # if there are any, a passage must have been said in one of them
 
     def admit(self, passages: PassageTable | Segment) -> NDArray[np.bool_]:
         """Which passages take part in the search. The ranker never sees the rest."""
@@ -31,6 +33,9 @@ class Filters:
             admitted &= passages["said_at"] >= moment(self.since)
         if self.until:
             admitted &= passages["said_at"] <= moment(self.until)
+        if self.periods:
+            said_at = passages["said_at"]
+            admitted &= np.any([(said_at >= moment(start)) & (said_at < moment(end)) for start, end in self.periods], 0)
         if self.voices is not None:
             admitted &= _spoken_in(self.voices, passages)
         if self.sessions is not None:

@@ -25,9 +25,20 @@ USUAL_MATCH = 0.6  # how well a passage near the top matches, as a share of the 
 
 # Finding each session's best match is too slow to do for every passage. At first a passage's own words stand in for
 # it, at a discount, and `leaders.py` puts the real thing in their place among the best guesses.
-SESSION_STAND_IN = USUAL_MATCH * WEIGHTS["session"]
-FOR_WORDS = WEIGHTS["keywords"] + WORDS_IN_MATCH * WEIGHTS["turn"] + SESSION_STAND_IN
-FOR_MEANING = WEIGHTS["meaning"] + (1 - WORDS_IN_MATCH) * WEIGHTS["turn"]
+SESSION_WEIGHT = WEIGHTS["session"] + WORDS_IN_MATCH * WEIGHTS["conversation"]
+SESSION_STAND_IN = USUAL_MATCH * SESSION_WEIGHT
+_FOR_EITHER = WEIGHTS["overlap"] * USUAL_MATCH / 2
+FOR_WORDS = (
+    sum(WEIGHTS[name] for name in ("words", "coverage", "keywords"))
+    + WORDS_IN_MATCH * WEIGHTS["turn"]
+    + SESSION_STAND_IN
+    + _FOR_EITHER
+)
+FOR_MEANING = (
+    sum(WEIGHTS[name] for name in ("meaning", "nearby_meaning"))
+    + (1 - WORDS_IN_MATCH) * (WEIGHTS["turn"] + USUAL_MATCH * WEIGHTS["conversation"])
+    + _FOR_EITHER
+)
 
 # The ranker gives less for each further word that is related to one keyword, but a sketch can only add them all up. So
 # here they get a share of their credit. The faintest are left out, since they are most of the work and change little.

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.catalog import Db
-from service.search.gathering.guessing import SESSION_STAND_IN, Estimates
+from service.search.gathering.guessing import SESSION_STAND_IN, SESSION_WEIGHT, Estimates
 from service.search.gathering.phrases import Phrases
 from service.search.scoring.columns import best_in_group
-from service.search.scoring.weights import WEIGHTS
 
 # These trade latency against agreement with scoring every passage; `benchmarks.search_scale` measures both.
 LEADERS = 180
@@ -53,7 +52,7 @@ def places_to_read(ever_longer: Iterable[BestGuesses], reach: int) -> set[int]:
             break
     # These passages are few enough to find each session's best match, so it replaces its stand-in in the guess.
     _, sessions = np.unique(best.facts["session"], return_inverse=True)
-    guess = best.guess + WEIGHTS["session"] * best_in_group(sessions, best.words) - SESSION_STAND_IN * best.words
+    guess = best.guess + SESSION_WEIGHT * best_in_group(sessions, best.words) - SESSION_STAND_IN * best.words
     leaders, by_words, by_meaning = (
         originals[np.argsort(-scores[originals])] for scores in (guess, best.words, best.meaning)
     )

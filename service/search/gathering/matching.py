@@ -22,7 +22,7 @@ class Matches:
 
 def match_words(table: PassageTable, keywords: Keywords, mean_terms: float) -> Matches:
     positions, entries = _occurrences(table.terms, keywords.sought.terms)
-    rows = np.searchsorted(table["term_count"].cumsum(), positions, side="right")
+    rows = np.searchsorted(table.term_ends, positions, side="right")
     columns, credits = keywords.sought.keyword[entries], keywords.sought.credit[entries]
     cells, lengths = rows * len(keywords.terms) + columns, table["term_count"][rows] / mean_terms
 

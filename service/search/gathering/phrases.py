@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 from service.catalog import Db
 from service.catalog.parameters import array, unseen
 from service.passages.analysis import analyse
-from service.passages.store import pack_words
+from service.passages.packing import pack
 from service.search.haystack.sketch.segment import Segment
 from service.search.understanding.query import Query
 
-# Postgres sends only the texts that hold the longest phrase's words in a row. A phrase without words, such as `=>`,
-# is looked for in the text itself.
+# Postgres sends only the texts that seem to hold the longest phrase's words in a row. A phrase without words, such as
+# `=>`, is looked for in the text itself.
 _LIKELY = f"""
 SELECT wanted AS id, text FROM unnest({unseen("ids", "int8[]")}) wanted,
 LATERAL (SELECT words, text FROM passages WHERE id = wanted LIMIT 1) passage
@@ -24,7 +24,7 @@ class Phrases:
     def __init__(self, query: Query) -> None:
         self._query = query
         analysed = {phrase: analyse(phrase) for phrase in query.required}
-        self._words = sorted(map(pack_words, analysed.values()), key=len)
+        self._words = sorted((pack(phrase).words for phrase in analysed), key=len)
         self._symbols = next((phrase.split()[0] for phrase, words in analysed.items() if not words), "")
         terms = {word[0].id for words in analysed.values() for word in words if not word[0].is_stop}
         self._terms = np.array(list(terms), np.int32)

@@ -56,7 +56,7 @@ class Shortlist:
     def _guess(self, vector: Vectors | None) -> tuple[Estimates, Estimates]:
         """Each passage's guessed score, and how near its meaning is as a share of the nearest."""
         if self._haystack.space is None or vector is None:
-            has_a_claim = (self._words > 0) | bool(self._phrases)
+            has_a_claim = (self._words > 0) | bool(self._phrases or self._filters.periods)
             return np.where(has_a_claim, self._without_meaning, EXCLUDED), np.zeros_like(self._words)
         meaning = self._share_of_best(guessing.estimate_meaning(self._haystack, vector))
         guess = meaning * np.float32(guessing.FOR_MEANING)

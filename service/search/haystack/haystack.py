@@ -1,7 +1,7 @@
 """Everything that one search may look at. Its statistics cover exactly that, so no score hints at anything else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Self
@@ -85,7 +85,9 @@ def open_haystack(runtime: Runtime, reader: Reader, corpus: str, shelves: Sequen
     if outdated := [shelf_id for shelf_id in shelf_ids if shelf_id not in sketches]:
         with reader.waiting():
             sketches |= {shelf_id: cache.refresh(shelf_id, generation) for shelf_id in outdated}
-    return Haystack.of(shelves, [sketches[shelf_id] for shelf_id in shelf_ids], generation)
+    in_order = [sketches[shelf_id] for shelf_id in shelf_ids]
+    haystack = Haystack.of(shelves, in_order, generation)
+    return replace(haystack, segments=cache.segments_of(reader.db, in_order, haystack.space))
 
 
 def _active_generation(runtime: Runtime, db: Db, corpus: str) -> Generation | None:

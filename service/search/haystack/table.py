@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.catalog.parameters import array, unseen
-from service.passages.store import TERM_ID
+from service.passages.genres import Genre
+from service.passages.packing import TERM_ID
 from service.passages.traits import Trait
+from service.passages.voices import Voice
 
 REACH = 3  # how many neighbours on each side bear on a passage's score
 POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
@@ -30,6 +32,8 @@ _FACTS = {
     "omitted_chars": (">i4", "int4send(omitted_chars)"),
     "term_count": (">i4", f"int4send(length(terms) / {TERM_ID.itemsize})"),
     "voice": (">i2", "int2send(voice)"),
+    "genre": (">i2", "int2send(genre)"),
+    "needs_vector": ("?", "boolsend(needs_vector)"),
     "traits": (">i2", "int2send(traits)"),
 }
 _ROW_LAYOUT = np.dtype([(name, dtype) for name, (dtype, _) in _FACTS.items()])
@@ -69,12 +73,29 @@ class PassageTable:
             return self
         return PassageTable(self.facts[chosen], self.terms[chosen.repeat(self["term_count"])])
 
-    def terms_of(self, row: int) -> NDArray[np.int32]:
-        start = self["term_count"][:row].sum()
-        return self.terms[start : start + self["term_count"][row]]
+    def terms_of(self, rows: NDArray[np.intp]) -> NDArray[np.int32]:
+        """These rows' terms, end to end."""
+        counts = self["term_count"][rows]
+        positions = (self.term_ends[rows] - counts.cumsum()).repeat(counts) + np.arange(counts.sum())
+        return np.asarray(self.terms[positions])
+
+    @cached_property
+    def term_ends(self) -> NDArray[np.int64]:
+        """Where each passage's terms end in `terms`."""
+        return self["term_count"].cumsum()
 
     def has(self, trait: Trait) -> NDArray[np.bool_]:
         return self["traits"] & trait.value > 0
+
+    def is_of(self, genre: Genre) -> NDArray[np.bool_]:
+        return np.asarray(self["genre"] == genre.value)
+
+    def is_in(self, voice: Voice) -> NDArray[np.bool_]:
+        return np.asarray(self["voice"] == voice.value)
+
+    @cached_property
+    def is_tool(self) -> NDArray[np.bool_]:
+        return self.is_in(Voice.TOOL_CALL) | self.is_in(Voice.TOOL_RESULT)
 
     def of_neighbours(self, values: NDArray[np.floating], steps: list[int]) -> NDArray[np.floating]:
         """Given a value for each passage, look up its neighbours' values: step -1 is the passage before it.

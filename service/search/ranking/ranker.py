@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from service.search.gathering.candidates import Candidates
 from service.search.haystack.haystack import Haystack
+from service.search.ranking import adjustments
 from service.search.ranking.relevance import fitting
 from service.search.ranking.signals import read_signals
 from service.search.scoring.weights import WEIGHTS
@@ -12,7 +13,6 @@ from service.search.understanding.keywords import Keywords
 from service.search.understanding.query import Query
 
 METHOD = "linear"
-NEAR_TIE = 0.5  # about 4% of a good hit's score
 
 
 class Ranking:
@@ -24,11 +24,17 @@ class Ranking:
         self.names = list(signals)
         self.signals = np.array(list(signals.values()), float).T  # a column for each of `names`
         self.weights = np.array([WEIGHTS.get(name, 0) for name in signals])  # a new signal has none until it is fitted
-        # When the query requires a phrase, every candidate holds it, and that is proof enough that it fits.
-        self.fits = candidates.may_be_hit & (fitting(candidates, haystack, keywords) | bool(query.required))
-        scores = self.signals @ self.weights
-        self.later = self._bonus_for_the_latest(scores)
-        self.scores = scores + self.later
+        # When the query requires a phrase or names only a time, every candidate has passed that test, which is enough.
+        all_fit = bool(query.required) or query.is_only_about_time
+        self.fits = candidates.may_be_hit & (all_fit or fitting(candidates, haystack, query, keywords))
+        self.scores = self.signals @ self.weights
+        self.adjustments: dict[str, adjustments.Scores] = {}
+        table = candidates.table
+        self._adjust("echo", adjustments.against_echoes(candidates, query, keywords))
+        self._adjust("later", adjustments.for_the_latest(table, self.scores, self.fits))
+        self._adjust("near_copy", adjustments.against_near_copies(table, self.best_first()))
+        if query.is_only_about_time:
+            self._adjust("same_session", adjustments.against_repeated_sessions(table, self.best_first()))
 
     def best_first(self) -> NDArray[np.intp]:
         """The rows that fit the query. A tie goes to the later statement."""
@@ -36,11 +42,6 @@ class Ranking:
         rows = latest_first[self.fits[latest_first]]
         return rows[np.argsort(-self.scores[rows], kind="stable")]
 
-    def _bonus_for_the_latest(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        """A correction scores about the same as what it corrects. So when the best nearly tie, the latest wins."""
-        bonus = np.zeros(len(scores))
-        (tied,) = (self.fits & (scores > scores.max(initial=-np.inf, where=self.fits) - NEAR_TIE)).nonzero()
-        said_at = self.candidates.table["said_at"][tied]
-        if len(tied) and said_at.min() < said_at.max():
-            bonus[tied[said_at == said_at.max()]] = NEAR_TIE
-        return bonus
+    def _adjust(self, name: str, amounts: adjustments.Scores) -> None:
+        self.adjustments[name] = amounts
+        self.scores += amounts

@@ -3,6 +3,7 @@
 import numpy as np
 
 from service.search.gathering.candidates import Candidates
+from service.search.haystack.table import PassageTable
 from service.search.scoring.columns import Column, Signals, best_in_group, share_of_best
 from service.search.scoring.priors import nearness_in_time, priors
 from service.search.scoring.weights import WORDS_IN_MATCH
@@ -12,6 +13,7 @@ from service.search.understanding.query import Query
 # An answer seldom repeats the words of its question, so a passage also earns credit for the keywords near it.
 # This is the share that it gets from the neighbour at each step: most from the passage just before it.
 CARRY = {-3: 0.4, -2: 0.7, -1: 0.8, 0: 1, 1: 0.6, 2: 0.5, 3: 0.3}
+AMPLE_CHARS = 600
 _CARRIED_SHARES = np.array(list(CARRY.values()), np.float32)[:, None, None]
 
 
@@ -22,16 +24,25 @@ def read_signals(candidates: Candidates, query: Query, keywords: Keywords) -> Si
     match = np.where(np.isnan(centred), words, WORDS_IN_MATCH * words + (1 - WORDS_IN_MATCH) * meaning)
     return {
         "meaning": meaning,
-        "keywords": share_of_best(_with_neighbours(candidates) @ keywords.weights),
+        # A few words come near a query by chance more easily than a paragraph does.
+        "ample_meaning": meaning * np.minimum(table["chars"] / AMPLE_CHARS, 1),
+        "words": words,
+        # Words and meaning partly say the same, so this takes back what they would count twice.
+        "overlap": words * meaning,
+        "coverage": share_of_best(np.minimum(matches.loose, 1) @ keywords.weights),
+        "every_word": np.asarray((matches.exact > 0).all(axis=1) & query.is_a_lookup),
+        "keywords": share_of_best(_with_neighbours(table, matches.loose) @ keywords.weights),
+        "nearby_meaning": _with_neighbours(table, meaning[:, None])[:, 0],
         "turn": best_in_group(table.turns, match),
         "session": best_in_group(table.sessions, share_of_best(matches.exact @ keywords.weights)),
+        "conversation": best_in_group(table.sessions, match * ~table.is_tool),
         "named_date": nearness_in_time(table["said_at"], query),
         **priors(table, query, keywords.speakers, match),
     }
 
 
-def _with_neighbours(candidates: Candidates) -> Column:
-    """Each passage's credit for each keyword: its own, or what it gets from a neighbour if that is more."""
-    carried = candidates.table.of_neighbours(candidates.matches.loose, list(CARRY))
+def _with_neighbours(table: PassageTable, credits: Column) -> Column:
+    """Each passage's credit in each column: its own, or what it gets from a neighbour if that is more."""
+    carried = table.of_neighbours(credits, list(CARRY))
     carried *= _CARRIED_SHARES
     return np.asarray(carried.max(axis=0))

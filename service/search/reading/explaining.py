@@ -25,8 +25,9 @@ def explain_search(ranking: Ranking, vector_state: Json) -> Json:
 
 
 def explain_hits(ranking: Ranking, rows: list[int]) -> list[Json]:
-    names = [*ranking.names, "later"]
-    shares = np.column_stack([ranking.signals[rows] * ranking.weights, ranking.later[rows]]).round(4).tolist()
+    names = [*ranking.names, *ranking.adjustments]
+    adjustments = [each[rows] for each in ranking.adjustments.values()]
+    shares = np.column_stack([ranking.signals[rows] * ranking.weights, *adjustments]).round(4).tolist()
     matched = [_words_matched(ranking, row) for row in rows]
     lexical = _standings(ranking.candidates.matches.exact @ ranking.keywords.weights, rows)
     vector = _standings(ranking.candidates.nearness.cosine, rows)
@@ -46,7 +47,7 @@ def _words_matched(ranking: Ranking, row: int) -> list[str]:
     keywords, candidates = ranking.keywords, ranking.candidates
     matched = list(compress(keywords.terms, candidates.matches.exact[row].tolist()))
     if keywords.stand_ins:
-        held = set(candidates.table.terms_of(row).tolist())
+        held = set(candidates.table.terms_of(np.array([row])).tolist())
         matched = [each for term in matched for each in (term, *keywords.stand_ins.get(term, ())) if each.id in held]
     return [term.word for term in matched]
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import NDArray
 
+from service.passages.genres import Genre
 from service.passages.traits import Trait
 from service.passages.voices import Voice
 from service.search.haystack.table import PassageTable, moment
@@ -18,7 +19,7 @@ FADED_AFTER = 6 * TOLD_WITHIN
 
 def priors(table: PassageTable, query: Query, speakers: list[int], match: Column) -> Signals:
     """`speakers` are those that the query names, and `match` is how well each passage matches it, from 0 to 1."""
-    return _who_spoke(table, query, speakers, match) | _wording(table, query)
+    return _who_spoke(table, query, speakers, match) | _genre(table, query) | _wording(table, query)
 
 
 def nearness_in_time(said_at: NDArray[np.int64], query: Query) -> Column:
@@ -36,23 +37,38 @@ def _who_spoke(table: PassageTable, query: Query, speakers: list[int], match: Co
     named = np.zeros(len(table))
     for speaker in speakers:  # a question is mostly about the first person that it names
         named[table["speaker"] == speaker] = 1 if speaker == speakers[0] else 0.6
-    user = table["voice"] == Voice.USER.value
-    tool = (table["voice"] == Voice.TOOL_CALL.value) | (table["voice"] == Voice.TOOL_RESULT.value)
+    user = table.is_in(Voice.USER)
     return {
         # A strong match needs little help from who said it.
         "named_speaker": named * (1 - match / 2),
         "own_words": user * (len(query.cues & {Cue.ABOUT_ME, Cue.MY_PAST}) / 2) * np.sqrt(match),
+        "own_wish": user & table.is_of(Genre.MESSAGE) & (Cue.MY_WISH in query.cues),
         "standing_rule": (user & table.has(Trait.RULE)) * (1 if Cue.ADVICE in query.cues else 0.3),
-        "tool": tool,
-        "tool_asked_for": tool & (Cue.TOOL in query.cues),
+        "scripted": table.has(Trait.SCRIPTED),
+    }
+
+
+def _genre(table: PassageTable, query: Query) -> Signals:
+    return {
+        "tool": table.is_tool,
+        "command_asked_for": table.is_of(Genre.COMMAND) & (Cue.METHOD in query.cues),
+        "output_asked_for": (table.is_of(Genre.OUTPUT) | table.is_of(Genre.FAILURE)) & (Cue.OUTPUT in query.cues),
+        "remark": table.is_of(Genre.REMARK),
+        "outcome": table.is_of(Genre.OUTCOME),
     }
 
 
 def _wording(table: PassageTable, query: Query) -> Signals:
+    length = np.log1p(np.minimum(table["chars"] + table["omitted_chars"], 20_000) / 1000)
+    is_message = table.is_of(Genre.MESSAGE)
     return {
+        "summary_asked_for": table.is_in(Voice.ASSISTANT) & (table["piece"] == 0) & (Cue.SUMMARY in query.cues),
+        "event": is_message & table.has(Trait.EVENT),
         "time_asked_for": table.has(Trait.TIME) & (Cue.TIME in query.cues),
-        "names": table.has(Trait.NAME) * (1 if Cue.NAME in query.cues else 0.3),
+        "cause_asked_for": table.has(Trait.CAUSE) & (Cue.CAUSE in query.cues),
+        "names": (is_message & table.has(Trait.NAME)) * (1 if Cue.NAME in query.cues else 0.3),
         "substance": np.log1p(np.minimum(table["chars"], 400) / 50),
-        "long_message": np.log1p(np.minimum(table["chars"] + table["omitted_chars"], 20_000) / 1000),
+        "long_message": length,
+        "long_account": length * (table.is_of(Genre.PLAN) | table.is_of(Genre.OUTCOME) | table.is_of(Genre.REMARK)),
         "continuation": table["piece"] > 0,
     }

@@ -1,9 +1,9 @@
-"""The days, months and years that a query names, in UTC."""
+"""The days, months and years that a query names, by the calendar of the asker's time zone."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from service.passages.traits import MONTHS
@@ -12,6 +12,11 @@ YEARS_BACK = 10  # a date without a year means that date in any of these
 MOST_DATES = 4  # more than this come from a pasted log, and say nothing of when the answer was given
 
 _MONTH_NUMBERS = {month[:3].lower(): number for number, month in enumerate(MONTHS, 1)}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "ten": 10, "few": 3}
+_DAYS_BACK = {"today": 0, "this morning": 0, "this afternoon": 0, "this evening": 0, "tonight": 0}
+_DAYS_BACK |= {"yesterday": 1, "last night": 1, "day before yesterday": 2}
+_DAYS_IN = {"day": 1, "week": 7, "month": 31}
 _YEAR, _DAY = r"(?:19|20)\d\d", r"\d\d?(?!\d)"
 _DATE = re.compile(
     rf"""\b(?:
@@ -20,19 +25,14 @@ _DATE = re.compile(
         (?P<month>{"|".join([*MONTHS, *_MONTH_NUMBERS, "sept"])})\b
         (?:\.?\ (?P<day>{_DAY})(?:st|nd|rd|th)?)?(?:,?\ ?(?P<year>{_YEAR}))?
       | (?:in|during|of|spring|summer|autumn|fall|winter)\ (?P<year_alone>{_YEAR})
-      | (?P<relative>today|yesterday|(?:this|last)\ (?:week|month))
+      | (?P<near_day>{"|".join(map(re.escape, _DAYS_BACK))})
+      | (?P<count>\d{{1,3}}|{"|".join(_COUNTS)})\ (?P<unit>day|week|month)s?\ ago
+      | (?:(?:last|past)\ (?P<span>\d{{1,3}}|{"|".join(_COUNTS)})|past)\ (?P<span_unit>day|week|month)s?
+      | (?P<which>this|last)\ (?P<current_unit>week|month)
+      | (?:last|on|this)\ (?P<weekday>{"|".join(_WEEKDAYS)})(?!,?\ (?:the\ )?\d|,?\ (?:{"|".join(MONTHS)}))
     )\b""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
-# How many days before today each period begins and ends. They are generous, since people use these words loosely.
-_RELATIVE = {
-    "today": (0, 0),
-    "yesterday": (1, 1),
-    "this week": (7, 0),
-    "last week": (14, 3),
-    "this month": (31, 0),
-    "last month": (62, 14),
-}
 
 
 class Period(NamedTuple):
@@ -41,7 +41,7 @@ class Period(NamedTuple):
 
 
 def named_periods(text: str, now: datetime) -> tuple[list[Period], str]:
-    """Return the periods, and the words that name them."""
+    """Return the periods, and the words that name them. `now` is in the asker's time zone."""
     dates = {found[0]: periods for found in _DATE.finditer(text) if (periods := list(_periods(found, now)))}
     if len(dates) > MOST_DATES:
         return [], ""
@@ -49,25 +49,54 @@ def named_periods(text: str, now: datetime) -> tuple[list[Period], str]:
 
 
 def _periods(found: re.Match[str], now: datetime) -> Iterator[Period]:
-    if found["relative"]:
-        today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-        first, last = _RELATIVE[found["relative"].lower()]
-        yield Period(today - timedelta(first), today - timedelta(last - 1))
-    elif found["iso"] or found["year_alone"]:
-        yield from _calendar_period(*map(int, (found["iso"] or found["year_alone"]).split("-")))
+    if found["iso"] or found["year_alone"]:
+        yield from _calendar_period(now.tzinfo, *map(int, (found["iso"] or found["year_alone"]).split("-")))
+    elif not found["month"]:
+        yield _relative_period(found, now.replace(hour=0, minute=0, second=0, microsecond=0))
     # Alone, "may" and "march" are verbs, and April and June are people.
     elif (day := found["day_first"] or found["day"]) or found["year"] or found["within"]:
+        month = _MONTH_NUMBERS[found["month"][:3].lower()]
         for year in [int(found["year"])] if found["year"] else range(now.year - YEARS_BACK, now.year + 1):
-            yield from _calendar_period(year, _MONTH_NUMBERS[found["month"][:3].lower()], int(day) if day else None)
+            yield from _calendar_period(now.tzinfo, year, month, int(day) if day else None)
 
 
-def _calendar_period(year: int, month: int | None = None, day: int | None = None) -> Iterator[Period]:
+def _relative_period(found: re.Match[str], today: datetime) -> Period:
+    said = {name: words.lower() for name, words in found.groupdict().items() if words}
+    if "span_unit" in said:
+        days = _number(said.get("span", "1")) * _DAYS_IN[said["span_unit"]]
+        return Period(today - timedelta(days), today + timedelta(1))
+    if "near_day" in said:
+        return _units_back(today, "day", _DAYS_BACK[said["near_day"]])
+    if "weekday" in said:
+        days = (today.weekday() - _WEEKDAYS.index(said["weekday"])) % 7
+        return _units_back(today, "day", days or 7 * found[0].lower().startswith("last"))
+    if "which" in said:
+        return _units_back(today, said["current_unit"], int(said["which"] == "last"))
+    return _units_back(today, said["unit"], _number(said["count"]))
+
+
+def _units_back(today: datetime, unit: str, count: int) -> Period:
+    """The whole day, week or month that lies so many before the present one. A week begins on Monday."""
+    if unit == "month":
+        year, month = divmod(today.year * 12 + today.month - 1 - count, 12)
+        return next(_calendar_period(today.tzinfo, year, month + 1))
+    start = today - timedelta(count * _DAYS_IN[unit] + (today.weekday() if unit == "week" else 0))
+    return Period(start, start + timedelta(_DAYS_IN[unit]))
+
+
+def _number(words: str) -> int:
+    return int(words) if words.isdigit() else _COUNTS[words]
+
+
+def _calendar_period(
+    zone: tzinfo | None, year: int, month: int | None = None, day: int | None = None
+) -> Iterator[Period]:
     with suppress(ValueError):  # there is no such day
         if month is None:
-            yield Period(datetime(year, 1, 1, tzinfo=UTC), datetime(year + 1, 1, 1, tzinfo=UTC))
+            yield Period(datetime(year, 1, 1, tzinfo=zone), datetime(year + 1, 1, 1, tzinfo=zone))
         elif day is None:
-            start = datetime(year, month, 1, tzinfo=UTC)
+            start = datetime(year, month, 1, tzinfo=zone)
             yield Period(start, (start + timedelta(31)).replace(day=1))
         else:
-            start = datetime(year, month, day, tzinfo=UTC)
+            start = datetime(year, month, day, tzinfo=zone)
             yield Period(start, start + timedelta(1))

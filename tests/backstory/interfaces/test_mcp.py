@@ -68,7 +68,8 @@ def test_the_official_client_uses_every_tool(connect, api, ana, folder):
                 return result.content[0].text
 
             found = await use("search_sessions", query="integer cents", project=".")
-            assert found.startswith("2026-03-01T20:00Z | assistant | ana | api | s1@g1:2\n  We chose integer cents.")
+            heading = "2026-03-01T20:00Z | api | ana | How do we store money?"
+            assert found.startswith(f"{heading}\nassistant | s1@g1:2\n  We chose integer cents.")
             assert "How do we store money?" in await use("expand_citation", citation="s1@g1:2")
             assert "s1 | api | ana | 2 records" in await use("list_sessions")
             assert "goal: fix rounding" in await use("get_session", session_uid="s1")
@@ -114,8 +115,8 @@ def test_answers_are_bounded_and_say_how_to_read_on(ana, client, wait_until):
     ana.ingest("s1", [long, *(f"Message {n} about herons. {'x ' * 450}" for n in range(2, 101))])
     wait_until(lambda: not client.status()["queues"]["ingest"])
     found = call(ana, "search_sessions", query="herons", limit=20)
-    assert len(found) < ANSWER_CHARS + 100
-    assert "left out for length" in found
+    assert len(found) < ANSWER_CHARS / 2
+    assert len(re.findall(r"s1@g1:\d+\n  Message \d+ about herons\.", found)) == 20
     assert len(call(ana, "expand_citation", citation="s1@g1:21", context=20)) < ANSWER_CHARS + 100
 
     read, page = [], call(ana, "get_session", session_uid="s1")

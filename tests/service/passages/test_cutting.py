@@ -34,7 +34,8 @@ def test_every_short_stretch_of_a_text_lies_whole_in_some_piece(parts):
     ],
 )
 def test_a_long_log_keeps_its_ends_and_its_failures(failure):
-    pieces = pieces_to_index(f"began\n{passing(900)}{failure}\n{passing(900)}ended", Voice.TOOL_RESULT)
+    log = f"began\n{passing(900)}{failure}\n{passing(900)}ended"
+    pieces = [piece.text for piece in pieces_to_index(log, Voice.TOOL_RESULT)]
     assert pieces[0].startswith("began")
     assert pieces[-1].endswith("ended")
     assert any(failure in piece for piece in pieces)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.passages.analysis import analyse, fold, term_ids
+from service.passages.packing import TERM_ID, pack
 from service.passages.traits import Trait, traits_of
 from service.search.understanding.query import Query
 from service.search.understanding.thesaurus import related_terms
@@ -42,8 +43,15 @@ def test_the_thesaurus_is_in_step_with_the_analysis():
         ("Which one? Tell me.", Trait.QUESTION),
         ("Always use pnpm.", Trait.RULE),
         ("it always fails at /a?b=c", Trait(0)),
-        ("we met last week in Oslo", Trait.TIME | Trait.NAME),
+        ("we met last week in Oslo", Trait.TIME | Trait.NAME | Trait.EVENT),
     ],
 )
 def test_traits(text, traits):
     assert traits_of(text) == traits
+
+
+@given(st.text() | st.text("aB_ .-é\u0338\u0301<连接\u00a0"))
+def test_packing_agrees_with_the_analysis(text):
+    terms, words = pack(text)
+    assert np.frombuffer(terms, TERM_ID).tolist() == term_ids(text)
+    assert list(words) == [word[0].id & 0xFF for word in analyse(text)]

@@ -14,7 +14,10 @@ from service.foundation.process_local import ProcessLocal
 from service.foundation.settings import PREFIX
 from service.index.generations import Generation, active_generation
 from service.runtime import Runtime
+from service.search.haystack.sketch.bundle import WORTH_BUNDLING, Bundle, small_ones
+from service.search.haystack.sketch.segment import Segment
 from service.search.haystack.sketch.shelf_sketch import ShelfSketch, still_current
+from service.search.haystack.space import VectorSpace
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ WARM_EVERY_SECONDS = 10
 IN_USE_SECONDS = 60  # a shelf counts as in use for this long after a search
 LOADS_AT_ONCE = 3  # each holds one of the process's few connections
 USUAL_BYTES_PER_PASSAGE = 400
+BUNDLES_SHARE = 0.2  # bundles may take this much again on top of the budget
 
 _WORTH_WARMING = f"""
 SELECT corpus, array_agg(id) AS ids, array_agg(passages) AS passages FROM shelves WHERE passages > 0
@@ -35,6 +39,7 @@ class SketchCache:
         self._catalog, self._budget = catalog, budget_in_bytes
         self._held: dict[int, ShelfSketch] = {}  # by shelf
         self._searched_at: defaultdict[int, float] = defaultdict(lambda: -math.inf)
+        self._bundles: dict[tuple[int, ...], Bundle] = {}  # by a search's shelves, the least recently used first
         self._size = 0
         self._lock = threading.Lock()
         self._loading: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
@@ -58,6 +63,21 @@ class SketchCache:
         self._make_room()
         return sketch
 
+    def segments_of(self, db: Db, sketches: Sequence[ShelfSketch], space: VectorSpace | None) -> list[Segment]:
+        """Segments that hold exactly these sketches' passages. Where many shelves are small, they are bundled."""
+        if len(small := small_ones(sketches)) < WORTH_BUNDLING:
+            return [segment for sketch in sketches for segment in sketch.segments]
+        shelf_ids = tuple(sketch.shelf_id for sketch in sketches)
+        bundle = self._bundles.get(shelf_ids, Bundle([], {})).keeping(sketches)
+        if len(bundle.lacking(small)) >= WORTH_BUNDLING:
+            bundle = Bundle.load(db, small, space)
+        with self._lock:
+            self._bundles.pop(shelf_ids, None)
+            self._bundles[shelf_ids] = bundle
+            while len(self._bundles) > 1 and self._bundled_bytes() > self._budget * BUNDLES_SHARE:
+                del self._bundles[next(iter(self._bundles))]
+        return [*bundle.segments, *(segment for sketch in bundle.lacking(sketches) for segment in sketch.segments)]
+
     def keep_warm(self) -> None:
         """From now on, load large corpora in the background, so that searches seldom wait for it."""
 
@@ -71,6 +91,9 @@ class SketchCache:
                 time.sleep(WARM_EVERY_SECONDS)
 
         threading.Thread(target=warm_for_ever, name="sketches", daemon=True).start()
+
+    def _bundled_bytes(self) -> int:
+        return sum(segment.size_in_bytes for bundle in self._bundles.values() for segment in bundle.segments)
 
     def _warm(self) -> None:
         self._make_room()

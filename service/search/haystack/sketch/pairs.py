@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from service.catalog import Db
 from service.catalog.parameters import array, unseen
-from service.passages.store import TERM_ID
 from service.search.haystack.table import PassageTable
 
 # Each pair sets two of a passage's 512 bits. A passage of 100 words then seems to hold one in ten pairs that it lacks.
@@ -34,7 +33,7 @@ class Pairs:
     @classmethod
     def load(cls, db: Db, table: PassageTable) -> Self:
         packed = db.one(_WORDS, ids=array(table["id"].tolist()))
-        rows = np.arange(len(table), dtype=np.int32).repeat(np.frombuffer(packed["lengths"], ">i4") // TERM_ID.itemsize)
+        rows = np.arange(len(table), dtype=np.int32).repeat(np.frombuffer(packed["lengths"], ">i4"))
         held = np.zeros((1 << HASH_BITS, len(table)), bool)
         held[_hash_pairs(packed["words"] or b""), rows[1:]] = True
         return cls(np.packbits(held, axis=1))
@@ -44,6 +43,6 @@ class Pairs:
 
 
 def _hash_pairs(packed_words: bytes) -> NDArray[np.uint32]:
-    words = np.frombuffer(packed_words, TERM_ID).view(np.uint32)
+    words = np.frombuffer(packed_words, np.uint8).astype(np.uint32)
     mixed = words[:-1] * _MIXERS[0] + words[1:] * _MIXERS[1]
     return np.array([mixed >> (32 - HASH_BITS), mixed << HASH_BITS >> (32 - HASH_BITS)])

@@ -24,8 +24,8 @@ KEPT_FACTS = ("id", "place", "session", "said_at", "fingerprint")
 class Segment:
     facts: NDArray[np.int64]  # a row for each of `KEPT_FACTS`
     alive: NDArray[np.bool_]  # false once a passage has gone, or has changed and is in a newer segment
-    # Many passages have the same speaker, voice and traits, and about the same length, and so the same priors. Those
-    # facts are kept for one example of each such group, and `example_of` gives each passage's example.
+    # Many passages have the same speaker, voice, genre and traits, and about the same length, and so the same priors.
+    # Those facts are kept for one example of each such group, and `example_of` gives each passage's example.
     examples: bytes  # as `PassageTable.of_facts` reads them
     example_count: int
     example_of: NDArray[np.uint16]
@@ -94,7 +94,7 @@ class Segment:
 def _likeness(table: PassageTable) -> NDArray[np.int64]:
     """A number that is equal for passages that can share an example. It packs all that `scoring.priors` looks at."""
     lengths = np.log2([np.minimum(table["chars"], 400) + 50, table["chars"] + table["omitted_chars"] + 1000])
-    likeness = table["speaker"]
-    for byte in (table["voice"] * 2 + (table["piece"] > 0), table["traits"], *(2 * lengths).astype(np.int64)):
-        likeness = likeness << 8 | byte
+    likeness = table["speaker"] << 10 | table["traits"]
+    for small in (table["genre"], table["voice"] * 2 + (table["piece"] > 0), *(2 * lengths).astype(np.int64)):
+        likeness = likeness << 5 | np.minimum(small, 31)
     return likeness

@@ -96,6 +96,10 @@ class ShelfSketch:
     def passages(self) -> int:
         return sum(segment.passages for segment in self.segments)
 
+    @property
+    def passage_ids(self) -> NDArray[np.int64]:
+        return np.concatenate([segment["id"][segment.alive] for segment in self.segments])
+
     @cached_property
     def vectors(self) -> int:
         return sum(segment.vectors for segment in self.segments)

@@ -1,6 +1,5 @@
 """The distinct words of a segment, spelt out. Terms are only hashes, which can't tell that two words look alike."""
 
-import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -8,12 +7,10 @@ from typing import Self
 from service.catalog import Db
 from service.catalog.parameters import array, unseen
 from service.passages.analysis import spellings
+from service.passages.packing import tokens_of
 from service.search.haystack.table import PassageTable
 
 BOUNDARY = "\n"  # in a fragment, it stands for the start or the end of a word
-
-_PUNCTUATION = string.punctuation.replace("_", "").encode()
-_PUNCTUATION_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 _TEXTS = f"SELECT convert_to(text, 'UTF8') FROM passages WHERE id = ANY({unseen('ids', 'int8[]')})"
 
@@ -29,7 +26,7 @@ class Vocabulary:
         # Splitting bytes is quick, and dropping the repeats leaves the slower analysis little to look at.
         distinct: set[bytes] = set()
         for text in db.column(_TEXTS, ids=array(table["id"].tolist())):
-            distinct.update(text.translate(_PUNCTUATION_TO_SPACES).split())
+            distinct.update(tokens_of(text))
         return cls(BOUNDARY.join(["", *sorted(spellings(b" ".join(distinct).decode())), ""]).encode())
 
     def containing(self, fragment: str) -> Iterator[str]:
