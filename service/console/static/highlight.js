@@ -51,10 +51,15 @@ export class Highlighter {
     return [...pieces, text.slice(position)];
   }
 
+  /** Where the stretch with the most of the words begins. */
+  bestIn(text) {
+    return densest(this.#matches(text), EXCERPT_CHARS - LEAD_CHARS)?.start ?? 0;
+  }
+
   /** The stretch with the most of the words, marked. */
   excerpt(passage) {
     const text = passage.replace(/\s+/g, " ").trim();
-    const best = densest(this.#matches(text), EXCERPT_CHARS - LEAD_CHARS)?.start ?? 0;
+    const best = this.bestIn(text);
     const from = Math.max(0, Math.min(best - LEAD_CHARS, text.length - EXCERPT_CHARS));
     const start = from && from + text.slice(from, best).indexOf(" ") + 1;
     const limit = from + EXCERPT_CHARS;

@@ -172,6 +172,7 @@ def test_a_memory_is_added_pinned_corrected_and_deleted(page, visit, api):
     assert (memory["content"], memory["pinned"]) == ("The pool size is 200.", True)
 
     button(page, "Delete…").click()
+    expect(button(page, "Cancel")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert recalled(ana) == ["The pool size is 200."]

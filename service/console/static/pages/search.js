@@ -119,7 +119,7 @@ function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mar
     source: citation.source_generation,
     at: citation.first_sequence,
     mark,
-    near: hit.truncated ? landmark(hit.preview) : null,
+    near: hit.truncated ? landmark(hit.preview, highlighter.bestIn(hit.preview)) : null,
   });
   return h(
     "li",
