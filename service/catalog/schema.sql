@@ -464,16 +464,16 @@ CREATE TABLE passages (
     genre smallint NOT NULL DEFAULT 0,
     needs_vector boolean NOT NULL DEFAULT true,
     traits smallint NOT NULL,
-    terms bytea NOT NULL,  -- term ids in order, four bytes each, for scoring
+    terms bytea STORAGE MAIN NOT NULL,  -- term ids in order, four bytes each, for scoring
     source_id integer,
     piece integer,
     turn bigint,
     omitted_chars integer NOT NULL,
     memory_id bigint REFERENCES memories,
     chunk_id text NOT NULL,
-    text text NOT NULL,
-    words bytea NOT NULL  -- one byte of every word's id, in order and stop words included, for finding phrases
-) WITH (toast_tuple_target = 8160);
+    text text STORAGE MAIN NOT NULL,
+    words bytea STORAGE MAIN NOT NULL  -- one byte of every word's id, in order and stop words included, for finding phrases
+) WITH (toast_tuple_target = 1024);  -- a long row is compressed, and stays in the table
 CREATE SEQUENCE passage_ids OWNED BY passages.id;
 CREATE INDEX ON passages (place);
 CREATE INDEX ON passages (shelf_id, said_at);

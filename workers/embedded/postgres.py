@@ -32,9 +32,10 @@ OPTIONS = {
     "shared_buffers": "512MB",  # takes memory only as it fills
     "work_mem": "16MB",
     "maintenance_work_mem": "256MB",
-    # The log's files stay on disk once written, so its limit is what an import leaves behind.
+    # The log would otherwise be the largest thing in the home after an import, and stay so.
     "max_wal_size": "32MB",
     "min_wal_size": "32MB",
+    "wal_recycle": "off",
     "checkpoint_warning": 0,
     "wal_compression": "lz4",
     "default_toast_compression": "lz4",  # several times quicker than the built-in one
