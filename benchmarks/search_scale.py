@@ -104,6 +104,13 @@ class Bench:
         api = self._stack.api(projects=SMALL_PROJECTS)
         queries = [row["query"] for row in self.sample(*SMALL_PROJECTS)]
         self._time(f"a grant of {len(SMALL_PROJECTS)} small projects", api.search, queries, TARGET_MS)
+        # In turns, so that the machine's swings fall on both alike.
+        size = sum(SMALL_PROJECTS.values())
+        one = self._stack.api(projects=[_name(size)])
+        pairs = zip(queries, (row["query"] for row in self.sample(_name(size))), strict=True)
+        times = [(*milliseconds(api.search, [many]), *milliseconds(one.search, [single])) for many, single in pairs]
+        medians = [statistics.median(each) for each in zip(*times, strict=True)]
+        report("The same, against one project of their size: p50", medians[0] / medians[1], "x", at_most=1.3)
 
     def time_memories(self, count: int) -> None:
         api = self._stack.api(corpus=MEMORY_CORPUS)

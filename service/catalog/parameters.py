@@ -11,3 +11,9 @@ def unseen(name: str, sql_type: str) -> str:
 def array(numbers: Iterable[int]) -> str:
     """The numbers as an array literal. psycopg takes ten times as long to send a list."""
     return f"{{{','.join(map(str, numbers))}}}"
+
+
+def text_array(texts: Iterable[str]) -> str:
+    """The same for texts. Between double quotes, only a backslash and a quote have a meaning."""
+    escaped = (text.replace("\\", "\\\\").replace('"', '\\"') for text in texts)
+    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"

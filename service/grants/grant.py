@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
+from service.catalog.parameters import text_array
 from service.foundation.errors import ForbiddenScope
 
 EVERY_PROJECT = "*"
@@ -31,7 +33,11 @@ class Grant:
 
     @property
     def params(self) -> dict[str, Any]:
-        return {"corpus": self.corpus, "principal": self.principal, "granted": list(self.projects)}
+        return {"corpus": self.corpus, "principal": self.principal, "granted": self._projects_literal}
+
+    @cached_property
+    def _projects_literal(self) -> str:
+        return text_array(self.projects)
 
     def allows(self, project: str) -> bool:
         return EVERY_PROJECT in self.projects or project in self.projects

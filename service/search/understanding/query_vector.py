@@ -24,7 +24,7 @@ def embed_query(
         return None, _unavailable("no_active_index", "No index generation is active.")
     # A query tells about the projects that it searches, so a provider may see it only if it may see all of them.
     asked_for = [[project] for project in projects if project != EVERY_PROJECT]
-    if not all(map(generation.covers, asked_for + haystack.project_sets)):
+    if EVERY_PROJECT not in generation.projects and not all(map(generation.covers, asked_for + haystack.project_sets)):
         return None, _unavailable("no_active_index", "The active index generation doesn't cover these projects.")
     try:
         with nullcontext() if runtime.part(Embedders).is_at_hand(generation) else reader.waiting():

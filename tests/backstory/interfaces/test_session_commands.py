@@ -118,3 +118,10 @@ def test_erase_asks_on_a_terminal(ana, client, in_terminal):
     assert "Aborted" in in_terminal("erase", "s1", typed="\n")
     assert client.session_page()["total"] == 1
     assert "Erased s1" in in_terminal("erase", "s1", typed="y\n")
+
+
+def test_in_a_terminal_an_import_stays_until_all_is_indexed(ana, in_terminal):
+    shown = in_terminal("import", "--sample")
+    assert re.search(r"Indexing .* 100%", shown)
+    assert ana.get("/v2/status").json()["embedding_backlog"] == 0
+    assert "Imported" in shown

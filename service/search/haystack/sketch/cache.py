@@ -23,13 +23,19 @@ log = logging.getLogger(__name__)
 
 WARM_FROM_PASSAGES = 5000  # a smaller corpus loads so quickly that its first search can wait for it
 WARM_EVERY_SECONDS = 10
+IMPORTING_FROM_CHANGES = 200
 IN_USE_SECONDS = 60  # a shelf counts as in use for this long after a search
 LOADS_AT_ONCE = 3  # each holds one of the process's few connections
 USUAL_BYTES_PER_PASSAGE = 400
 BUNDLES_SHARE = 0.2  # bundles may take this much again on top of the budget
 
+# During an import, each load would be outdated at once. A search that comes meanwhile loads what it needs.
 _WORTH_WARMING = f"""
 SELECT corpus, array_agg(id) AS ids, array_agg(passages) AS passages FROM shelves WHERE passages > 0
+    AND id NOT IN (
+        SELECT shelf_id FROM shelf_changes WHERE logged_at > now() - interval '3 seconds'
+        GROUP BY 1 HAVING sum(cardinality(passage_ids)) >= {IMPORTING_FROM_CHANGES}
+    )
 GROUP BY corpus HAVING sum(passages) >= {WARM_FROM_PASSAGES}
 """
 
