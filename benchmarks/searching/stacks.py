@@ -10,13 +10,13 @@ from service.index.draining import MODEL_LOAD_SECONDS
 from service.index.embedders import Embedders
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
-from service.search.gathering.gatherer import gather_all
+from service.search.gathering.gatherer import Everything
 from service.search.gathering.resident import Resident
-from service.search.haystack.haystack import open_haystack
+from service.search.haystack.haystack import generation_to_search, open_haystack
 from service.search.ranking.ranker import Ranking
 from service.search.understanding.keywords import Keywords
 from service.search.understanding.query import Query
-from service.search.understanding.query_vector import embed_query
+from service.search.understanding.query_vector import QueryVector
 from service.sessions.access import session_shelves
 from tests.support.stack import Stack
 
@@ -40,13 +40,14 @@ def stack_at(home: Path | None, env: dict[str, str] | None = None) -> Iterator[S
 def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors: bool = True) -> Ranking:
     """Search's own ranking, over every passage of the project."""
     with Reader(runtime.catalog) as reader:
-        haystack = open_haystack(runtime, reader, CORPUS, session_shelves(reader.db, GRANT, [project]))
-        runtime.part(Embedders).of(haystack.generation, wait=MODEL_LOAD_SECONDS)
-        vector = embed_query(runtime, reader, haystack, [project], text)[0] if with_vectors else None
+        generation = generation_to_search(runtime, reader.db, CORPUS)
+        haystack = open_haystack(runtime, reader, generation, session_shelves(reader.db, GRANT, [project]))
+        runtime.part(Embedders).of(generation, wait=MODEL_LOAD_SECONDS)
+        vector = QueryVector(runtime, generation, [[project]], text).result(reader)[0] if with_vectors else None
         if haystack.version not in _whole:
             _whole.clear()
             _whole[haystack.version] = Resident.load(reader.db, haystack)
     query = Query.parse(text)
     keywords = Keywords.of(query, haystack)
-    candidates = gather_all(_whole[haystack.version], haystack, keywords, vector, Filters())
+    candidates = Everything(_whole[haystack.version], haystack, keywords, Filters()).candidates(vector)
     return Ranking(candidates, haystack, query, keywords)

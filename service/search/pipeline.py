@@ -8,21 +8,22 @@ The caller takes the last step, since it alone knows what a hit is:
             hits.add(read_what_the_caller_may_see(reader.db, passage_ids))
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 
 from service.catalog import Row
 from service.catalog.reader import Reader
+from service.grants import EVERY_PROJECT
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
 from service.search.gathering.gatherer import Gatherer
-from service.search.haystack.haystack import open_haystack
+from service.search.haystack.haystack import generation_to_search, open_haystack
 from service.search.ranking.ranker import Ranking
 from service.search.reading.hits import Hits
 from service.search.understanding.keywords import Keywords
 from service.search.understanding.query import Query
-from service.search.understanding.query_vector import embed_query
+from service.search.understanding.query_vector import QueryVector
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,24 @@ class Search:
     limit: int
     zone: tzinfo = UTC  # the asker's, in which the days that the text names begin and end
 
+    @property
+    def project_sets(self) -> Iterator[Sequence[str]]:
+        """Each project that it names, and the projects of each shelf that it looks through."""
+        yield from ([project] for project in self.projects if project != EVERY_PROJECT)
+        yield from (shelf["projects"] for shelf in self.shelves if shelf["passages"])
+
 
 def run_search(runtime: Runtime, reader: Reader, search: Search) -> Hits:
-    haystack = open_haystack(runtime, reader, search.corpus, search.shelves)
+    generation = generation_to_search(runtime, reader.db, search.corpus)
+    # The vector is begun first and wanted last, so that the model works on it while the keywords are dealt with.
+    query_vector = QueryVector(runtime, generation, search.project_sets, search.text)
+    haystack = open_haystack(runtime, reader, generation, search.shelves)
 
     query = Query.parse(search.text, search.zone)
     keywords = Keywords.of(query, haystack)
     filters = replace(search.filters, periods=query.periods) if query.is_only_about_time else search.filters
-    # The gatherer is made first, so that it can work on the keywords while the model works on the vector.
-    gatherer = Gatherer(haystack, query, keywords, filters)
-    vector, vector_state = embed_query(runtime, reader, haystack, search.projects, search.text)
+    gatherer = Gatherer(reader.db, haystack, query, keywords, filters)
+    vector, vector_state = query_vector.result(reader)
 
     candidates = gatherer.gather(reader.db, None if query.is_only_about_time else vector)
     ranking = Ranking(candidates, haystack, query, keywords)

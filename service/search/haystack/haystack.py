@@ -25,12 +25,10 @@ SMALL_VECTOR_BYTES = 4 << 20  # a small haystack's vectors are all fetched again
 @dataclass(frozen=True)
 class Haystack:
     shelf_ids: tuple[int, ...]
-    project_sets: list[list[str]]  # each shelf's projects
     version: tuple[int, ...]  # differs after any change to the passages or their vectors
     segments: list[Segment]  # the shelves' sketches, end to end
     passages: int
     mean_terms: float  # in a passage
-    generation: Generation | None  # the corpus's active one
     space: VectorSpace | None  # None until some passage has a vector
 
     @classmethod
@@ -40,12 +38,10 @@ class Haystack:
         vectors = sum(sketch.vectors for sketch in sketches)
         return cls(
             shelf_ids=tuple(sketch.shelf_id for sketch in sketches),
-            project_sets=[shelf["projects"] for shelf in shelves],
             version=tuple(sketch.version for sketch in sketches),
             segments=[segment for sketch in sketches for segment in sketch.segments],
             passages=passages,
             mean_terms=max(sum(shelf["terms"] for shelf in shelves) / max(passages, 1), 1),
-            generation=generation,
             space=VectorSpace.of(generation, np.add.reduce(sums) if sums else None, vectors),
         )
 
@@ -76,9 +72,8 @@ class Haystack:
         return {word for segment in self.segments for word in segment.vocabulary.containing(fragment)}
 
 
-def open_haystack(runtime: Runtime, reader: Reader, corpus: str, shelves: Sequence[Row]) -> Haystack:
+def open_haystack(runtime: Runtime, reader: Reader, generation: Generation | None, shelves: Sequence[Row]) -> Haystack:
     """Bring the shelves' sketches up to date, so that the search sees all that was indexed before it began."""
-    generation = _active_generation(runtime, reader.db, corpus)
     shelves = sorted((shelf for shelf in shelves if shelf["passages"]), key=lambda shelf: shelf["id"])
     shelf_ids, cache = [shelf["id"] for shelf in shelves], sketch_cache(runtime)
     sketches = cache.current(reader.db, shelf_ids, generation)
@@ -90,7 +85,7 @@ def open_haystack(runtime: Runtime, reader: Reader, corpus: str, shelves: Sequen
     return replace(haystack, segments=cache.segments_of(reader.db, in_order, haystack.space))
 
 
-def _active_generation(runtime: Runtime, db: Db, corpus: str) -> Generation | None:
+def generation_to_search(runtime: Runtime, db: Db, corpus: str) -> Generation | None:
     if generation := active_generation(db, corpus):
         return generation
     # A corpus gets its first generation from its first write, or from its first search if that comes sooner.

@@ -55,6 +55,7 @@ class PassageTable:
         self.facts = facts
         self.terms = terms  # every passage's, end to end; `term_count` says how many are whose
         self._columns: dict[str, NDArray[np.int64]] = {}
+        self._masks: dict[tuple[str, int], NDArray[np.bool_]] = {}
 
     @classmethod
     def of_facts(cls, packed: bytes) -> Self:
@@ -85,13 +86,13 @@ class PassageTable:
         return self["term_count"].cumsum()
 
     def has(self, trait: Trait) -> NDArray[np.bool_]:
-        return self["traits"] & trait.value > 0
+        return self._mask("traits", trait.value)
 
     def is_of(self, genre: Genre) -> NDArray[np.bool_]:
-        return np.asarray(self["genre"] == genre.value)
+        return self._mask("genre", genre.value)
 
     def is_in(self, voice: Voice) -> NDArray[np.bool_]:
-        return np.asarray(self["voice"] == voice.value)
+        return self._mask("voice", voice.value)
 
     @cached_property
     def is_tool(self) -> NDArray[np.bool_]:
@@ -118,6 +119,14 @@ class PassageTable:
     def turns(self) -> NDArray[np.intp]:
         """Each passage's turn, numbered from 0. A turn is a request with all that answers it."""
         return np.unique(self["turn"] * len(self) + self.sessions, return_inverse=True)[1]
+
+    def _mask(self, column: str, value: int) -> NDArray[np.bool_]:
+        """Kept, since a small haystack's table serves many searches. Callers must not change it."""
+        if (mask := self._masks.get((column, value))) is None:
+            mask = self._masks[column, value] = (
+                self[column] & value > 0 if column == "traits" else self[column] == value
+            )
+        return mask
 
     @cached_property
     def _neighbour_rows(self) -> NDArray[np.intp]:

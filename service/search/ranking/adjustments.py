@@ -20,9 +20,9 @@ ECHO_COVERAGE, ECHO_LENGTH = (
     0.75,
     2.5,
 )  # it holds this share of the query's terms, and is at most this many times as long
-COMPARED = 40  # how many of the best are compared with each other
+COMPARED = 30  # how many of the best are compared with each other
 SHARED_BY_COPIES, FEWEST_TERMS_OF_A_COPY = 0.85, 20
-_TERM_BITS = 2048
+_TERM_BITS = 1024
 
 
 def against_echoes(candidates: Candidates, query: Query, keywords: Keywords) -> Scores:
@@ -32,7 +32,7 @@ def against_echoes(candidates: Candidates, query: Query, keywords: Keywords) -> 
         return penalty
     is_brief = table["term_count"] <= ECHO_LENGTH * len(keywords.terms)
     (asking,) = (table.is_in(Voice.USER) & table.has(Trait.QUESTION) & is_brief).nonzero()
-    echoes = asking[(candidates.matches.exact[asking] > 0).mean(axis=1) >= ECHO_COVERAGE]
+    echoes = asking[(candidates.matches.exact[asking] > 0).sum(axis=1) >= ECHO_COVERAGE * len(keywords.terms)]
     if len(echoes):
         is_answer = table.is_in(Voice.ASSISTANT) & ~table.is_of(Genre.REMARK) & ~table.has(Trait.PROMISE)
         unanswered = np.setdiff1d(table.turns[echoes], table.turns[is_answer])
@@ -54,6 +54,8 @@ def against_near_copies(table: PassageTable, best_first: NDArray[np.intp]) -> Sc
     """A plan is proposed, approved and handed on, and a test prints much the same each time. Once is enough."""
     penalty, rows = np.zeros(len(table)), best_first[:COMPARED]
     rows = rows[table["term_count"][rows] >= FEWEST_TERMS_OF_A_COPY]
+    if len(rows) < 2:
+        return penalty
     held = np.zeros((len(rows), _TERM_BITS), bool)
     held[np.arange(len(rows)).repeat(table["term_count"][rows]), table.terms_of(rows) % _TERM_BITS] = True
     bits = np.packbits(held, axis=1).view(np.uint64)

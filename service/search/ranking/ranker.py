@@ -30,6 +30,7 @@ class Ranking:
         self.scores = self.signals @ self.weights
         self.adjustments: dict[str, adjustments.Scores] = {}
         table = candidates.table
+        self._order = table.latest_first[self.fits[table.latest_first]]
         self._adjust("echo", adjustments.against_echoes(candidates, query, keywords))
         self._adjust("later", adjustments.for_the_latest(table, self.scores, self.fits))
         self._adjust("near_copy", adjustments.against_near_copies(table, self.best_first()))
@@ -38,9 +39,9 @@ class Ranking:
 
     def best_first(self) -> NDArray[np.intp]:
         """The rows that fit the query. A tie goes to the later statement."""
-        latest_first = self.candidates.table.latest_first
-        rows = latest_first[self.fits[latest_first]]
-        return rows[np.argsort(-self.scores[rows], kind="stable")]
+        # Only a few rows move between calls, and a list that is nearly in order is sorted much sooner.
+        self._order = self._order[np.argsort(-self.scores[self._order], kind="stable")]
+        return self._order
 
     def _adjust(self, name: str, amounts: adjustments.Scores) -> None:
         self.adjustments[name] = amounts

@@ -19,9 +19,9 @@ from service.passages.store import Passage
 from service.passages.voices import Voice
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
-from service.search.gathering.gatherer import Gatherer, gather_all
+from service.search.gathering.gatherer import Everything, Gatherer
 from service.search.gathering.resident import Resident
-from service.search.haystack.haystack import open_haystack
+from service.search.haystack.haystack import generation_to_search, open_haystack
 from service.search.ranking.ranker import Ranking
 from service.search.understanding.keywords import Keywords
 from service.search.understanding.query import Query
@@ -82,16 +82,18 @@ def test_the_shortlist_finds_what_scoring_every_passage_does(deployment):
     texts = [f"{rng.choice(openings)} {' '.join(each.text.split()[:4])}" for each in rng.sample(passages, QUERIES)]
     agreement = {}
     with Reader(runtime.catalog) as reader:
-        haystack = open_haystack(runtime, reader, CORPUS, shelves)
+        haystack = open_haystack(runtime, reader, generation_to_search(runtime, reader.db, CORPUS), shelves)
         everything = Resident.load(reader.db, haystack)
         for name, filters in FILTERS.items():
             shares = []
             for text in texts:
                 query, vector = Query.parse(text), embed(text)
                 keywords = Keywords.of(query, haystack)
-                shortlist = Gatherer(haystack, query, keywords, filters).gather(reader.db, vector)
+                shortlist = Gatherer(reader.db, haystack, query, keywords, filters).gather(reader.db, vector)
                 assert len(shortlist.table) < len(passages) / 8
-                best = top_ten(gather_all(everything, haystack, keywords, vector, filters), haystack, query, keywords)
+                best = top_ten(
+                    Everything(everything, haystack, keywords, filters).candidates(vector), haystack, query, keywords
+                )
                 shares.append(len(best & top_ten(shortlist, haystack, query, keywords)) / len(best))
             agreement[name] = statistics.mean(shares)
 
