@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from service.catalog import Db, Row
+from service.catalog.parameters import text_array
 from service.foundation.errors import ForbiddenScope, NotFound
 from service.grants import EVERY_PROJECT, Grant, Role
 from service.grants.grant import VISIBLE
@@ -16,6 +17,9 @@ ERASED = "The session was erased, and can't be written to again."
 _ASKED_FOR = f"{VISIBLE} AND (%(projects)s::text[] IS NULL OR shelf.projects && %(projects)s::text[])"
 
 _SHELVES = f"SELECT id, projects, passages, terms FROM shelves shelf WHERE holds = 'sessions' AND {_ASKED_FOR}"
+_SHELVES_UNLESS_MERGED = f"""{_SHELVES}
+    AND NOT EXISTS (SELECT FROM merged_projects WHERE corpus = %(corpus)s AND old_id = ANY(%(projects)s::text[]))
+"""
 
 _FIND_VISIBLE = f"""
 SELECT session.*, shelf.projects FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
@@ -24,6 +28,10 @@ WHERE session.corpus = %(corpus)s AND session.uid = %(uid)s AND session.erased_a
 
 
 def session_shelves(db: Db, grant: Grant, projects: Sequence[str] | None) -> list[Row]:
+    # Every search comes this way, and its projects have seldom been merged. Assuming so saves it a round trip.
+    is_plain = projects and EVERY_PROJECT not in projects and all(map(grant.allows, projects))
+    if is_plain and (shelves := db.rows(_SHELVES_UNLESS_MERGED, projects=text_array(projects or ()), **grant.params)):
+        return shelves
     return db.rows(_SHELVES, **_asked_for(db, grant, projects))
 
 
