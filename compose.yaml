@@ -109,7 +109,7 @@ services:
         backstory migrate
         umask 077
         backstory token create --first --principal admin --corpus team --project '*' \
-          --role read --role write --role approve --role admin >> /data/tokens/first-token
+          --role read --role write --role approve --role admin --role delegate >> /data/tokens/first-token
         echo 'To see the first token: docker compose exec api cat /data/tokens/first-token'
     volumes:
       - tokens:/data/tokens

@@ -3,6 +3,7 @@
 from service.archive import sealing
 from service.erasure.redacting import redact_corpus
 from service.erasure.sessions import erase_project, erase_session
+from service.erasure.users import erase_user
 from service.index import admin
 from service.jobs import sweep
 from service.jobs.queues import Kind, Queue
@@ -17,6 +18,7 @@ from tasks.base import chore, job, swept
 swept(Queue.MAINTENANCE)
 job(Kind.ERASE_SESSION, erase_session)
 job(Kind.ERASE_PROJECT, erase_project)
+job(Kind.ERASE_USER, erase_user)
 job(Kind.REDACT, redact_corpus)
 job(Kind.MERGE_PROJECT, merge_project)
 job(Kind.REQUEST_REBUILD, request_rebuild)

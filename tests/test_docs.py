@@ -60,6 +60,13 @@ def test_the_python_examples_run(run):
     assert "mem_" in printed.splitlines()[-1]
 
 
+def test_the_chat_loop_remembers_each_user_apart(run):
+    printed = run(sys.executable, "-c", "\n".join(examples("docs/applications.md", "python")))
+    found, alices, bobs = printed.split("I was told")
+    assert ["I'm vegetarian." in each for each in (found, alices, bobs)] == [True, True, False]
+    assert "'sessions': 2" in bobs
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_and_links_exist(page):
     text = page.read_text()

@@ -1,6 +1,7 @@
 """The Python client. The types of its answers are in `backstory.client.answers`."""
 
 from backstory.client.administration import Administration
+from backstory.client.applications import Applications
 from backstory.client.drivers import Awaiting, Blocking
 from backstory.client.maintenance import Maintenance
 from backstory.client.memories import Memories
@@ -9,7 +10,7 @@ from backstory.client.sessions import Sessions
 from backstory.client.transfer import Transfer
 
 
-class Methods(Sessions, Memories, Promotions, Maintenance, Administration, Transfer):
+class Methods(Applications, Sessions, Memories, Promotions, Maintenance, Administration, Transfer):
     """All that both clients can do. `steps.py` says how a method is written."""
 
 

@@ -44,7 +44,7 @@ class Administration(Connection):
     @route
     def metrics(self) -> Steps[str]:
         """The corpus's metrics, in Prometheus's text format."""
-        return self.transport.text("/metrics")
+        return self.transport.text("/metrics", self._user_header)
 
     @route
     def jobs(self, *, state: JobState | None = None, limit: int | None = None) -> Steps[list[Job]]:

@@ -1,6 +1,6 @@
 """What the server answers, and the parts of requests that have a shape of their own. Times are ISO 8601, in UTC."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
@@ -18,6 +18,7 @@ Visibility = Literal["project", "private"]
 
 class Grant(TypedDict):
     principal: str
+    user_id: str | None
     corpus: str
     projects: list[str]
     roles: list[str]
@@ -90,6 +91,12 @@ class Ingested(TypedDict):
     durable_through: int
     indexed: bool
     visibility: Visibility
+
+
+class Added(TypedDict):
+    session_uid: str
+    event_ids: list[str]
+    state: Literal["committed", "replayed"]
 
 
 class Project(TypedDict):
@@ -181,6 +188,7 @@ class Hit(Passage):
     context: Context
     citation: Citation
     session: AboutSession
+    metadata: Json | None
     fix: Fix | None
 
 
@@ -266,6 +274,7 @@ class SearchOptions(SessionFilters, total=False):
     context: int | None
     group_sessions: bool | None
     session_uid: str | None
+    metadata: Mapping[str, Any] | None
     exclude_sessions: Sequence[str] | None
     kinds: Sequence[PassageKind] | None
     role: Literal["user", "assistant", "tool"] | None

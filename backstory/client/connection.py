@@ -13,7 +13,8 @@ from backstory.client.answers import Grant, Job, Json
 from backstory.client.routes import Described, route
 from backstory.client.steps import JobRequest, Steps
 from backstory.client.transport import Transport
-from backstory.errors import JobFailed, JobPending, Refused
+from backstory.common.headers import USER_HEADER
+from backstory.errors import BackstoryError, JobFailed, JobPending, Refused
 
 LONGEST_WAIT_SECONDS = 30
 LONGEST_PAUSE_SECONDS = 1.0
@@ -36,7 +37,8 @@ class Connection:
         self.job_timeout = job_timeout
         self._http: Any = self.transport.http
         self._owns_http = True
-        self._known: Json = {}  # what never changes about the token
+        self._user_id: str | None = None
+        self._known: Json = {}  # about the token and its server, and so shared with the clients of its end users
         # The server must give up holding an answer well before we give up waiting for it.
         self._longest_wait = min(LONGEST_WAIT_SECONDS, timeout / 2)
 
@@ -93,8 +95,30 @@ class Connection:
     def _post(self, path: str, /, **body: Any) -> Steps[Any]:
         return self._request("POST", path, given(body))
 
-    def _request(self, method: str, path: str, body: Json | None = None, **options: Any) -> Steps[Any]:
-        return self.transport.request(method, path, body, **options)
+    def _request(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        params: Json | None = None,
+        headers: Json | None = None,
+    ) -> Steps[Any]:
+        if self._user_id and "keeps_users_apart" not in self._known:
+            yield from self._check_that_users_are_kept_apart()
+        headers = {**(headers or {}), **self._user_header}
+        return (yield from self.transport.request(method, path, body, params=params, headers=headers))
+
+    def _check_that_users_are_kept_apart(self) -> Steps[None]:
+        """Behind a proxy that drops the header, or on a server too old to know it, all users would be one."""
+        grant = yield from self.transport.request("GET", "/v2/whoami", headers=self._user_header)
+        if grant.get("user_id") != self._user_id:
+            raise BackstoryError(f"{self.transport.url} ignores the {USER_HEADER} header, so nothing was sent.")
+        self._known.update(keeps_users_apart=True, corpus=grant["corpus"])
+
+    @property
+    def _user_header(self) -> dict[str, str]:
+        return {USER_HEADER: self._user_id} if self._user_id else {}
 
 
 def idempotent(key: str | None = None) -> dict[str, str]:

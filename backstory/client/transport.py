@@ -62,7 +62,8 @@ class Transport:
         """Send a request that is safe to repeat. The body travels as compact, ASCII-escaped JSON."""
         content = None if body is None else _encoded(body)
         try:
-            request = self.http.build_request(method, path, content=content, params=params, headers=headers)
+            in_utf8 = [(name.encode(), value.encode()) for name, value in (headers or {}).items()]
+            request = self.http.build_request(method, path, content=content, params=params, headers=in_utf8)
         except (httpx.InvalidURL, UnicodeError):
             raise Refused("invalid_request", "An id or a filter is too long, or is not text.") from None
         for attempt in range(self._retries):
@@ -76,9 +77,9 @@ class Transport:
             yield FIRST_RETRY_SECONDS * 2**attempt
         return self._answer((yield from self._send(request)))
 
-    def text(self, path: str) -> Steps[str]:
+    def text(self, path: str, headers: Mapping[str, str]) -> Steps[str]:
         """Get what is not JSON, unless it is a refusal."""
-        response = yield from self._send(self.http.build_request("GET", path))
+        response = yield from self._send(self.http.build_request("GET", path, headers=headers))
         return response.text if response.is_success else str(self._answer(response))
 
     def _send(self, request: httpx.Request) -> Steps[httpx.Response]:
@@ -125,4 +126,6 @@ def _jsonable(value: object) -> object:
         return (value.astimezone() if isinstance(value, datetime) else value).isoformat()
     if isinstance(value, Mapping):
         return dict(value)
+    if hasattr(value, "model_dump"):  # a message, or a part of one, from a model provider's SDK
+        return value.model_dump(mode="json", exclude_none=True)
     raise TypeError(f"A {type(value).__name__} can't be sent as JSON.")

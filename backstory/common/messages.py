@@ -21,6 +21,21 @@ NOT_WORDS = re.compile(
 
 
 def records_of(message: dict[str, Any]) -> Iterator[Record]:
+    """Some items of OpenAI's Responses API stand beside the messages, with a `type` and no role."""
+    match "" if "role" in message else message.get("type"):
+        case "function_call" | "custom_tool_call":
+            yield _call(message, message.get("call_id"))
+        case "function_call_output" | "custom_tool_call_output":
+            yield tool_result(_words(message["output"]), message.get("call_id"))
+        case "reasoning":
+            pass
+        case str(kind) if kind.endswith("_call"):  # of a tool that the provider ran itself, such as a web search
+            yield tool_call(kind.removesuffix("_call"), message.get("action"), message.get("id"))
+        case _:
+            yield from _spoken(message)
+
+
+def _spoken(message: dict[str, Any]) -> Iterator[Record]:
     named_role = message["role"].strip()
     # Any other role is somebody's name, as in the minutes of a meeting.
     role = ROLES.get(named_role.lower(), "user")
@@ -35,8 +50,12 @@ def records_of(message: dict[str, Any]) -> Iterator[Record]:
     for record in from_blocks(role, list(map(_as_a_block, content if isinstance(content, list) else [content]))):
         yield record | {"speaker": str(speaker)} if speaker else record
     for call in calls:
-        function = call.get("function", call)
-        yield tool_call(function["name"], function.get("arguments", function.get("args")), call.get("id"))
+        yield _call(call.get("function") or call.get("custom") or call, call.get("id"))
+
+
+def _call(function: dict[str, Any], call_id: Any) -> Record:
+    arguments = next((function[name] for name in ("arguments", "args", "input") if name in function), None)
+    return tool_call(function["name"], arguments, call_id)
 
 
 def _content_in(holder: dict[str, Any]) -> Any:
@@ -45,10 +64,10 @@ def _content_in(holder: dict[str, Any]) -> Any:
 
 def _as_a_block(part: Any) -> Any:
     match part:
-        case {"type": "tool_use"}:
-            return part
-        case {"type": "tool_result"}:
-            return part | {"content": _words(part.get("content"))}
+        case {"type": "tool_use" | "server_tool_use" | "mcp_tool_use"}:
+            return part | {"type": "tool_use"}
+        case {"type": str(kind)} if kind.endswith("tool_result"):
+            return part | {"type": "tool_result", "content": _words(part.get("content"))}
     return _words(part)
 
 
@@ -65,7 +84,9 @@ def _words(content: Any) -> str:
     places = content.keys() & PLACES_FOR_WORDS
     if places and (kind or "text" in places or content.keys() <= {*places, "annotations", "role"}):
         return _words(_content_in(content))
-    return json.dumps(content, ensure_ascii=False)
+    return json.dumps(
+        {name: value for name, value in content.items() if name != "encrypted_content"}, ensure_ascii=False
+    )
 
 
 def time_of(item: dict[str, Any]) -> object:

@@ -53,5 +53,7 @@ class McpApp:
         in_process = httpx.WSGITransport(self._api)
         client = Client("http://localhost", token, retries=1, job_timeout=JOB_SECONDS, http_transport=in_process)
         client.corpus = grant["corpus"]
+        if user_id := grant["user_id"]:
+            client = client.for_user(user_id)
         projects = grant["projects"]
         return Caller(client, lambda: projects[0] if len(projects) == 1 and projects[0] != "*" else None)

@@ -15,6 +15,7 @@ class Asked(Action):
     """Only what a person typed, or a script in a person's place."""
 
     text: str
+    speaker: str = ""  # where the conversation names its people
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,7 +52,7 @@ class ActionReader:
             yield kinds.OpenedPullRequest(sequence=sequence, at=at, url=url[:LONGEST_PATH])
         match record.get("kind"):
             case "user_text" if text := _words(record.get("text")):
-                yield kinds.Asked(sequence=sequence, at=at, text=text)
+                yield kinds.Asked(sequence=sequence, at=at, text=text, speaker=_text(record, "speaker"))
             case "assistant_text" | "turn_complete" if text := _words(record.get("text")):
                 yield kinds.Answered(sequence=sequence, at=at, text=text)
             case "tool_call":

@@ -11,6 +11,7 @@ from werkzeug.routing import PathConverter
 from backstory.common.limits import MAX_BODY_BYTES
 from service import console
 from service.api import (
+    applications,
     health,
     index,
     jobs,
@@ -37,6 +38,7 @@ from service.runtime import Runtime
 BLUEPRINTS = (
     version_two.routes,
     why.routes,
+    applications.routes,
     memories.routes,
     projects.routes,
     transfer.routes,

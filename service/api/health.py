@@ -6,7 +6,9 @@ from service.api.context import grant, runtime
 from service.api.routing import Blueprint
 from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings, visibility
 from service.foundation.content import Json
+from service.grants.end_users import user_id_of
 from service.grants.merged_projects import merged_projects
+from service.oversight.end_user_status import end_user_status
 from service.oversight.status import corpus_status
 from service.sessions.sharing import sharing_choices
 
@@ -26,6 +28,7 @@ StatusSchema = shape(
 Caller = shape(
     "Caller",
     principal=fields.String(),
+    user_id=fields.String(allow_none=True, metadata={"description": "The end user that the request acts as."}),
     corpus=fields.String(),
     projects=strings(),
     roles=strings(),
@@ -47,6 +50,9 @@ def healthz() -> Json:
 @routes.endpoint_for("GET", "/v2/status", role=None, answer=StatusSchema)
 def status() -> Json:
     """What the corpus is waiting for, and what is wrong."""
+    if grant().is_end_user:
+        with runtime().catalog.reading() as db:
+            return end_user_status(db, grant())
     return corpus_status(runtime(), grant())
 
 
@@ -59,6 +65,7 @@ def whoami() -> Json:
     merged = {old_id: new_id for old_id, new_id in heirs.items() if grant().allows(new_id)}
     return {
         **grant().to_json(),
+        "user_id": user_id_of(grant().principal),
         "sharing": sharing,
         "merged_projects": merged,
         "catalog_id": runtime().catalog.identity["id"],

@@ -60,7 +60,7 @@ def job_endpoint(
     def register(accept: View) -> View:
         @wraps(accept)
         def submit(**fields: Any) -> Response:
-            key = _idempotency_key()
+            key = idempotency_key()
             with runtime().catalog.writing() as db:
                 job_id = key and ledger.claim_idempotency_key(db, grant(), key)
                 job_id = job_id or ledger.enqueue(
@@ -88,7 +88,7 @@ def job_endpoint(
     return register
 
 
-def _idempotency_key() -> str | None:
+def idempotency_key() -> str | None:
     try:
         return Identifier(allow_none=True).deserialize(request.headers.get("Idempotency-Key"))
     except ValidationError as error:

@@ -10,6 +10,7 @@ from marshmallow import Schema, ValidationError
 
 from service.api.bodies import read_body
 from service.api.context import tokens
+from service.api.end_users import acting_grant
 from service.api.refusals import VERSION_TWO
 from service.api.schemas.common import NoFields, RefusalSchema
 from service.foundation.content import Json, storable
@@ -83,7 +84,7 @@ def bearer() -> str:
 
 def authenticate() -> Grant:
     if (token := bearer()) and (grant := tokens().find(token)):
-        return grant
+        return acting_grant(grant)
     raise Unauthenticated("Send a known token as `Authorization: Bearer <token>`.")
 
 

@@ -33,8 +33,13 @@ class SessionFolder:
     key: str  # a hash, so that no id can steer a path
 
     @classmethod
-    def of(cls, root: Path, corpus: str, session_uid: str) -> Self:
-        return cls(root, hashlib.sha256(canonical_json([corpus, session_uid]).encode()).hexdigest())
+    def of(cls, root: Path, corpus: str, session_uid: str, namespace: str = "") -> Self:
+        name = [corpus, session_uid, namespace] if namespace else [corpus, session_uid]
+        return cls(root, hashlib.sha256(canonical_json(name).encode()).hexdigest())
+
+    @classmethod
+    def of_session(cls, root: Path, session: Json) -> Self:
+        return cls.of(root, session["corpus"], session["uid"], session["namespace"])
 
     @property
     def path(self) -> Path:

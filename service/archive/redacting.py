@@ -27,7 +27,7 @@ def redact_objects(run: Run, session_id: int) -> Counter[str]:
     listed = {entry["name"]: entry for entry in db.rows(_LISTED, id=session_id)}
     if session["erased_at"] or (run.runtime.settings.objects is None and not listed):
         return Counter()
-    folder, rewritten = SessionFolder.of(require_root(run), run.corpus, session["uid"]), 0
+    folder, rewritten = SessionFolder.of_session(require_root(run), session), 0
     if folder.tombstone.exists():  # The catalog is older than the archive, where the session is erased.
         return Counter()
     try:

@@ -12,6 +12,7 @@ from service.catalog import Catalog, Db, Row
 from service.foundation.content import Json
 from service.foundation.errors import DependencyUnavailable, Refusal
 from service.grants import EVERY_PROJECT, Grant
+from service.grants.end_users import namespace_of
 from service.jobs.ledger import enqueue
 from service.sessions.access import claim_session
 from service.sessions.forgetting import accept_erasure
@@ -21,6 +22,8 @@ from service.sessions.store import lock_session, note_archived, shelve_session
 
 # No shelf has this id, so a session that names it as archived is sealed again, with a header that is up to date.
 NO_SHELF = 0
+
+_KNOWN = "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s AND namespace = %(namespace)s"
 
 
 def restore(catalog: Catalog, root: Path) -> Findings:
@@ -45,7 +48,7 @@ def _keep_erased(db: Db, folder: SessionFolder) -> Counter[str]:
         owner, uid = _owner(folder, identity), identity["session_uid"]
     except (KeyError, TypeError, ValueError):
         raise ArchiveFault("the tombstone is damaged, so a new upload of its session won't be refused") from None
-    session = lock_session(db, owner.corpus, uid) or claim_session(db, owner, uid, identity["projects"])
+    session = lock_session(db, owner, uid) or claim_session(db, owner, uid, identity["projects"])
     if not session["erased_at"]:
         enqueue(db, owner.corpus, accept_erasure(db, owner, uid))
     return Counter(erased=1)
@@ -86,9 +89,7 @@ def _restore_session(db: Db, folder: SessionFolder, findings: Findings) -> Count
     owner, uid = _owner(folder, latest), latest["session_uid"]
     projects = set(latest["projects"])
     # The archive's lock comes before the session's, as it does in sealing.
-    known = db.value(
-        "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s", corpus=owner.corpus, uid=uid
-    )
+    known = db.value(_KNOWN, uid=uid, **owner.params)
     if known and lock_archive(db, known)["erased_at"]:
         return Counter(erased=1)
     private = latest["visibility"] == Visibility.PRIVATE
@@ -113,7 +114,7 @@ def _restore_object(db: Db, session: Row, path: Path) -> int:
         answer = commit_batch(db, session, SealedBatch.from_line(session["uid"], line))
         if answer["state"] == "committed":
             events += len(line["events"]) - len(answer["duplicates"])
-        batch_ids.append(backdate_batch(db, session["corpus"], line["batch_id"], line["received_at"]))
+        batch_ids.append(backdate_batch(db, session, line["batch_id"], line["received_at"]))
     register_object(db, session["id"], path.name, header, batch_ids)
     return events
 
@@ -122,6 +123,7 @@ def _owner(folder: SessionFolder, identity: Json) -> Grant:
     if identity["format"] not in (FIRST_FORMAT, FORMAT):
         raise ArchiveFault("it was written by a newer Backstory")
     # Tombstones are found by the folder's name, so objects under any other name could escape theirs.
-    if SessionFolder.of(folder.root, identity["corpus"], identity["session_uid"]) != folder:
+    namespace = namespace_of(identity["owner"])
+    if SessionFolder.of(folder.root, identity["corpus"], identity["session_uid"], namespace) != folder:
         raise ArchiveFault("it is not under its session's own name")
     return Grant(identity["owner"], identity["corpus"], (EVERY_PROJECT,))

@@ -82,7 +82,7 @@ def erase_objects(run: Run, session_id: int) -> int:
     if run.runtime.settings.objects is None and not listed:
         return 0
     try:
-        removed = SessionFolder.of(require_root(run), run.corpus, session["uid"]).erase(identity_of(session))
+        removed = SessionFolder.of_session(require_root(run), session).erase(identity_of(session))
     except OSError as error:
         raise unwritable(error) from None
     return max(listed, removed)  # an attempt that was killed may have removed them already
@@ -93,7 +93,7 @@ def _seal(db: Db, root: Path, session_id: int) -> int:
     unsealed = db.column(_UNSEALED, id=session_id)
     if session["erased_at"] or (not unsealed and session["archived_shelf_id"] == session["shelf_id"]):
         return 0
-    folder, header = SessionFolder.of(root, session["corpus"], session["uid"]), header_of(session)
+    folder, header = SessionFolder.of_session(root, session), header_of(session)
     starts = range(0, max(len(unsealed), 1), BATCHES_PER_OBJECT)
     for number, start in enumerate(starts, db.value(_LAST_NUMBER, id=session_id) + 1):
         batch_ids = unsealed[start : start + BATCHES_PER_OBJECT]

@@ -23,7 +23,7 @@ def verify(catalog: Catalog, root: Path, *, repair: bool) -> Findings:
     for session_id in session_ids:
         with catalog.writing() as db:
             session = lock_archive(db, session_id)
-            folder = SessionFolder.of(root, session["corpus"], session["uid"])
+            folder = SessionFolder.of_session(root, session)
             strangers.discard(folder)
             if session["erased_at"]:
                 findings.counts["tombstones"] += 1

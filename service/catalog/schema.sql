@@ -32,7 +32,7 @@ CREATE TABLE shelves (
     rules_version integer NOT NULL DEFAULT 0,  -- of the rules that made its memories' passages
     changed_at timestamptz NOT NULL DEFAULT now()  -- when a memory last came, went or changed
 ) WITH (fillfactor = 50);
-CREATE INDEX ON shelves (corpus, holds);
+CREATE INDEX ON shelves (corpus, owner, holds);
 
 ---------------------------------------------------------------------------------------------------- Sessions
 
@@ -40,6 +40,7 @@ CREATE TABLE sessions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     corpus text NOT NULL,
     uid text NOT NULL,
+    namespace text NOT NULL DEFAULT '',  -- its owner, if that is an application's end user
     owner text NOT NULL,
     private boolean NOT NULL DEFAULT false,
     rules_version integer NOT NULL DEFAULT 0,  -- of the rules that made what is derived from it
@@ -56,7 +57,7 @@ CREATE TABLE sessions (
     events bigint NOT NULL DEFAULT 0,
     unflushed_since timestamptz,  -- the latest ingestion, until working memory has been derived from it
     erased_at timestamptz,  -- an erased session's row stays, emptied, so that it can't be uploaded again
-    UNIQUE (corpus, uid)
+    UNIQUE (corpus, uid, namespace)
 );
 CREATE INDEX ON sessions (shelf_id) WHERE erased_at IS NULL;
 CREATE INDEX ON sessions (corpus, started_at, uid) WHERE erased_at IS NULL;
@@ -116,13 +117,14 @@ CREATE TABLE batches (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     corpus text NOT NULL,
     batch_id text NOT NULL,
+    namespace text NOT NULL DEFAULT '',  -- its session's
     source_id integer NOT NULL REFERENCES sources ON DELETE CASCADE,
     digest text NOT NULL,
     sequences bigint[] NOT NULL,  -- the events that this batch was the first to bring
     received_at timestamptz NOT NULL DEFAULT now(),
     chunked boolean NOT NULL DEFAULT false,
     archived boolean NOT NULL DEFAULT false,
-    UNIQUE (corpus, batch_id)
+    UNIQUE (corpus, batch_id, namespace)
 );
 CREATE INDEX ON batches (source_id);
 CREATE INDEX ON batches (source_id) WHERE NOT chunked;

@@ -17,15 +17,15 @@ from service.sessions import forgetting as sessions
 
 def erase_session(run: Run) -> Json:
     subagent_ids = run.payload.get("subagent_ids", [])
-    return {**_erase(run, [run.payload["session_id"], *subagent_ids]), "subagents": len(subagent_ids)}
+    return {**erase_hidden(run, [run.payload["session_id"], *subagent_ids]), "subagents": len(subagent_ids)}
 
 
 def erase_project(run: Run) -> Json:
     session_ids = run.payload["session_ids"]
-    receipt = _erase(run, session_ids)
+    receipt = erase_hidden(run, session_ids)
     only_of = None if Role.ADMIN in run.grant.roles else run.grant.principal
     forgotten = memories.forget_project(run.db, run.corpus, run.payload["project_id"], only_of)
-    return {**_with(receipt, forgotten), "sessions": len(session_ids)}
+    return {**with_counts(receipt, forgotten), "sessions": len(session_ids)}
 
 
 def present_receipt(db: Db, grant: Grant, result: Json) -> Json:
@@ -35,14 +35,14 @@ def present_receipt(db: Db, grant: Grant, result: Json) -> Json:
     return {**counts, "forks": forks} if forks else counts
 
 
-def _erase(run: Run, session_ids: Sequence[int]) -> Json:
+def erase_hidden(run: Run, session_ids: Sequence[int]) -> Json:
     db, corpus = run.db, run.corpus
 
     def commit(counts: Mapping[str, int]) -> None:
-        run.checkpoint(_with(run.progress or {}, counts))
+        run.checkpoint(with_counts(run.progress or {}, counts))
 
-    if run.progress is None:
-        forks = {fork for session_id in session_ids for fork in sessions.fork_ids(db, corpus, session_id)}
+    if run.progress is None and run.job["granted"]:
+        forks = {fork for session_id in session_ids for fork in sessions.fork_ids(db, run.grant, session_id)}
         run.checkpoint({"fork_ids": sorted(forks.difference(session_ids))})
     for session_id in session_ids:
         for removed in sessions.forget_passages(db, corpus, session_id):
@@ -57,5 +57,5 @@ def _erase(run: Run, session_ids: Sequence[int]) -> Json:
     return run.progress or {}
 
 
-def _with(receipt: Json, counts: Mapping[str, int]) -> Json:
+def with_counts(receipt: Json, counts: Mapping[str, int]) -> Json:
     return {**receipt, **{name: receipt.get(name, 0) + count for name, count in counts.items()}}

@@ -1,19 +1,21 @@
 """A grant, and the visibility rule."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
 
 from service.catalog.parameters import text_array
 from service.foundation.errors import ForbiddenScope
+from service.grants.end_users import end_user_principal, namespace_of, user_id_of
 
 EVERY_PROJECT = "*"
 
 # The visibility rule, as a condition on a row of `shelves` named `shelf`; its parameters are `Grant.params`.
-# Everything stored lies on a shelf, so every read goes through here.
+# Everything stored lies on a shelf, so every read goes through here. An end user sees no session but their own.
 VISIBLE = """(shelf.corpus = %(corpus)s AND shelf.owner IN (%(principal)s, '')
+    AND (%(namespace)s = '' OR shelf.owner <> '' OR shelf.holds = 'memories')
     AND ('*' = ANY(%(granted)s::text[]) OR shelf.projects <@ %(granted)s::text[]))"""
 
 
@@ -22,6 +24,7 @@ class Role(StrEnum):
     WRITE = "write"
     APPROVE = "approve"
     ADMIN = "admin"
+    DELEGATE = "delegate"
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,21 @@ class Grant:
 
     @property
     def params(self) -> dict[str, Any]:
-        return {"corpus": self.corpus, "principal": self.principal, "granted": self._projects_literal}
+        caller = {"corpus": self.corpus, "principal": self.principal, "namespace": namespace_of(self.principal)}
+        return {**caller, "granted": self._projects_literal}
 
     @cached_property
     def _projects_literal(self) -> str:
         return text_array(self.projects)
+
+    @property
+    def is_end_user(self) -> bool:
+        return user_id_of(self.principal) is not None
+
+    def for_user(self, user_id: str) -> Self:
+        self.require(Role.DELEGATE, "act for an end user")
+        principal = end_user_principal(self.principal, user_id)
+        return replace(self, principal=principal, roles=self.roles & {Role.READ, Role.WRITE})
 
     def allows(self, project: str) -> bool:
         return EVERY_PROJECT in self.projects or project in self.projects

@@ -15,6 +15,7 @@ from marshmallow import Schema, ValidationError, fields, validate
 from backstory.common.durable import publish
 from service.foundation.settings import PREFIX, SettingsError
 from service.foundation.validation import Identifier, describe_errors
+from service.grants.end_users import JOINT
 from service.grants.grant import Grant, Role
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,9 @@ SHORTEST_PREFIX = 6
 
 
 class GrantSchema(Schema):
-    principal = Identifier(required=True)
+    principal = Identifier(
+        required=True, validate=validate.ContainsNoneOf(JOINT, error=f"Can't hold {JOINT}, which marks an end user.")
+    )
     corpus = Identifier(required=True)
     projects = fields.List(Identifier(), required=True)
     roles = fields.List(fields.String(validate=validate.OneOf(list(Role))), load_default=["read", "write"])

@@ -23,7 +23,8 @@ LOCAL_BATCH_SIZE = 256  # large, since the model's threads stand idle between ba
 
 _SESSION_PAGE = """
 SELECT uid, (SELECT projects FROM shelves WHERE id = shelf_id) AS projects
-FROM sessions WHERE corpus = %(corpus)s AND uid > %(after)s AND erased_at IS NULL ORDER BY uid LIMIT %(limit)s
+FROM sessions WHERE corpus = %(corpus)s AND uid > %(after)s AND namespace = '' AND erased_at IS NULL
+ORDER BY uid LIMIT %(limit)s
 """
 
 _CORPORA_WITH_WORK = f"""

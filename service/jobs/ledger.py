@@ -1,7 +1,7 @@
 """Adding jobs, and reading them back for callers."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +48,7 @@ WHERE id = %(id)s AND parked AND {_VISIBLE} RETURNING kind, bulk
 # Taking the lease away also stops a job that is running from committing.
 _CANCEL = """
 UPDATE jobs SET state = 'failed', parked = false, payload = NULL, lease = NULL, error = %(error)s, finished_at = now()
-WHERE session_id = %(session_id)s AND payload IS NOT NULL
+WHERE payload IS NOT NULL AND
 """
 
 
@@ -116,7 +116,17 @@ def retry_job(db: Db, grant: Grant, job_id: str) -> None:
 
 def cancel_jobs_of_session(db: Db, session_id: int, why: Refusal) -> None:
     """End the jobs that still hold some of a session's content."""
-    db.execute(_CANCEL, session_id=session_id, error=Jsonb({"class": why.error_class, "detail": str(why)}))
+    db.execute(f"{_CANCEL} session_id = %(session_id)s", session_id=session_id, error=_error(why))
+
+
+def cancel_jobs_of(db: Db, grant: Grant, kinds: Iterable[Kind], why: Refusal) -> None:
+    """End a principal's jobs of these kinds that are waiting, running or parked."""
+    condition = "corpus = %(corpus)s AND principal = %(principal)s AND kind = ANY(%(kinds)s::text[])"
+    db.execute(f"{_CANCEL} {condition}", kinds=[kind.value for kind in kinds], error=_error(why), **grant.params)
+
+
+def _error(why: Refusal) -> Jsonb:
+    return Jsonb({"class": why.error_class, "detail": str(why)})
 
 
 def _viewer(grant: Grant) -> dict[str, Any]:

@@ -43,6 +43,7 @@ class Kind(Enum):
     WRITE_MIRROR = "maintenance.write_mirror"
     ERASE_SESSION = "maintenance.erase_session"
     ERASE_PROJECT = "maintenance.erase_project"
+    ERASE_USER = "maintenance.erase_user"
     REDACT = "maintenance.redact"
     MERGE_PROJECT = "maintenance.merge_project"
     REBUILD_SESSION = "maintenance.rebuild_session"

@@ -12,7 +12,13 @@ from service.memories import abstractions, copies, corrections, lineage, store
 from service.memories.entities import entities_of
 from service.memories.reading import require_memory
 from service.memories.sameness import keys_of
-from service.memories.scopes import ensure_scope, lock_every_scope, lock_scope, require_change_allowed
+from service.memories.scopes import (
+    ensure_scope,
+    lock_every_scope,
+    lock_scope,
+    require_change_allowed,
+    require_changeable,
+)
 from service.memories.settling import settle
 from service.memories.store import STRENGTHS, Episode, Ref, Status
 from service.sessions.access import claim_session, refuse_if_erased
@@ -33,6 +39,8 @@ UPDATE memories SET details_from = coalesce(
 def accept_memory(
     db: Db, grant: Grant, episode: Json, *, scope: str, session_id: str | None = None, supersedes: str | None = None
 ) -> Work:
+    if supersedes:
+        require_changeable(grant, require_memory(db, grant, supersedes, "supersedes"))
     require_change_allowed(grant, scope)
     shelf_id = ensure_scope(db, grant, scope)
     if supersedes and require_memory(db, grant, supersedes, "supersedes")["shelf_id"] != shelf_id:
@@ -99,7 +107,7 @@ def _kept_by_correction(old: Row, content: str) -> Json:
 
 
 def accept_update(db: Db, grant: Grant, uid: str, changes: Json) -> Work:
-    require_change_allowed(grant, require_memory(db, grant, uid)["scope"])
+    require_changeable(grant, require_memory(db, grant, uid))
     return Work(Kind.UPDATE_MEMORY, {"uid": uid, **changes})
 
 

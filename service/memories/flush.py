@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from service.catalog import Db
 from service.foundation.content import Json, compact_json
+from service.foundation.errors import ForbiddenScope
 from service.grants import EVERY_PROJECT, Grant
 from service.grants.merged_projects import allowed_projects
 from service.index.generations import ensure_generation
@@ -44,6 +45,10 @@ def accept_flush(
     export_config: Json | None = None,
     visibility: str = Visibility.PROJECT,
 ) -> Work:
+    if grant.is_end_user:
+        if export_config:
+            raise ForbiddenScope("export_config: an end user's flush writes no files.")
+        export_config = {"export_enabled": False}
     (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
     shelf_id = ensure_scope(db, grant, PROJECT + project_id, "project_id")
     now = datetime.now(UTC)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from datetime import datetime
 
 from service.catalog import Db
 from service.memories import lineage, mirror, run_records, working_memory
@@ -16,6 +17,9 @@ SELECT id, owner FROM shelves WHERE corpus = %(corpus)s AND holds = 'memories' A
 """
 
 _ON_SHELVES = "SELECT id FROM memories WHERE shelf_id = ANY(%(shelf_ids)s::int[])"
+
+_ON_OWN_SHELVES = "shelf_id = ANY(ARRAY(SELECT id FROM shelves WHERE corpus = %(corpus)s AND owner = %(owner)s))"
+_OWNED = f"SELECT id FROM memories WHERE {_ON_OWN_SHELVES} AND created_at <= %(before)s"
 
 _STATED_BY = """
 SELECT id, author FROM memories WHERE shelf_id = ANY(%(shelf_ids)s::int[]) AND level = 0 AND (
@@ -85,6 +89,12 @@ def forget_project(db: Db, corpus: str, project_id: str, principal: str | None) 
     receipt["run_records"] += run_records.forget_records(db, shared)
     receipt["working_memories"] = working_memory.forget_in_scopes(db, shelf_ids, principal)
     return receipt
+
+
+def forget_owner(db: Db, corpus: str, owner: str, *, before: datetime) -> Counter[str]:
+    """Remove the memories, from before that time, in every scope that is this principal's alone."""
+    lock_every_scope(db, corpus)
+    return delete_memories(db, corpus, db.column(_OWNED, corpus=corpus, owner=owner, before=before))
 
 
 def _disown(db: Db, ids: Collection[int]) -> None:

@@ -33,7 +33,7 @@ _HISTORY_OF_SUPPORT = _SUPPORT.format(origins=f"{_SOURCES} || {_CORRECTED}")
 
 _FIND = f"""
 SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope,
-       (SELECT uid FROM memories WHERE id = memory.merged_into) AS merged_into
+       shelf.owner AS shelf_owner, (SELECT uid FROM memories WHERE id = memory.merged_into) AS merged_into
 FROM (SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) OFFSET 0) memory
 JOIN shelves shelf ON shelf.id = memory.shelf_id WHERE {VISIBLE}
 """
@@ -146,10 +146,12 @@ def search_memories(
     project_id: str | None = None,
     status: Sequence[str] = LIVE_STATUSES,
     limit: int = 10,
+    only: Sequence[Row] | None = None,
 ) -> Json:
+    """`only` are some of the shelves that `memory_shelves` gives."""
     voices = {Status(name).voice for name in status}
     with Reader(runtime.catalog) as reader:
-        shelves = memory_shelves(reader.db, grant, project_id)
+        shelves = memory_shelves(reader.db, grant, project_id) if only is None else only
         projects = [project_id] if project_id else grant.projects
         search = Search(query, grant.corpus, projects, shelves, Filters(voices=voices), limit)
         hits = run_search(runtime, reader, search)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from service.catalog import Db, Row
+from service.foundation.errors import ForbiddenScope
 from service.grants import Grant, Role
 from service.grants.grant import VISIBLE
 from service.grants.merged_projects import allowed_projects
@@ -12,7 +13,7 @@ USER, ORG = "user", "org"
 PROJECT = "project:"
 
 _SHELVES = f"""
-SELECT id, projects, passages, terms, live_memories FROM shelves shelf
+SELECT id, projects, owner, passages, terms, live_memories FROM shelves shelf
 WHERE holds = 'memories' AND {VISIBLE}
     AND (%(project)s::text IS NULL OR shelf.projects IN ('{{}}', ARRAY[%(project)s::text]))
 """
@@ -29,11 +30,11 @@ def width(scope: str) -> int:
 
 def find_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int | None:
     """The scope's shelf, or None if nothing was ever stored there."""
-    return find_shelf(db, grant.corpus, "memories", *_place(db, grant, scope, field))
+    return find_shelf(db, grant.corpus, "memories", *_place_to_write(db, grant, scope, field))
 
 
 def ensure_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int:
-    return ensure_shelf(db, grant.corpus, "memories", *_place(db, grant, scope, field))
+    return ensure_shelf(db, grant.corpus, "memories", *_place_to_write(db, grant, scope, field))
 
 
 def memory_shelves(db: Db, grant: Grant, project_id: str | None) -> list[Row]:
@@ -50,6 +51,12 @@ def require_change_allowed(grant: Grant, scope: str) -> None:
         grant.require(Role.WRITE, "change memories")
 
 
+def require_changeable(grant: Grant, memory: Row) -> None:
+    if grant.is_end_user and memory["shelf_owner"] != grant.principal:
+        raise ForbiddenScope("An end user can change only their own memories.")
+    require_change_allowed(grant, memory["scope"])
+
+
 def lock_scope(db: Db, corpus: str, shelf_id: int) -> None:
     """Every change to a scope's memories holds this, so that looking for a duplicate and storing are one step."""
     db.lock(f"memories of {corpus}", shared=True)
@@ -59,6 +66,12 @@ def lock_scope(db: Db, corpus: str, shelf_id: int) -> None:
 def lock_every_scope(db: Db, corpus: str) -> None:
     """For deletion, which follows copies from one scope to the next."""
     db.lock(f"memories of {corpus}")
+
+
+def _place_to_write(db: Db, grant: Grant, scope: str, field: str) -> tuple[Sequence[str], str]:
+    """What an end user states in a project is theirs alone, or the next one would read it."""
+    projects, owner = _place(db, grant, scope, field)
+    return projects, grant.principal if projects and grant.is_end_user else owner
 
 
 def _place(db: Db, grant: Grant, scope: str, field: str) -> tuple[Sequence[str], str]:

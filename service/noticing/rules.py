@@ -9,12 +9,14 @@ from enum import StrEnum
 
 from service.actions.kinds import Asked
 from service.noticing import phrasings
+from service.noticing.self_descriptions import self_descriptions
 from service.noticing.sightings import Seen, Sighting, matter_of
 from service.passages.analysis import term_ids
 
 LONGEST_MESSAGE = 2500  # a longer one is a plan, a log or something else that was pasted
 LONGEST_RULE = 300
 MOST_IN_A_MESSAGE = 4
+LONGEST_NAME = 40
 
 
 class Claim(StrEnum):
@@ -42,7 +44,14 @@ _TASK_TERMS = frozenset(
 
 def rules_in(asked: Asked, *, opens_the_session: bool) -> Iterator[Sighting]:
     sentences = _typed_sentences(asked.text)
-    claims = {position: claim for position, sentence in enumerate(sentences) if (claim := _claim(sentence))}
+    claims = {}
+    for position, sentence in enumerate(sentences):
+        yield from (personal := list(_about_themselves(asked, sentence)))
+        claim = _claim(sentence)
+        if personal and not (claim is Claim.LASTING and _says_more(sentence, personal)):
+            sentences[position] = ""  # so that no rule beside it takes it in as context
+        elif claim:
+            claims[position] = claim
     covered = ""
     for position in sorted(claims, key=lambda position: list(Claim).index(claims[position]))[:MOST_IN_A_MESSAGE]:
         claim = claims[position]
@@ -53,11 +62,28 @@ def rules_in(asked: Asked, *, opens_the_session: bool) -> Iterator[Sighting]:
         says_enough = terms - _TASK_TERMS if claim in (Claim.CORRECTION, Claim.CONDITION) else terms
         if says_enough and text not in covered and len(text) <= LONGEST_RULE and "[REDACTED" not in text:
             covered += text
-            rejected = _rejected_terms(text)
-            details = {"text": text, "claim": claim, "terms": sorted(terms), "rejected": rejected}
-            mark = matter_of(asked.at.isoformat(), asked.text) if asked.at else None
-            matter = matter_of(str(sorted(terms)), str(rejected))
-            yield Sighting(Seen.RULE, matter, asked.sequence, asked.sequence, asked.at, mark, details)
+            yield _sighting(asked, text, claim)
+
+
+def _about_themselves(asked: Asked, sentence: str) -> Iterator[Sighting]:
+    """Where a conversation names its people, "I" may be any of them."""
+    whose = asked.speaker and f"{asked.speaker[:LONGEST_NAME]}: "
+    for text, aspect in self_descriptions(sentence):
+        if "[REDACTED" not in text:
+            yield _sighting(asked, whose + text, Claim.LASTING, is_personal=True, aspect=aspect and whose + aspect)
+
+
+def _says_more(sentence: str, personal: list[Sighting]) -> bool:
+    described = {term for each in personal for term in each.details["terms"]}
+    return bool(set(term_ids(sentence)) - _FRAMING_TERMS - described)
+
+
+def _sighting(asked: Asked, text: str, claim: Claim, **more: object) -> Sighting:
+    terms, rejected = sorted(set(term_ids(text)) - _FRAMING_TERMS), _rejected_terms(text)
+    details = {"text": text, "claim": claim, "terms": terms, "rejected": rejected, **more}
+    mark = matter_of(asked.at.isoformat(), asked.text) if asked.at else None
+    matter = matter_of(str(terms), str(rejected))
+    return Sighting(Seen.RULE, matter, asked.sequence, asked.sequence, asked.at, mark, details)
 
 
 def _rejected_terms(text: str) -> list[int]:

@@ -65,8 +65,8 @@ def merge_project(run: Run) -> Json:
     if not (new_id := merged_projects(db, corpus, principal).get(old_id)):  # An admin's merge has overruled it.
         return {"project_id": old_id, **receipt}
     viewer = run.grant if run.job["granted"] else None
-    while uids := sessions.uids_in(db, corpus, principal, old_id, SESSIONS_AT_ONCE):
-        receipt["sessions"] += sessions.move_sessions(db, corpus, uids, old_id, new_id, viewer)
+    while ids := sessions.ids_in(db, corpus, principal, old_id, SESSIONS_AT_ONCE):
+        receipt["sessions"] += sessions.move_sessions(db, ids, old_id, new_id, viewer)
         run.checkpoint(dict(receipt))
     lock_every_scope(db, corpus)
     for shelf in memories.shelves_of(db, corpus, principal, old_id):

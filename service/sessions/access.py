@@ -23,7 +23,8 @@ _SHELVES_UNLESS_MERGED = f"""{_SHELVES}
 
 _FIND_VISIBLE = f"""
 SELECT session.*, shelf.projects FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
-WHERE session.corpus = %(corpus)s AND session.uid = %(uid)s AND session.erased_at IS NULL AND {_ASKED_FOR}
+WHERE session.corpus = %(corpus)s AND session.uid = %(uid)s AND session.namespace = %(namespace)s
+    AND session.erased_at IS NULL AND {_ASKED_FOR}
 """
 
 
@@ -64,8 +65,8 @@ def claim_session(
     private_if_new: bool = False,
 ) -> Row:
     """Lock the session for a write that touches `projects`, creating it for this principal if it is new."""
-    if (session := lock_session(db, grant.corpus, uid)) is None:
-        session = create_session(db, grant.corpus, uid, grant.principal, projects, started_at, private=private_if_new)
+    if (session := lock_session(db, grant, uid)) is None:
+        session = create_session(db, grant, uid, projects, started_at, private=private_if_new or grant.is_end_user)
     if not may_write(grant, session):
         raise ForbiddenScope("The session's id is taken by a session that this token can't write to.")
     if session["erased_at"]:

@@ -4,12 +4,16 @@ Anyone can name any session as a parent, so only a session of the same owner cou
 """
 
 from service.catalog import Db, Row
-from service.sessions.store import lock_session
+from service.grants import Grant
+from service.sessions.store import lock_sessions
 
 _CHILDREN = """
-SELECT uid FROM sessions WHERE corpus = %(corpus)s AND parent_uid = %(uid)s AND owner = %(owner)s ORDER BY id
+SELECT id FROM sessions WHERE corpus = %(corpus)s AND parent_uid = %(uid)s AND owner = %(owner)s ORDER BY id
 """
-_PARENT = "SELECT private, erased_at FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s AND owner = %(owner)s"
+_PARENT = """
+SELECT private, erased_at FROM sessions
+WHERE corpus = %(corpus)s AND uid = %(uid)s AND namespace = %(namespace)s AND owner = %(principal)s
+"""
 
 
 def lock_family(db: Db, session: Row) -> list[Row]:
@@ -17,19 +21,19 @@ def lock_family(db: Db, session: Row) -> list[Row]:
     corpus, family = session["corpus"], {session["uid"]: session}
     unvisited = [session["uid"]]
     while unvisited:
-        _bar_new_children(db, corpus, parent_uid := unvisited.pop())
-        for uid in db.column(_CHILDREN, corpus=corpus, uid=parent_uid, owner=session["owner"]):
-            if uid not in family and (child := lock_session(db, corpus, uid)):
-                family[uid] = child
-                unvisited.append(uid)
+        _bar_new_children(db, corpus, session["owner"], parent_uid := unvisited.pop())
+        for child in lock_sessions(db, db.column(_CHILDREN, corpus=corpus, uid=parent_uid, owner=session["owner"])):
+            if child["uid"] not in family:
+                family[child["uid"]] = child
+                unvisited.append(child["uid"])
     return list(family.values())
 
 
-def parent_to_join(db: Db, corpus: str, uid: str, owner: str) -> Row | None:
+def parent_to_join(db: Db, grant: Grant, uid: str) -> Row | None:
     """The parent that a new subagent names. It can't be unshared or erased unnoticed until this transaction ends."""
-    _bar_new_children(db, corpus, uid, shared=True)
-    return db.row(_PARENT, corpus=corpus, uid=uid, owner=owner)
+    _bar_new_children(db, grant.corpus, grant.principal, uid, shared=True)
+    return db.row(_PARENT, uid=uid, **grant.params)
 
 
-def _bar_new_children(db: Db, corpus: str, uid: str, *, shared: bool = False) -> None:
-    db.lock(f"subagents of {corpus} {uid}", shared=shared)
+def _bar_new_children(db: Db, corpus: str, owner: str, uid: str, *, shared: bool = False) -> None:
+    db.lock(f"subagents of {corpus} {owner} {uid}", shared=shared)

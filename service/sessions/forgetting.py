@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from service.catalog import Db, Row
 from service.foundation.errors import ForbiddenScope, InvalidRequest, NotFound
-from service.grants import Grant
+from service.grants import Grant, Role
 from service.grants.grant import VISIBLE
 from service.grants.merged_projects import allowed_projects
 from service.index.contents import remove_passages
@@ -14,14 +14,19 @@ from service.jobs.queues import Kind
 from service.sessions.access import ERASED, may_erase, require_session
 from service.sessions.chunking import lock_passages, passage_ids
 from service.sessions.families import lock_family
-from service.sessions.store import hide_session, lock_session
+from service.sessions.store import hide_session, lock_session, lock_sessions
 
 PASSAGES_AT_ONCE = 2000
 SAMPLED_MESSAGES = 50
 
 _OF_PROJECT = """
-SELECT uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
-WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND erased_at IS NULL ORDER BY session.id
+SELECT session.id FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND erased_at IS NULL
+    AND (%(is_admin)s OR session.owner = %(principal)s) ORDER BY session.id
+"""
+_OWN_SHELVES = "FROM shelves WHERE corpus = %(corpus)s AND owner = %(principal)s"
+_ON_OWN_SHELVES = f"""
+SELECT id FROM sessions WHERE shelf_id = ANY(ARRAY(SELECT id {_OWN_SHELVES})) AND erased_at IS NULL ORDER BY id
 """
 _SOURCES = "ARRAY(SELECT id FROM sources WHERE session_id = %(id)s)"
 # A fork starts with a copy of its original's messages, times included. Agents don't agree on naming the original, so
@@ -30,7 +35,7 @@ _FORKS = f"""
 SELECT DISTINCT copy.session_id FROM (
     SELECT said_at, fingerprint FROM passages WHERE source_id = ANY({_SOURCES}) ORDER BY place LIMIT {SAMPLED_MESSAGES}
 ) original JOIN passages copy USING (said_at, fingerprint)
-WHERE copy.shelf_id = ANY(ARRAY(SELECT id FROM shelves WHERE corpus = %(corpus)s AND holds = 'sessions'))
+WHERE copy.shelf_id = ANY(ARRAY(SELECT id FROM shelves shelf WHERE holds = 'sessions' AND {VISIBLE}))
     AND copy.session_id <> %(id)s
 """
 _VISIBLE_UIDS = f"""
@@ -40,7 +45,7 @@ WHERE session.id = ANY(%(ids)b::int8[]) AND erased_at IS NULL AND {VISIBLE} ORDE
 
 
 def accept_erasure(db: Db, grant: Grant, session_uid: str) -> Work:
-    session = lock_session(db, grant.corpus, session_uid)
+    session = lock_session(db, grant, session_uid)
     if not (session and may_erase(grant, session)) or session["erased_at"]:
         require_session(db, grant, session_uid)
         raise ForbiddenScope("Only the session's owner or an admin can erase it.")
@@ -53,15 +58,28 @@ def accept_project_erasure(db: Db, grant: Grant, project_id: str) -> Work:
     if allowed_projects(db, grant, [project_id], "project_id") != [project_id]:
         raise InvalidRequest("project_id: it was merged into another project. To erase both, name that one.")
     session_ids: list[int] = []
-    for uid in db.column(_OF_PROJECT, corpus=grant.corpus, project=project_id):
-        if (session := lock_session(db, grant.corpus, uid)) and not session["erased_at"] and may_erase(grant, session):
+    found = db.column(_OF_PROJECT, project=project_id, is_admin=Role.ADMIN in grant.roles, **grant.params)
+    for session in lock_sessions(db, found):
+        if not session["erased_at"] and may_erase(grant, session):
             session_ids += _hide_family(db, session)
     return Work(Kind.ERASE_PROJECT, {"project_id": project_id, "session_ids": session_ids})
 
 
-def fork_ids(db: Db, corpus: str, session_id: int) -> list[int]:
-    """The other sessions that hold a copy of this one's opening. Ask before its passages go."""
-    return db.column(_FORKS, corpus=corpus, id=session_id)
+def require_every_shelf(db: Db, user: Grant) -> None:
+    """A receipt for an end user must mean all of them, so a token that is granted only a part is refused."""
+    if not all(map(user.allows, db.column(f"SELECT DISTINCT unnest(projects) {_OWN_SHELVES}", **user.params))):
+        raise ForbiddenScope("The end user has been in a project outside the token's grant.")
+
+
+def hide_sessions_of(db: Db, user: Grant) -> list[int]:
+    """For an end user, whose sessions are all private. Return their ids."""
+    locked = lock_sessions(db, db.column(_ON_OWN_SHELVES, **user.params))
+    return _hide(db, [session["id"] for session in locked if not session["erased_at"]])
+
+
+def fork_ids(db: Db, grant: Grant, session_id: int) -> list[int]:
+    """The other visible sessions that hold a copy of this one's opening. Ask before its passages go."""
+    return db.column(_FORKS, id=session_id, **grant.params)
 
 
 def visible_uids(db: Db, grant: Grant, session_ids: Sequence[int]) -> list[str]:
@@ -83,7 +101,10 @@ def forget_events(db: Db, session_id: int) -> Counter[str]:
 
 
 def _hide_family(db: Db, session: Row) -> list[int]:
-    ids = [member["id"] for member in lock_family(db, session)]
+    return _hide(db, [member["id"] for member in lock_family(db, session)])
+
+
+def _hide(db: Db, ids: list[int]) -> list[int]:
     for session_id in ids:
         hide_session(db, session_id)
         cancel_jobs_of_session(db, session_id, NotFound(ERASED))

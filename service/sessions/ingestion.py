@@ -38,18 +38,18 @@ _STORED = (
 )
 
 _RECORD_BATCH = """
-INSERT INTO batches (corpus, batch_id, source_id, digest, sequences, chunked, archived)
-VALUES (%(corpus)s, %(batch_id)s, %(source_id)s, %(digest)s, %(sequences)b::int8[], %(empty)s, %(empty)s)
-ON CONFLICT (corpus, batch_id) DO NOTHING RETURNING id
+INSERT INTO batches (corpus, batch_id, namespace, source_id, digest, sequences, chunked, archived)
+VALUES (%(corpus)s, %(batch_id)s, %(namespace)s, %(source_id)s, %(digest)s, %(sequences)b::int8[],
+        %(empty)s, %(empty)s)
+ON CONFLICT (corpus, batch_id, namespace) DO NOTHING RETURNING id
 """
 
-_BACKDATE = """
-UPDATE batches SET received_at = %(received_at)s WHERE corpus = %(corpus)s AND batch_id = %(batch_id)s RETURNING id
-"""
+_IS_THE_BATCH = "corpus = %(corpus)s AND batch_id = %(batch_id)s AND namespace = %(namespace)s"
+_BACKDATE = f"UPDATE batches SET received_at = %(received_at)s WHERE {_IS_THE_BATCH} RETURNING id"
 _COUNT_REDACTIONS = """
 UPDATE sources SET redactions = greatest(redactions, (%(counts)s::json ->> edition)::int8) WHERE session_id = %(id)s
 """
-_EARLIER_BATCH = "SELECT digest, sequences FROM batches WHERE corpus = %(corpus)s AND batch_id = %(batch_id)s"
+_EARLIER_BATCH = f"SELECT digest, sequences FROM batches WHERE {_IS_THE_BATCH}"
 
 # The watermark moves only if the event after it has come, and then as far as the first gap.
 _ADVANCE_SOURCE = """
@@ -101,7 +101,7 @@ def _claim(db: Db, grant: Grant, batch: Batch, *, private: bool, keep_visibility
     projects = allowed_projects(db, grant, named, "events.project_id")
     narrows = private and not keep_visibility
     parent_uid = next(filter(None, (label(event.fields, "parent_session_uid") for event in batch.events)), None)
-    if parent_uid and (parent := parent_to_join(db, grant.corpus, parent_uid, grant.principal)):
+    if parent_uid and (parent := parent_to_join(db, grant, parent_uid)):
         if parent["erased_at"]:
             raise NotFound(ERASED)
         private = parent["private"] or narrows
@@ -118,7 +118,7 @@ def commit_batch(db: Db, session: Row, batch: Batch) -> Json:
     """Into a session that the caller has claimed."""
     source = db.one(_ENSURE_SOURCE, session_id=session["id"], edition=batch.source_generation)
     fresh = _fresh_events(db, source["id"], batch.events)
-    identity = {"corpus": session["corpus"], "batch_id": batch.batch_id}
+    identity = _identity(session, batch.batch_id)
     sequences = [event.sequence for event in fresh]
     row_id = db.value(
         _RECORD_BATCH, **identity, source_id=source["id"], digest=batch.digest, sequences=sequences, empty=not fresh
@@ -139,13 +139,17 @@ def note_batches_archived(db: Db, ids: Sequence[int]) -> None:
     db.execute("UPDATE batches SET archived = true WHERE id = ANY(%(ids)b::int8[]) AND NOT archived", ids=ids)
 
 
-def backdate_batch(db: Db, corpus: str, batch_id: str, received_at: str) -> int:
+def backdate_batch(db: Db, session: Row, batch_id: str, received_at: str) -> int:
     """For a restored batch, whose undated events are dated by its first arrival. Return its row's id."""
-    return int(db.value(_BACKDATE, corpus=corpus, batch_id=batch_id, received_at=received_at))
+    return int(db.value(_BACKDATE, received_at=received_at, **_identity(session, batch_id)))
 
 
 def restore_redaction_counts(db: Db, session_id: int, by_edition: Json) -> None:
     db.execute(_COUNT_REDACTIONS, id=session_id, counts=canonical_json(by_edition))
+
+
+def _identity(session: Row, batch_id: str) -> Json:
+    return {"corpus": session["corpus"], "batch_id": batch_id, "namespace": session["namespace"]}
 
 
 def _fresh_events(db: Db, source_id: int, events: Sequence[Event]) -> list[Event]:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from service.catalog import Db
 from service.grants import Grant
 from service.grants.grant import VISIBLE
-from service.sessions.access import visible_session
-from service.sessions.store import lock_session, shelve_session
+from service.sessions.forgetting import visible_uids
+from service.sessions.store import lock_sessions, shelve_session
 
 _IN_PROJECT = """
 FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
 WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND erased_at IS NULL
 """
-_UIDS = f"SELECT uid {_IN_PROJECT} AND %(principal)s IN ('', session.owner) ORDER BY session.id LIMIT %(limit)s"
+_IDS = f"SELECT session.id {_IN_PROJECT} AND %(principal)s IN ('', session.owner) ORDER BY session.id LIMIT %(limit)s"
 _HAS_OTHERS = f"SELECT EXISTS (SELECT {_IN_PROJECT} AND {VISIBLE} AND session.owner <> %(principal)s)"
 
 # Where someone chose differently for the two, their sessions stay private.
@@ -30,16 +30,16 @@ def has_others(db: Db, grant: Grant, project_id: str) -> bool:
     return bool(db.value(_HAS_OTHERS, project=project_id, **grant.params))
 
 
-def uids_in(db: Db, corpus: str, principal: str, project_id: str, limit: int) -> list[str]:
-    return db.column(_UIDS, corpus=corpus, principal=principal, project=project_id, limit=limit)
+def ids_in(db: Db, corpus: str, principal: str, project_id: str, limit: int) -> list[int]:
+    return db.column(_IDS, corpus=corpus, principal=principal, project=project_id, limit=limit)
 
 
-def move_sessions(db: Db, corpus: str, uids: Sequence[str], old_id: str, new_id: str, viewer: Grant | None) -> int:
+def move_sessions(db: Db, ids: Sequence[int], old_id: str, new_id: str, viewer: Grant | None) -> int:
     """Each stays as private as it is. Return how many of them the viewer can see."""
-    for session in filter(None, (lock_session(db, corpus, uid) for uid in uids)):
+    for session in lock_sessions(db, ids):
         projects = {new_id if project == old_id else project for project in session["projects"]}
         shelve_session(db, session, projects, private=session["private"])
-    return sum(bool(visible_session(db, viewer, uid)) for uid in uids) if viewer else 0
+    return len(visible_uids(db, viewer, ids)) if viewer else 0
 
 
 def move_sharing_choices(db: Db, corpus: str, principal: str, old_id: str, new_id: str) -> None:

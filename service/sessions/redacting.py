@@ -10,7 +10,7 @@ from service.foundation.content import Json, compact_json
 from service.sessions.chunking import lock_passages
 from service.sessions.events import sha256_hex
 from service.sessions.records import label, opening_words
-from service.sessions.store import lock_session
+from service.sessions.store import lock_sessions
 
 _NEXT = """
 SELECT id, uid FROM sessions
@@ -61,8 +61,8 @@ def redact_session(db: Db, corpus: str, session: Row) -> Counter[str]:
     if not events:
         return Counter()
     # Only now, so that uploads to a session with nothing to redact never wait.
-    locked = lock_session(db, corpus, session["uid"])
-    if not locked or locked["erased_at"]:
+    (locked,) = lock_sessions(db, [session["id"]])
+    if locked["erased_at"]:
         return Counter()
     db.execute(_RELABEL, id=session["id"], **_labels(locked, new_titles))
     for source_id, count in secrets.items():

@@ -17,13 +17,17 @@ from service.search.pipeline import Search, run_search
 from service.sessions.access import session_shelves
 from service.sessions.choosing import sessions_where
 from service.sessions.fixes import fixes_for
+from service.sessions.freshness import wait_for_own_messages
+from service.sessions.metadata import METADATA, passages_with
 
 # A session's id, or the start of one, as people copy it from a listing.
 _COULD_BE_AN_ID = re.compile(r"(?=.*\d)[\w:.-]{8,}")
 
 _ABOUT_SESSION = ("title", "owner", "harness", "task_ids", "first_timestamp", "last_timestamp")
 
-_SESSION_IDS = "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[])"
+_SESSION_IDS = """
+SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND namespace = %(namespace)s
+"""
 
 # Each LATERAL has a LIMIT so that it stays a lookup by key, whatever the planner believes about the tables' sizes.
 _HITS = f"""
@@ -39,7 +43,7 @@ LATERAL (
     WHERE session.id = passage.session_id AND session.erased_at IS NULL AND {VISIBLE} LIMIT 1
 ) session,
 LATERAL (
-    SELECT event_id, byte_start, byte_end FROM events
+    SELECT event_id, byte_start, byte_end, {METADATA} AS metadata FROM events
     WHERE (source_id, sequence) = (passage.source_id, passage.sequence) LIMIT 1
 ) event
 """
@@ -85,8 +89,10 @@ def search_sessions(
     automated: bool | None = None,
     exclude_sessions: Sequence[str] = (),
     time_zone: tzinfo = UTC,
+    metadata: Json | None = None,
 ) -> Json:
     with Reader(runtime.catalog) as reader:
+        wait_for_own_messages(reader, grant)
         shelves = session_shelves(reader.db, grant, projects)
         if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
             session_uid, query = named["uid"], named["title"].replace('"', " ")
@@ -97,6 +103,7 @@ def search_sessions(
             voices=[voice for voice in Voice if voice.kind in kinds] if kinds else None,
             sessions=_sessions_to_keep(reader.db, grant, shelves, wanted),
             excluded_sessions=_session_ids(reader.db, grant, exclude_sessions),
+            passages=passages_with(reader.db, shelves, metadata) if metadata else None,
             role=role,
         )
         search = Search(query, grant.corpus, projects or grant.projects, shelves, filters, limit, time_zone)
@@ -125,7 +132,7 @@ def _session_named_by(db: Db, grant: Grant, shelves: Sequence[Row], query: str) 
 
 
 def _session_ids(db: Db, grant: Grant, uids: Sequence[str]) -> list[int]:
-    return db.column(_SESSION_IDS, corpus=grant.corpus, uids=list(uids)) if uids else []
+    return db.column(_SESSION_IDS, uids=list(uids), **grant.params) if uids else []
 
 
 def _read_hits(db: Db, grant: Grant, ids: list[int], context: int) -> dict[int, Row]:
@@ -167,6 +174,7 @@ def _result(corpus: str, hit: Row, fix: Json | None) -> Json:
             "event_ids": [hit["event_id"]],
         },
         "session": {name: hit[name] for name in _ABOUT_SESSION},
+        "metadata": hit["metadata"],
         "fix": fix,
     }
 

@@ -13,10 +13,10 @@ from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.sessions.access import may_write, require_session
 from service.sessions.families import lock_family
-from service.sessions.store import lock_session, shelve_session
+from service.sessions.store import lock_session, lock_sessions, shelve_session
 
 _OWN_SESSIONS = """
-SELECT uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
+SELECT session.id FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
 WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND session.owner = %(principal)s
     AND erased_at IS NULL ORDER BY session.id
 """
@@ -41,7 +41,7 @@ class Visibility(StrEnum):
 
 
 def accept_session_sharing(db: Db, grant: Grant, session_uid: str, visibility: str) -> Work:
-    session = lock_session(db, grant.corpus, session_uid)
+    session = lock_session(db, grant, session_uid)
     if not (session and may_write(grant, session)) or session["erased_at"]:
         require_session(db, grant, session_uid)
         raise ForbiddenScope("Only its owner can share a session, and only its owner or an admin can unshare it.")
@@ -55,8 +55,8 @@ def accept_project_sharing(db: Db, grant: Grant, project_id: str, visibility: st
     (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
     choice = {"corpus": grant.corpus, "principal": grant.principal, "project": project_id}
     db.execute(_CHOOSE, visibility=visibility, **choice)
-    locked = (lock_session(db, grant.corpus, uid) for uid in db.column(_OWN_SESSIONS, **choice))
-    writable = [session for session in locked if session and may_write(grant, session)]
+    locked = lock_sessions(db, db.column(_OWN_SESSIONS, **choice))
+    writable = [session for session in locked if may_write(grant, session)]
     families = {member["id"]: member for session in writable for member in lock_family(db, session)}
     return _change(db, families.values(), visibility)
 

@@ -8,7 +8,7 @@ from service.grants import Grant
 _STANDINGS = """
 SELECT uid,
     CASE WHEN owner <> %(principal)s THEN 'taken' WHEN erased_at IS NULL THEN 'held' ELSE 'erased' END AS standing
-FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[])
+FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND namespace = %(namespace)s
 """
 
 

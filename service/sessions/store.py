@@ -1,10 +1,11 @@
 """The statements that change a session's row. Their callers hold its lock, unless a function says otherwise."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from service.catalog import Db, Row
 from service.foundation.rules import RULES_VERSION
+from service.grants import Grant
 from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
@@ -14,11 +15,14 @@ from service.sessions.records import SOURCE_ORDER, label, opening_words, users_t
 MAX_TASK_IDS = 1000
 IDLE_SESSIONS_AT_ONCE = 200
 
-_LOCK = "SELECT * FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s FOR NO KEY UPDATE"
+_LOCK = """
+SELECT * FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s AND namespace = %(namespace)s FOR NO KEY UPDATE
+"""
+_LOCK_BY_ID = "SELECT * FROM sessions WHERE id = %(id)s FOR NO KEY UPDATE"
 _CREATE = f"""
-INSERT INTO sessions (corpus, uid, owner, private, shelf_id, indexed_shelf_id, started_at, rules_version)
-VALUES (%(corpus)s, %(uid)s, %(owner)s, %(private)s, %(shelf_id)s, %(shelf_id)s, coalesce(%(started_at)s, now()),
-        {RULES_VERSION})
+INSERT INTO sessions (corpus, uid, namespace, owner, private, shelf_id, indexed_shelf_id, started_at, rules_version)
+VALUES (%(corpus)s, %(uid)s, %(namespace)s, %(principal)s, %(private)s, %(shelf_id)s, %(shelf_id)s,
+        coalesce(%(started_at)s, now()), {RULES_VERSION})
 ON CONFLICT DO NOTHING
 """
 _SHELVE = "UPDATE sessions SET shelf_id = %(shelf_id)s, private = %(private)s WHERE id = %(id)s"
@@ -50,21 +54,30 @@ RETURNING id, corpus, owner, parent_uid, (
 """
 
 
-def lock_session(db: Db, corpus: str, uid: str) -> Row | None:
-    """Every write to a session takes this lock first."""
-    if session := db.row(_LOCK, corpus=corpus, uid=uid):
+def lock_session(db: Db, grant: Grant, uid: str) -> Row | None:
+    """The session that the caller means by this id, whoever owns it. Every write to a session takes this lock first."""
+    return _with_projects(db, db.row(_LOCK, uid=uid, **grant.params))
+
+
+def lock_sessions(db: Db, ids: Iterable[int]) -> Iterator[Row]:
+    """The same lock, on each in turn."""
+    return filter(None, (_with_projects(db, db.row(_LOCK_BY_ID, id=session_id)) for session_id in ids))
+
+
+def _with_projects(db: Db, session: Row | None) -> Row | None:
+    if session:
         # In a second statement: the first may have waited for a writer, whose new shelf it would not see.
         session["projects"] = db.value("SELECT projects FROM shelves WHERE id = %(id)s", id=session["shelf_id"])
     return session
 
 
 def create_session(
-    db: Db, corpus: str, uid: str, owner: str, projects: Collection[str], started_at: datetime | None, *, private: bool
+    db: Db, grant: Grant, uid: str, projects: Collection[str], started_at: datetime | None, *, private: bool
 ) -> Row:
     """Return it locked. If another request has just created it, that one's session is returned."""
-    shelf_id = _shelf_for(db, corpus, owner, projects, private)
-    db.execute(_CREATE, corpus=corpus, uid=uid, owner=owner, private=private, shelf_id=shelf_id, started_at=started_at)
-    session = lock_session(db, corpus, uid)
+    shelf_id = _shelf_for(db, grant.corpus, grant.principal, projects, private)
+    db.execute(_CREATE, uid=uid, private=private, shelf_id=shelf_id, started_at=started_at, **grant.params)
+    session = lock_session(db, grant, uid)
     assert session is not None
     return session
 

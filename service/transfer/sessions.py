@@ -78,7 +78,7 @@ def restore_session(
 ) -> Json:
     """It comes before the records. A batch may name only one of the projects, and so would show it to more people."""
     projects, now = allowed_projects(db, grant, project_ids, "project_ids"), datetime.now(UTC)
-    known, choices = lock_session(db, grant.corpus, session_uid), sharing_choices(db, grant)
+    known, choices = lock_session(db, grant, session_uid), sharing_choices(db, grant)
     was_alone = bool(known and projects and not known["projects"])
     is_private = visibility == Visibility.PRIVATE or was_alone
     is_private |= not known and any(choices.get(project) == Visibility.PRIVATE for project in projects)

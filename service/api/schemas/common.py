@@ -9,13 +9,13 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate
 from backstory.common.moments import read_moment
 from service.api.context import runtime
 from service.catalog import LARGEST_INTEGER
-from service.foundation.content import sanitise, storable
+from service.foundation.content import compact_json, sanitise, storable
 from service.foundation.validation import Identifier
 from service.grants import EVERY_PROJECT
 from service.sessions.sharing import Visibility
 
 SCHEMA_VERSION = "2.0"
-MAX_QUERY_CHARS = 2000
+MAX_METADATA_CHARS = 4000
 
 
 class Request(Schema):
@@ -99,6 +99,18 @@ class StoredObject(fields.Dict):
         if not isinstance(value, dict):
             raise ValidationError("Must be an object.")
         return sanitise(value, redact=runtime().settings.redact)[0]
+
+
+class Metadata(fields.Dict):
+    def __init__(self, description: str) -> None:
+        super().__init__(metadata={"description": description})
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValidationError("Must be an object.")
+        if len(compact_json(value)) > MAX_METADATA_CHARS:
+            raise ValidationError(f"Longer than {MAX_METADATA_CHARS} characters, as JSON.")
+        return storable(value)
 
 
 class Moment(fields.DateTime):

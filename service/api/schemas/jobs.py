@@ -8,9 +8,12 @@ from service.foundation.validation import Identifier
 STATES = ("queued", "running", "succeeded", "failed")
 
 
-class JobHeaders(Schema):
+class IdempotencyHeader(Schema):
+    idempotency_key = Identifier("The same key gets the first answer, and does nothing.", data_key="Idempotency-Key")
+
+
+class JobHeaders(IdempotencyHeader):
     prefer = fields.String(data_key="Prefer", metadata={"description": "`wait=N` waits up to N seconds, at most 30."})
-    idempotency_key = Identifier("The same key returns the first job.", data_key="Idempotency-Key")
 
 
 class JobListQuery(Request):

@@ -4,9 +4,9 @@ from typing import Any
 
 from marshmallow import ValidationError, fields, post_load, validate, validates_schema
 
+from backstory.common.limits import MAX_QUERY_CHARS
 from backstory.redaction import PRIVATE_MARK
 from service.api.schemas.common import (
-    MAX_QUERY_CHARS,
     Flag,
     Moment,
     Number,

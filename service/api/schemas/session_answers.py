@@ -70,6 +70,7 @@ _Hit = shape(
     explain=nested(Explanation),
     context=nested(shape("Context", before=many(_Neighbour), after=many(_Neighbour))),
     citation=nested(Citation),
+    metadata=fields.Dict(allow_none=True),
     fix=nested(shape("Fix", text=String(), citation=nested(Citation)), nullable=True),
     session=nested(shape("HitSession", **_ABOUT_SESSION)),
 )

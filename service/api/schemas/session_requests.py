@@ -7,10 +7,11 @@ from typing import Any
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, validate, validates_schema
 
+from backstory.common.limits import MAX_QUERY_CHARS
 from backstory.common.moments import SPELLINGS, read_moment
 from service.api.schemas.common import (
-    MAX_QUERY_CHARS,
     Flag,
+    Metadata,
     Request,
     Text,
     TimeZone,
@@ -113,6 +114,7 @@ class SearchRequest(FilteredRequest):
     session_uid = Identifier()
     kinds = fields.List(one_of("turn", "tool"), validate=validate.Length(1, 10))
     role = one_of("user", "assistant", "tool")
+    metadata = Metadata("Only messages that were added with all of this metadata.")
     exclude_sessions = fields.List(Identifier(), validate=validate.Length(max=1000))
 
 

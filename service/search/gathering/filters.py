@@ -23,6 +23,7 @@ class Filters:
     voices: Collection[Voice] | None = None
     sessions: Collection[int] | None = None  # the ids of the only sessions to search
     excluded_sessions: Collection[int] = ()
+    passages: Collection[int] | None = None  # the ids of the only passages to search
     role: str | None = None  # as in `Voice.role`
     periods: Collection[Period] = ()  # if there are any, a passage must have been said in one of them
 
@@ -40,6 +41,8 @@ class Filters:
             admitted &= _spoken_in(self.voices, passages)
         if self.sessions is not None:
             admitted &= self._is_kept.take(passages["session"], mode="clip")
+        if self.passages is not None:
+            admitted &= np.isin(passages["id"], list(self.passages))
         if self.excluded_sessions:
             admitted &= ~self._is_excluded.take(passages["session"], mode="clip")
         return admitted

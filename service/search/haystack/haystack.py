@@ -76,6 +76,7 @@ def open_haystack(runtime: Runtime, reader: Reader, generation: Generation | Non
     """Bring the shelves' sketches up to date, so that the search sees all that was indexed before it began."""
     shelves = sorted((shelf for shelf in shelves if shelf["passages"]), key=lambda shelf: shelf["id"])
     shelf_ids, cache = [shelf["id"] for shelf in shelves], sketch_cache(runtime)
+    cache.note_search(shelf_ids, sum(shelf["passages"] for shelf in shelves))
     sketches = cache.current(reader.db, shelf_ids, generation)
     if outdated := [shelf_id for shelf_id in shelf_ids if shelf_id not in sketches]:
         with reader.waiting():

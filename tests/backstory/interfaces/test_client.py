@@ -119,6 +119,9 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert client.rebuild_index() == {}
     assert client.erase_session("s1")["events"] == 2
     assert client.erase_project("shop")["sessions"] == 0
+    typed(client.for_user("al").add("Hello."), answers.Added)
+    assert "Hello." in client.for_user("al").context("hello there")
+    assert client.erase_user("al")["events"] == 1
 
     sent = "\n".join(f"{request.method} {request.url.raw_path.decode().partition('?')[0]}" for request in wire.requests)
     unused = {

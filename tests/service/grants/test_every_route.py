@@ -14,6 +14,7 @@ import pytest
 
 from backstory.mcp import tools
 from service.api.app import create_app
+from service.api.end_users import OPEN_VIEWS
 from service.foundation.settings import Settings
 from service.runtime import Runtime
 from tests.support.answers import flush, refusal
@@ -27,7 +28,7 @@ RULES = {
 }
 GUARDED = sorted(RULES.keys() - PUBLIC)
 # The stated exceptions: a session's id that is taken, and the counts of waiting work.
-MAY_DIFFER = {"ingest", "restore_session", "standings", "flush", "status", "metrics"}
+MAY_DIFFER = {"ingest", "add_messages", "restore_session", "standings", "flush", "status", "metrics"}
 OF_THE_CORPUS = {"get_job", "list_jobs", "retry_job"}  # for an admin
 SIGNING_IN = {"make_sign_in_link", "sign_in"}
 INCIDENTAL = re.compile(r"code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
@@ -45,6 +46,7 @@ def hide_things(owner, project):
     job = owner.http.post("/v2/memories", json=body, headers={"Prefer": "wait=30"}).json()
     uid = job["result"]["uid"]
     proposal = {"from_scope": scope, "to_scope": "org", "items": [{"uid": uid}]}
+    is_end_user = "Backstory-User" in owner.http.headers
     things = SimpleNamespace(
         project=project or "any",
         scope=scope,
@@ -60,9 +62,10 @@ def hide_things(owner, project):
             "session_uid": "s1",
             "uid": uid,
             "job_id": job["job_id"],
-            "promotion_id": owner.job("POST", "/v2/promotions", **proposal)["promotion_id"],
-            "run_id": owner.job("POST", "/v2/maintenance", scope=scope)["run_id"],
+            "promotion_id": "x" if is_end_user else owner.job("POST", "/v2/promotions", **proposal)["promotion_id"],
+            "run_id": "x" if is_end_user else owner.job("POST", "/v2/maintenance", scope=scope)["run_id"],
             "name": "absent",
+            "user_id": "alice",
             "project_id": project or "any",
         },
     )
@@ -77,6 +80,8 @@ def bodies(things):
     memory = {"uid": things.ids["uid"], "scope": things.scope, "content": "Restored.", "status": "stale", **times}
     return {
         "ingest": {"batch_id": "b9", "session_uid": "s1", "source_generation": "g1", "events": [event]},
+        "add_messages": {"messages": [{"role": "user", "content": "Hello."}], "session_id": "s1"},
+        "context": {"query": "canary ibis"},
         "standings": {"session_uids": ["s1"]},
         "restore_session": {"session_uid": "s1", "project_ids": [things.project], "visibility": "project"},
         "restore_memories": {"memories": [memory]},
@@ -190,3 +195,37 @@ def test_hidden_things_change_no_answer(api, corpus, project, outsider):
             assert (view, answer) == (view, answer_alone)
     assert told(call_tool(beside, tools.remember, things)) == told(call_tool(alone, tools.remember, things))
     assert [told(call(owner, view, things)) for view in ("session_get", "get_memory", "get_promotion")] == before
+
+
+def as_user(caller, user_id):
+    caller.http.headers["Backstory-User"] = user_id
+    return caller
+
+
+@pytest.mark.parametrize(
+    ("project", "principal", "user_id"),
+    [("vault", "chat", "bob"), (None, "chat", "bob"), ("vault", "other", "alice"), ("vault", "chat", None)],
+    ids=["another user", "another user, in no project", "another application's user", "the token itself"],
+)
+def test_an_end_users_things_change_no_answer_and_take_no_id(api, corpus, project, principal, user_id):
+    owner = as_user(api("chat"), "alice")
+    things = hide_things(owner, project)
+    roles = ALL_ROLES if user_id else ["read", "write"]
+    beside, alone = (api(principal, roles=roles, corpus=name) for name in (corpus, f"{corpus}-empty"))
+    for caller in (beside, alone):
+        (as_user(caller, user_id) if user_id else caller).ingest("own", ["an ibis of my own"], "open")
+        caller.settle()
+    before = [told(call(owner, view, things)) for view in ("session_get", "get_memory", "search", "context")]
+    for tool in tools.READING:
+        assert told(call_tool(beside, tool, things)) == told(call_tool(alone, tool, things))
+    assert SECRET in call_tool(owner, tools.search_sessions, things).text
+    for view in sorted(GUARDED, key=lambda view: view in MAY_DIFFER):
+        answer, answer_alone = (told(call(caller, view, things)) for caller in (beside, alone))
+        assert SECRET not in answer[1]
+        if user_id or view != "status":
+            assert (view, answer) == (view, answer_alone)
+        if user_id and view not in OPEN_VIEWS | {"sign_in"}:
+            assert (view, "An end user can't do this" in answer[1]) == (view, True)
+        for caller in (beside, alone):
+            caller.settle()
+    assert [told(call(owner, view, things)) for view in ("session_get", "get_memory", "search", "context")] == before

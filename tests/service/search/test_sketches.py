@@ -158,6 +158,8 @@ def test_a_sketch_that_slept_past_the_log_is_loaded_afresh(library, deployment):
 def test_past_the_budget_only_what_is_being_searched_stays(library):
     cache, searched = SketchCache(library.catalog, budget_in_bytes=1), library.shelves[:1]
     with library.catalog.reading() as db:
+        cache.note_search(searched, passages=10_000)
+        cache.note_search(library.shelves[1:], passages=100)
         assert cache.current(db, searched, library.generation) == {}
         for shelf in library.shelves:
             library.add(shelf, ["heron"])

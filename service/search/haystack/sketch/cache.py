@@ -1,17 +1,18 @@
 """The shelves' sketches that this process holds, within a budget of memory."""
 
 import logging
-import math
 import threading
 import time
-from collections import defaultdict
+from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from service.catalog import Catalog, Db
 from service.foundation.errors import DependencyUnavailable
 from service.foundation.process_local import ProcessLocal
 from service.foundation.settings import PREFIX
+from service.grants.end_users import JOINT
 from service.index.generations import Generation, active_generation
 from service.runtime import Runtime
 from service.search.haystack.sketch.bundle import WORTH_BUNDLING, Bundle, small_ones
@@ -24,7 +25,9 @@ log = logging.getLogger(__name__)
 WARM_FROM_PASSAGES = 5000  # a smaller corpus loads so quickly that its first search can wait for it
 WARM_EVERY_SECONDS = 10
 IMPORTING_FROM_CHANGES = 200
-IN_USE_SECONDS = 60  # a shelf counts as in use for this long after a search
+IN_USE_SECONDS = 60  # a shelf counts as in use for this long after a search of many passages
+MANY_PASSAGES = 2500  # fewer load in a moment
+OVERHEAD_BYTES = 10_000  # of a sketch's Python objects, which tell where shelves are small and many
 LOADS_AT_ONCE = 3  # each holds one of the process's few connections
 USUAL_BYTES_PER_PASSAGE = 400
 BUNDLES_SHARE = 0.2  # bundles may take this much again on top of the budget
@@ -32,6 +35,7 @@ BUNDLES_SHARE = 0.2  # bundles may take this much again on top of the budget
 # During an import, each load would be outdated at once. A search that comes meanwhile loads what it needs.
 _WORTH_WARMING = f"""
 SELECT corpus, array_agg(id) AS ids, array_agg(passages) AS passages FROM shelves WHERE passages > 0
+    AND strpos(owner, '{JOINT}') = 0  -- an application's end users are many, and each one is small
     AND id NOT IN (
         SELECT shelf_id FROM shelf_changes WHERE logged_at > now() - interval '3 seconds'
         GROUP BY 1 HAVING sum(cardinality(passage_ids)) >= {IMPORTING_FROM_CHANGES}
@@ -43,28 +47,37 @@ GROUP BY corpus HAVING sum(passages) >= {WARM_FROM_PASSAGES}
 class SketchCache:
     def __init__(self, catalog: Catalog, budget_in_bytes: int) -> None:
         self._catalog, self._budget = catalog, budget_in_bytes
-        self._held: dict[int, ShelfSketch] = {}  # by shelf
-        self._searched_at: defaultdict[int, float] = defaultdict(lambda: -math.inf)
         self._bundles: dict[tuple[int, ...], Bundle] = {}  # by a search's shelves, the least recently used first
+        self._held: OrderedDict[int, ShelfSketch] = OrderedDict()  # by shelf, the least recently searched first
+        self._in_use_until: dict[int, float] = {}
         self._size = 0
         self._lock = threading.Lock()
-        self._loading: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._loading: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary()
         self._loads = threading.Semaphore(LOADS_AT_ONCE)
 
     def current(self, db: Db, shelf_ids: Sequence[int], generation: Generation | None) -> dict[int, ShelfSketch]:
         """The sketches of these shelves that are held and up to date, by shelf. The rest need a `refresh`."""
-        self._searched_at.update(dict.fromkeys(shelf_ids, time.monotonic()))
+        with self._lock:
+            for shelf_id in self._held.keys() & shelf_ids:
+                self._held.move_to_end(shelf_id)
         return self._unchanged(db, shelf_ids, generation)
+
+    def note_search(self, shelf_ids: Sequence[int], passages: int) -> None:
+        if passages > MANY_PASSAGES:
+            self._in_use_until.update(dict.fromkeys(shelf_ids, time.monotonic() + IN_USE_SECONDS))
 
     def refresh(self, shelf_id: int, generation: Generation | None) -> ShelfSketch:
         """The caller must hold no connection: this may wait for seconds while another thread loads the same shelf."""
-        with self._loading[shelf_id], self._loads, self._catalog.reading() as db:
+        with self._lock:
+            loading = self._loading.setdefault(shelf_id, threading.Lock())
+        with loading, self._loads, self._catalog.reading() as db:
             if sketch := self._unchanged(db, [shelf_id], generation).get(shelf_id):
                 return sketch
             sketch = ShelfSketch.load(db, shelf_id, generation, self._held.get(shelf_id))
             with self._lock:
                 replaced = self._held.get(shelf_id)
-                self._size += sketch.size_in_bytes - (replaced.size_in_bytes if replaced else 0)
+                self._size += sketch.size_in_bytes
+                self._size += -replaced.size_in_bytes if replaced else OVERHEAD_BYTES
                 self._held[shelf_id] = sketch
         self._make_room()
         return sketch
@@ -126,11 +139,16 @@ class SketchCache:
         if self._size <= self._budget:
             return
         with self._lock:
-            in_use_since = time.monotonic() - IN_USE_SECONDS
-            for shelf_id in sorted(self._held, key=self._searched_at.__getitem__):
-                if self._size <= self._budget or self._searched_at[shelf_id] > in_use_since:
+            now, going = time.monotonic(), []
+            for shelf_id, sketch in self._held.items():
+                if self._size <= self._budget:
                     break
-                self._size -= self._held.pop(shelf_id).size_in_bytes
+                if self._in_use_until.get(shelf_id, now) <= now:
+                    going.append(shelf_id)
+                    self._size -= sketch.size_in_bytes + OVERHEAD_BYTES
+            for shelf_id in going:
+                del self._held[shelf_id]
+                self._in_use_until.pop(shelf_id, None)
 
 
 def sketch_cache(runtime: Runtime) -> SketchCache:

@@ -1,0 +1,46 @@
+"""The `Backstory-User` header, by which a request acts as one of an application's end users."""
+
+from flask import request
+from marshmallow import ValidationError
+
+from backstory.common.headers import USER_HEADER
+from service.foundation.errors import ForbiddenScope, InvalidRequest
+from service.foundation.validation import Identifier
+from service.grants import Grant
+
+# A route is closed to end users until it is named here. Those that are left out would share something, decide
+# something for others, or hand out the token.
+OPEN_VIEWS = frozenset(
+    {
+        *("add_messages", "context", "ingest", "standings", "flush", "erase_session", "erase_project"),
+        *("search", "session_search", "session_list", "session_get", "session_records", "unknown_tool", "why"),
+        *(
+            "remember",
+            "list_memories",
+            "search_memories",
+            "get_memory",
+            "update_memory",
+            "delete_memory",
+            "brief",
+            "hint",
+        ),
+        *("list_projects", "get_overview", "get_activity", "export_sessions", "export_memories"),
+        *("whoami", "status", "get_job", "list_jobs", "mcp"),
+    }
+)
+
+
+def acting_grant(token_grant: Grant) -> Grant:
+    """A header that is there but blank is refused: an application that lost its user's id must not act as itself."""
+    if (header := request.headers.get(USER_HEADER)) is None:
+        return token_grant
+    try:
+        # WSGI hands a header over as if its bytes were Latin-1.
+        grant = token_grant.for_user(Identifier().deserialize(header.encode("latin-1").decode()))
+    except UnicodeError:
+        raise InvalidRequest(f"{USER_HEADER}: Must be UTF-8.") from None
+    except ValidationError as error:
+        raise InvalidRequest(f"{USER_HEADER}: {error.messages[0]}") from None
+    if str(request.endpoint).rpartition(".")[2] not in OPEN_VIEWS:
+        raise ForbiddenScope(f"An end user can't do this. Send it without {USER_HEADER}, as the token itself.")
+    return grant
