@@ -7,6 +7,7 @@ import pwd
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -116,3 +117,12 @@ def release_free_memory() -> None:
     """Hand freed pages back before forking. Each child would otherwise copy them as it reused them."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
         trim(0)
+
+
+def lower_priority(niceness: int) -> None:
+    """For this process and those that it starts."""
+    os.nice(niceness)
+    # Linux may divide the processor among sessions first, and then a niceness counts only within its own session.
+    if os.getsid(0) == os.getpid():
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(niceness))

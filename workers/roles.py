@@ -19,7 +19,7 @@ from service.foundation.settings import Settings
 from service.jobs.queues import Queue
 from service.runtime import Runtime
 from workers.gateway import serve
-from workers.processes import share_heaps
+from workers.processes import lower_priority, share_heaps
 from workers.spawning import afresh, must_spawn
 from workers.supervisor import Child, Supervisor
 
@@ -32,7 +32,7 @@ CONCURRENCY = {
     Queue.MAINTENANCE: 2,  # a long pass mustn't hold up an erasure
 }
 # The model would take half the processor from an import, whose words can be searched before its vectors are made.
-EMBEDDING_NICENESS = 5
+EMBEDDING_NICENESS = 7
 HEARTBEAT_SECS = 5
 WORKER_GRACE_SECS = 25  # within the 30 s that container platforms allow
 API_MODULES = ("workers.web_app",)
@@ -131,7 +131,7 @@ def _run_worker_pool(celery: Celery, queue: Queue, concurrency: int, heartbeat: 
     if heartbeat:
         signals.heartbeat_sent.connect(partial(_touch, heartbeat), weak=False)
     if queue is Queue.EMBEDDING:
-        os.nice(EMBEDDING_NICENESS)
+        lower_priority(EMBEDDING_NICENESS)
     worker = celery.Worker(
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue.value],
