@@ -15,7 +15,8 @@ from service.search.understanding.query import Query
 Scores = NDArray[np.float64]
 
 NEAR_TIE = 0.5  # about 4% of a good hit's score
-ECHO_PENALTY, COPY_PENALTY, SAME_SESSION_PENALTY = 12, 3, 3
+ECHO_PENALTY, COPY_PENALTY = 12, 3
+SPREAD_OF_A_DAY, SPREAD_OF_A_COURSE = 3, 0.6  # the penalty for each better passage of the same session
 ECHO_COVERAGE, ECHO_LENGTH = (
     0.75,
     2.5,
@@ -65,9 +66,9 @@ def against_near_copies(table: PassageTable, best_first: NDArray[np.intp]) -> Sc
     return penalty
 
 
-def against_repeated_sessions(table: PassageTable, best_first: NDArray[np.intp]) -> Scores:
-    """For an account of a day, something from each of its sessions says more than much from one."""
+def against_repeated_sessions(table: PassageTable, best_first: NDArray[np.intp], spread: float) -> Scores:
+    """For an account of a day, or of how something went, a little from each session says more than much from one."""
     penalty, by_session = np.zeros(len(table)), best_first[np.argsort(table.sessions[best_first], kind="stable")]
     sessions = table.sessions[by_session]
-    penalty[by_session] = -SAME_SESSION_PENALTY * (np.arange(len(sessions)) - sessions.searchsorted(sessions))
+    penalty[by_session] = -spread * (np.arange(len(sessions)) - sessions.searchsorted(sessions))
     return penalty

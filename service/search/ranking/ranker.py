@@ -9,6 +9,7 @@ from service.search.ranking import adjustments
 from service.search.ranking.relevance import fitting
 from service.search.ranking.signals import read_signals
 from service.search.scoring.weights import WEIGHTS
+from service.search.understanding.cues import Cue
 from service.search.understanding.keywords import Keywords
 from service.search.understanding.query import Query
 
@@ -34,8 +35,9 @@ class Ranking:
         self._adjust("echo", adjustments.against_echoes(candidates, query, keywords))
         self._adjust("later", adjustments.for_the_latest(table, self.scores, self.fits))
         self._adjust("near_copy", adjustments.against_near_copies(table, self.best_first()))
-        if query.is_only_about_time:
-            self._adjust("same_session", adjustments.against_repeated_sessions(table, self.best_first()))
+        if query.is_only_about_time or Cue.COURSE in query.cues:
+            spread = adjustments.SPREAD_OF_A_DAY if query.is_only_about_time else adjustments.SPREAD_OF_A_COURSE
+            self._adjust("same_session", adjustments.against_repeated_sessions(table, self.best_first(), spread))
 
     def best_first(self) -> NDArray[np.intp]:
         """The rows that fit the query. A tie goes to the later statement."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from service.passages.traits import Trait
 from service.search.gathering.candidates import Candidates
 from service.search.haystack.table import PassageTable
 from service.search.scoring.columns import Column, Signals, best_in_group, share_of_best
@@ -30,7 +31,7 @@ def read_signals(candidates: Candidates, query: Query, keywords: Keywords) -> Si
         # Words and meaning partly say the same, so this takes back what they would count twice.
         "overlap": words * meaning,
         "coverage": share_of_best(np.minimum(matches.loose, 1) @ keywords.weights),
-        "every_word": np.asarray((matches.exact > 0).all(axis=1) & query.is_a_lookup),
+        "every_word": np.asarray((matches.exact > 0).all(axis=1) & ~table.has(Trait.SCRIPTED) & query.is_a_lookup),
         "keywords": share_of_best(_with_neighbours(table, matches.loose) @ keywords.weights),
         "nearby_meaning": _with_neighbours(table, meaning[:, None])[:, 0],
         "turn": best_in_group(table.turns, match),

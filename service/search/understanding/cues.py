@@ -13,6 +13,7 @@ class Cue(Enum):
         r"|I (?:\w+ed|said|told|gave)|my (?:instruction|rule|preference)s?"
     )
     SUMMARY = r"summary|summari[sz]e|overview|recap"
+    COURSE = r"in order|the order in which|throughout|timeline|over time|across (?:\w+ ){0,2}(?:sessions|conversations)"
     ADVICE = r"should|could|can|would|how do I|suggest|recommend"
     TIME = r"when|how long|(?:what|which) (?:year|month|day|date)|how many (?:days|weeks|months|years)"
     NAME = r"where|who|which"

@@ -49,6 +49,7 @@ def test_a_persons_session_outranks_scripted_ones_which_can_be_asked_for(api):
         ana.ingest(f"observer{number}", [observed, reply(f"Looking into duplicate webhooks, step {number}")])
     ana.settle()
     assert set(previews(ana.search("why do webhooks arrive twice"))[:2]) == {QUESTION, ANSWER}
+    assert ana.search("duplicate webhooks")["results"][0]["session_uid"] == "mine"
     assert "mine" not in {hit["session_uid"] for hit in ana.search("webhooks", automated=True)["results"]}
 
 
