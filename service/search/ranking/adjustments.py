@@ -21,6 +21,7 @@ ECHO_COVERAGE, ECHO_LENGTH = (
     0.75,
     2.5,
 )  # it holds this share of the query's terms, and is at most this many times as long
+ON_THE_SUBJECT, LEAD_OVER_SCRIPTS = 0.45, 3  # a cosine, and a score
 COMPARED = 30  # how many of the best are compared with each other
 SHARED_BY_COPIES, FEWEST_TERMS_OF_A_COPY = 0.85, 20
 _TERM_BITS = 1024
@@ -39,6 +40,17 @@ def against_echoes(candidates: Candidates, query: Query, keywords: Keywords) -> 
         unanswered = np.setdiff1d(table.turns[echoes], table.turns[is_answer])
         penalty[np.isin(table.turns, unanswered) & ~table.is_tool] = -ECHO_PENALTY
     return penalty
+
+
+def against_scripts(candidates: Candidates, scores: Scores, fits: NDArray[np.bool_]) -> Scores:
+    """Where a person's session is on the subject, it comes first, however well a script's repeats the query's words."""
+    scripted = candidates.table.has(Trait.SCRIPTED)
+    if not scripted.any():
+        return np.zeros(len(scores))
+    is_near = (candidates.nearness.cosine >= ON_THE_SUBJECT) & candidates.matches.exact.any(axis=1)
+    if not (rivals := fits & ~scripted & is_near).any():
+        return np.zeros(len(scores))
+    return scripted * min(float(scores[rivals].max() - LEAD_OVER_SCRIPTS - scores[scripted].max()), 0.0)
 
 
 def for_the_latest(table: PassageTable, scores: Scores, fits: NDArray[np.bool_]) -> Scores:

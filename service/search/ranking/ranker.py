@@ -33,6 +33,7 @@ class Ranking:
         table = candidates.table
         self._order = table.latest_first[self.fits[table.latest_first]]
         self._adjust("echo", adjustments.against_echoes(candidates, query, keywords))
+        self._adjust("displaced", adjustments.against_scripts(candidates, self.scores, self.fits))
         self._adjust("later", adjustments.for_the_latest(table, self.scores, self.fits))
         self._adjust("near_copy", adjustments.against_near_copies(table, self.best_first()))
         if query.is_only_about_time or Cue.COURSE in query.cues:
