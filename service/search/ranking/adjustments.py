@@ -50,7 +50,7 @@ def against_scripts(candidates: Candidates, scores: Scores, fits: NDArray[np.boo
     is_near = (candidates.nearness.cosine >= ON_THE_SUBJECT) & candidates.matches.exact.any(axis=1)
     if not (rivals := fits & ~scripted & is_near).any():
         return np.zeros(len(scores))
-    return scripted * min(float(scores[rivals].max() - LEAD_OVER_SCRIPTS - scores[scripted].max()), 0.0)
+    return np.where(scripted, min(scores[rivals].max() - LEAD_OVER_SCRIPTS - scores[scripted].max(), 0), 0.0)
 
 
 def for_the_latest(table: PassageTable, scores: Scores, fits: NDArray[np.bool_]) -> Scores:
