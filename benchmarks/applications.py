@@ -5,6 +5,7 @@ shelves, sessions, passages and vectors of its own, which spares embedding a mil
 """
 
 import random
+import statistics
 import time
 
 import click
@@ -83,9 +84,12 @@ def measure(stack: Stack, app: Client, user_ids: list[str]) -> None:
     rng = random.Random(2)
     unasked = [app.for_user(user_id) for user_id in rng.sample(user_ids, len(user_ids))]
 
+    hits: list[int] = []
+
     def search(user: Client) -> None:
         found = user.search(sentence(rng, 6))
-        assert found["mode"] == "hybrid" and found["results"], found
+        assert found["mode"] == "hybrid", found
+        hits.append(len(found["results"]))
 
     def timed(name: str, times: list[float], target: float | None = None) -> None:
         report(f"{name}, p50", percentile(times, 50), "ms")
@@ -100,6 +104,7 @@ def measure(stack: Stack, app: Client, user_ids: list[str]) -> None:
         times += milliseconds(search, [unasked.pop() for _ in range(share)])
         report(f"API process after {part * share:,} users, with {SEARCH_MEMORY_MB} MB set", api_megabytes(stack), "MB")
     timed("a user not asked about before: search", times, 25)
+    report("hits for a search, mean", statistics.mean(hits), at_least=5)
     few = [unasked.pop() for _ in range(min(share, 300))]
     timed("a user not asked about before: context", milliseconds(lambda user: user.context(sentence(rng, 6)), few))
     timed("search by metadata", milliseconds(lambda user: user.search(sentence(rng, 6), metadata={"chat": 1}), few))
