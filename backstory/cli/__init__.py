@@ -32,6 +32,8 @@ COMMANDS = {
     "open": "daily.console:open_console",
     "redact": "daily.redact:redact",
     "status": "daily.status:status",
+    "doctor": "doctor:doctor",
+    "uninstall": "uninstall:uninstall",
     "jobs": "daily.status:jobs",
     "index": "daily.index:index",
     "mcp": "daily.mcp:mcp",

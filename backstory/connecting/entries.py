@@ -12,6 +12,11 @@ from backstory.connecting.agent import Json
 SERVER_NAME = "backstory"
 # The MCP tools that change nothing. They are named here because importing them takes a second.
 READ_ONLY_TOOLS = ("search_sessions", "expand_citation", "list_sessions", "get_session", "why", "recall")
+# These say how a server is reached.
+NETWORK_VARIABLES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy", "no_proxy"),
+)
 
 _OUR_HOOK = re.compile(r"(?:^|[\s/])backstory['\"]? hook(?: --(?:home|server|agent) .*)?$", re.DOTALL)
 

@@ -16,6 +16,7 @@ class Program(NamedTuple):
 
 def claude(url, home):
     env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    env |= {"ENABLE_TOOL_SEARCH": "false"}  # or it would offer MCP tools only by name, until the model looked them up
     return Program(["claude", "--permission-mode", "default", "--allowedTools", "Bash", "-p"], env)
 
 

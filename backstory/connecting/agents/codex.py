@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from backstory.connecting.agent import Agent, Change, Launch, Obstacle
-from backstory.connecting.entries import READ_ONLY_TOOLS, SERVER_NAME, Hook, set_hooks, set_mcp_server
+from backstory.connecting.entries import (
+    NETWORK_VARIABLES,
+    READ_ONLY_TOOLS,
+    SERVER_NAME,
+    Hook,
+    set_hooks,
+    set_mcp_server,
+)
 from backstory.connecting.shells import for_usual_shell
 from backstory.transcripts.locations import codex_folder
 
@@ -18,11 +25,8 @@ HOOKS = (
     Hook("PreCompact"),
     Hook("SessionEnd", timeout=3),  # Codex allows no more.
 )
-# Codex passes an MCP server only a few variables, and those that are asked for. These say how a server is reached.
-PASSED_ON = (
-    *("BACKSTORY_URL", "BACKSTORY_TOKEN", "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy", "no_proxy"),
-)
+# Codex passes an MCP server only a few variables, and those that are asked for.
+PASSED_ON = ("BACKSTORY_URL", "BACKSTORY_TOKEN", *NETWORK_VARIABLES)
 # Codex starts a turn without the tools of a server that is not ready within a second, and the MCP SDK can take longer
 # than that to import. Marking our server as required would also make it wait, but then Codex would not start at all
 # once Backstory was moved. The odd figure tells our setting from a user's own.

@@ -38,6 +38,8 @@ def test_a_teammate_logs_in_connects_is_captured_and_searches(windows, api, tmp_
     assert "storks" in run("hook", stdin={"hook_event_name": "SessionStart", "cwd": "/nowhere/shop"})
     caller.settle()
     assert "東京" in run("search", "herons", "--until", "today")
+    windows.env["PATH"] = ""
+    assert "MCP server is answered" in run("doctor")
     wait_until(lambda: not windows.uploaders())
     assert "Traceback" not in (windows.state / "capture/hooks.log").read_text()
 
