@@ -43,14 +43,18 @@ def against_echoes(candidates: Candidates, query: Query, keywords: Keywords) -> 
 
 
 def against_scripts(candidates: Candidates, scores: Scores, fits: NDArray[np.bool_]) -> Scores:
-    """Where a person's session is on the subject, it comes first, however well a script's repeats the query's words."""
-    scripted = candidates.table.has(Trait.SCRIPTED)
-    if not scripted.any():
+    """Where a person's session is on the subject, it comes first, however well a script's repeats the query's words.
+
+    A scripted session that used tools is spared: it did work of its own, and some apps make people look like scripts.
+    """
+    table = candidates.table
+    if not (scripted := table.has(Trait.SCRIPTED)).any():
         return np.zeros(len(scores))
+    only_talks = scripted & ~np.isin(table.sessions, table.sessions[~table.is_of(Genre.MESSAGE)])
     is_near = (candidates.nearness.cosine >= ON_THE_SUBJECT) & candidates.matches.exact.any(axis=1)
-    if not (rivals := fits & ~scripted & is_near).any():
+    if not (rivals := fits & ~scripted & is_near).any() or not only_talks.any():
         return np.zeros(len(scores))
-    return np.where(scripted, min(scores[rivals].max() - LEAD_OVER_SCRIPTS - scores[scripted].max(), 0), 0.0)
+    return np.where(only_talks, min(scores[rivals].max() - LEAD_OVER_SCRIPTS - scores[only_talks].max(), 0), 0.0)
 
 
 def for_the_latest(table: PassageTable, scores: Scores, fits: NDArray[np.bool_]) -> Scores:

@@ -30,6 +30,7 @@ MANY_PASSAGES = 2500  # fewer load in a moment
 OVERHEAD_BYTES = 10_000  # of a sketch's Python objects, which tell where shelves are small and many
 LOADS_AT_ONCE = 3  # each holds one of the process's few connections
 USUAL_BYTES_PER_PASSAGE = 400
+REST_AFTER_BUNDLING = 20  # times as long as it took
 BUNDLES_SHARE = 0.2  # bundles may take this much again on top of the budget
 
 # During an import, each load would be outdated at once. A search that comes meanwhile loads what it needs.
@@ -50,6 +51,7 @@ class SketchCache:
         self._bundles: dict[tuple[int, ...], Bundle] = {}  # by a search's shelves, the least recently used first
         self._held: OrderedDict[int, ShelfSketch] = OrderedDict()  # by shelf, the least recently searched first
         self._in_use_until: dict[int, float] = {}
+        self._bundle_again_at = -math.inf
         self._size = 0
         self._lock = threading.Lock()
         self._loading: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary()
@@ -89,10 +91,11 @@ class SketchCache:
         shelf_ids = tuple(sketch.shelf_id for sketch in sketches)
         bundle = self._bundles.get(shelf_ids, Bundle([], {})).keeping(sketches)
         if len(bundle.lacking(small)) >= WORTH_BUNDLING:
-            bundle = Bundle.load(db, small, space)
+            bundle = self._bundle_unless_resting(db, small, space) or bundle
         with self._lock:
             self._bundles.pop(shelf_ids, None)
-            self._bundles[shelf_ids] = bundle
+            if bundle.held:
+                self._bundles[shelf_ids] = bundle
             while len(self._bundles) > 1 and self._bundled_bytes() > self._budget * BUNDLES_SHARE:
                 del self._bundles[next(iter(self._bundles))]
         return [*bundle.segments, *(segment for sketch in bundle.lacking(sketches) for segment in sketch.segments)]
@@ -110,6 +113,17 @@ class SketchCache:
                 time.sleep(WARM_EVERY_SECONDS)
 
         threading.Thread(target=warm_for_ever, name="sketches", daemon=True).start()
+
+    def _bundle_unless_resting(self, db: Db, small: Sequence[ShelfSketch], space: VectorSpace | None) -> Bundle | None:
+        """A search can do without. So one is made at a time, and seldom while an import keeps outdating them."""
+        with self._lock:
+            if (started := time.monotonic()) < self._bundle_again_at:
+                return None
+            self._bundle_again_at = math.inf
+        try:
+            return Bundle.load(db, small, space)
+        finally:
+            self._bundle_again_at = started + REST_AFTER_BUNDLING * (time.monotonic() - started)
 
     def _bundled_bytes(self) -> int:
         return sum(segment.size_in_bytes for bundle in self._bundles.values() for segment in bundle.segments)
