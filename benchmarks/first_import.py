@@ -44,7 +44,7 @@ def megabytes(*folders: Path) -> float:
 
 
 def measure(stack: Stack, folders: list[Path]) -> dict[str, float]:
-    api = stack.api()
+    api = stack.api(roles=("read", "write"))  # which any release knows
     before, started = processor_seconds(stack), time.perf_counter()
     for folder in folders:
         command = ("import", "--project", folder.name, folder.resolve())
