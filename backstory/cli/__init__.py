@@ -24,7 +24,7 @@ COMMANDS = {
     "projects": "daily.projects:projects",
     "remember": "daily.memories:remember",
     "memories": "daily.memories:memories",
-    "brief": "daily.memories:brief",
+    "brief": "daily.brief:brief",
     "promotions": "daily.promotions:promotions",
     "maintain": "daily.maintain:maintain",
     "export": "daily.export:export",

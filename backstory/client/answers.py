@@ -8,7 +8,8 @@ Json = dict[str, Any]
 Receipt = dict[str, Any]  # how many things of each kind were erased; and `forks`, the uids of any copies that remain
 
 JobState = Literal["queued", "running", "succeeded", "failed"]
-MemoryStatus = Literal["new", "active", "superseded", "stale"]
+MemoryStatus = Literal["new", "active", "superseded", "stale", "suggested"]
+MemoryKind = Literal["fact", "rule", "pitfall", "command", "decision"]
 PassageKind = Literal["turn", "tool"]
 Period = Literal["day", "week", "month"]
 PromotionState = Literal["proposed", "applied", "declined", "revoked"]
@@ -356,6 +357,7 @@ class EpisodeDetails(TypedDict, total=False):
     decay: float | None
     entities: list[str] | None
     pinned: bool | None
+    kind: MemoryKind | None
 
 
 class Episode(EpisodeDetails):
@@ -396,6 +398,17 @@ class Memory(TypedDict):
     created_at: str
     revised_at: str
     sessions: list[str]
+    origin: Literal["stated", "learned"]
+    kind: MemoryKind
+    evidence: list[Citation]
+
+
+class BriefOptions(TypedDict, total=False):
+    max_chars: int | None
+    branch: str | None  # its sessions come first
+    session_id: str | None  # the session that is asking
+    compacted: bool | None  # give back that session's own goal, files and open tasks
+    instructions: str | None  # the repository's own, whose content is left out
 
 
 class Edge(TypedDict):

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from backstory.client.answers import (
     Brief,
+    BriefOptions,
     Episode,
     EpisodeDetails,
     ExportConfig,
@@ -98,6 +99,12 @@ class Memories(Connection):
         return JobRequest("DELETE", f"/v2/memories/{segment(uid)}")
 
     @route
-    def brief(self, project_id: str, *, max_chars: int | None = None) -> Steps[Brief]:
+    def brief(self, /, project_id: str, **options: Unpack[BriefOptions]) -> Steps[Brief]:
         """What an agent should know as a session starts in this project."""
-        return self._post("/v2/brief", project_id=project_id, max_chars=max_chars)
+        return self._post("/v2/brief", project_id=project_id, **options)
+
+    @route
+    def hint(self, project_id: str, command: str, output: str) -> Steps[str]:
+        """The known pitfall that a failed command has run into, as one line, or else an empty string."""
+        answer = yield from self._post("/v2/hints", project_id=project_id, command=command, output=output)
+        return str(answer["text"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -17,6 +18,12 @@ from backstory.hooks.queue import Capture, Queue, log, log_file
 
 STDIN_SECONDS = 0.7
 BRIEF_SECONDS = 0.7
+HINT_SECONDS = 0.4
+
+_MAY_BE_AN_ERROR = re.compile(
+    r"(?i)error|fail|not found|no such|unknown|unrecogni|illegal|invalid|refused|cannot|no tests"
+)
+_EXITED_BADLY = re.compile(r"(?i)exit(?:ed with)? code:? -?[1-9]")
 
 Result = TypeVar("Result")
 
@@ -44,6 +51,9 @@ def _handle(arguments: list[str]) -> None:
                 _say(agent, _open_session(payload, queue))
             finally:
                 queue.start_uploader()  # For what an earlier session had to leave behind.
+            return
+        case {"hook_event_name": "PostToolUseFailure" | "PostToolUse"}:
+            _say(agent, _offer_hint(payload))
             return
         case {"event": str(), "payload": dict(details)}:
             # The uploader runs later, and elsewhere.
@@ -102,9 +112,9 @@ def _open_session(payload: dict[str, Any], queue: Queue) -> dict[str, Any]:
     answer: dict[str, Any] = {}
     notices = []
     try:
-        if (place := place_of(str(Path(payload.get("cwd") or ".").absolute()))) is None:
+        if (place := place_of(str(folder := Path(payload.get("cwd") or ".").absolute()))) is None:
             return answer
-        if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(place.project)):
+        if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(place.project, folder, payload)):
             answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": brief}
         if place.join and place.join.is_news():
             notices.append(f"Backstory: {place.join.advice}")
@@ -121,6 +131,27 @@ def _open_session(payload: dict[str, Any], queue: Queue) -> dict[str, Any]:
 def _say(agent: Agent, answer: dict[str, Any]) -> None:
     for message in agent.said(answer) if answer else ():
         print(json.dumps(message), flush=True)
+
+
+def _offer_hint(payload: dict[str, Any]) -> dict[str, Any]:
+    """Some agents have an event for a failure. Others have one for every command, and give only its output."""
+    match payload:
+        case {"is_interrupt": True}:
+            return {}
+        case {"tool_input": {"command": str(command)}, "error": str(output)}:
+            failed = True
+        case {"tool_input": {"command": str(command)}, "tool_response": str(output) | {"stdout": str(output)}} if (
+            _MAY_BE_AN_ERROR.search(output)
+        ):
+            failed = bool(_EXITED_BADLY.search(output[:500]))
+        case _:
+            return {}
+    from backstory.hooks.hint import hint_for
+
+    folder = Path(payload.get("cwd") or ".")
+    hint = _within(HINT_SECONDS, "the server", lambda: hint_for(command, output, folder, failed=failed))
+    answer = {"hookEventName": payload["hook_event_name"], "additionalContext": hint}
+    return {"hookSpecificOutput": answer} if hint else {}
 
 
 def _within(seconds: float, awaited: str, work: Callable[[], Result]) -> Result:

@@ -107,8 +107,9 @@ def _about_commit(checkout: Path, sha: str) -> Question:
     share = max(MAX_WHY_LINES // max(len(files), 1), 1)
     files = [{**file, "lines": file["lines"][:share]} for file in files]
     commit = _commit(sha, subjects, authored, committed)
-    if parent_time := _git(checkout, "log", "-1", "--no-show-signature", "--format=%ct", f"{sha}^", "--"):
-        commit["parent_at"] = _iso(parent_time)
+    paths = [path for file in files for path in file["paths"]]
+    if previous_time := _git(checkout, "log", "-1", "--no-show-signature", "--format=%ct", f"{sha}^", "--", *paths):
+        commit["previous_at"] = _iso(previous_time)
     return {"about": "commit", "files": files, "commits": [commit]}
 
 

@@ -27,6 +27,12 @@ class Repository:
         worktrees = [(pointer.parent / _text_of(pointer)).resolve().parent for pointer in pointers]
         return list(dict.fromkeys([self.checkout, self.main_checkout, *worktrees]))
 
+    def branch(self) -> str | None:
+        """Of this checkout. None while no branch is checked out."""
+        own_folder = self.checkout / (_text_of(self.checkout / ".git").removeprefix("gitdir:").strip() or ".git")
+        head = _text_of(own_folder / "HEAD")
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
+
     def has_commits(self) -> bool:
         return (self._git_folder / "logs").is_dir()
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backstory.client.answers import SessionFilters
+from backstory.client.answers import MemoryKind, SessionFilters
 from backstory.errors import BackstoryError
 from backstory.machine.questions import question_about, question_without_a_checkout
 from backstory.mcp import answers
@@ -125,6 +125,7 @@ def remember(
         Literal["project", "user"], Field(description="`user` is for what holds in all of this user's projects.")
     ] = "project",
     project: Project = None,
+    kind: MemoryKind | None = None,
     importance: Annotated[int | None, Field(ge=1, le=10)] = None,
     pinned: Annotated[bool, Field(description="Only if the user wants it in front of every session.")] = False,
 ) -> str:
@@ -132,7 +133,9 @@ def remember(
     constraint that the code doesn't show. Not for progress notes or secrets. If it replaces a known fact, use
     correct_memory."""
     place = f"project:{_required(caller, project)}" if scope == "project" else scope
-    stored = caller.client.remember(content, place, source="agent", importance=importance, pinned=pinned or None)
+    stored = caller.client.remember(
+        content, place, source="agent", kind=kind, importance=importance, pinned=pinned or None
+    )
     return f"Remembered as {stored['uid']} in {place}."
 
 

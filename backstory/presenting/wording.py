@@ -96,7 +96,13 @@ def how_it_matched(session: WhySession) -> str:
 def marks(memory: Memory) -> list[str]:
     """What sets a memory apart from an ordinary, live one."""
     retired = memory["status"] not in ("new", "active")
-    flags = {"pinned": memory["pinned"], "abstraction": memory["level"], memory["status"]: retired}
+    kind = f"learned {memory['kind']}" if memory["origin"] == "learned" else memory["kind"]
+    flags = {
+        kind: kind != "fact",
+        "pinned": memory["pinned"],
+        "abstraction": memory["level"],
+        memory["status"]: retired,
+    }
     return [mark for mark, applies in flags.items() if applies]
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+HOME = re.compile(r"(?<![\w.])(?:(?:[A-Z]:)?/(?:home|Users)/[^/\s]+|/root(?=/))")
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 # Tools keep a repository's worktrees side by side in one folder, whose name ends in "worktrees". Codex and Cursor keep
 # all repositories' in their own home, two levels deep.
@@ -34,6 +35,13 @@ def repository_of(folder: str, projects: Iterable[str]) -> str:
         if depths := [depth for depth, part in enumerate(parts, 1) if part.lower() == name]:
             return "/".join(parts[: depths[0]])
     return folder
+
+
+def without_machine_paths(text: str, checkouts: Iterable[str]) -> str:
+    """Paths in the repository become relative, and others in a home folder start with `~`."""
+    for top in sorted(checkouts, key=len, reverse=True):
+        text = text.replace(f"{top}/", "") if len(top) > 1 else text
+    return HOME.sub("~", text)
 
 
 def relative_to(path: str, checkouts: Iterable[str]) -> str | None:

@@ -6,12 +6,13 @@ from service.api.context import grant, runtime
 from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas import memories as schemas
+from service.briefing.brief import make_brief
+from service.briefing.hints import hint_for
 from service.catalog import Db
 from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
 from service.memories import deletion, editing, reading
-from service.memories.brief import make_brief
 from service.memories.flush import accept_flush
 
 routes = Blueprint("memories", __name__, url_prefix="/v2", description="What sessions leave behind.")
@@ -67,3 +68,10 @@ def brief(**fields: Any) -> Json:
     """What an agent should know as a session starts in a project."""
     with runtime().catalog.reading() as db:
         return make_brief(db, grant(), **fields)
+
+
+@routes.endpoint_for("POST", "/hints", role=Role.READ, body=schemas.HintRequest, answer=schemas.Hint)
+def hint(**fields: Any) -> Json:
+    """The known pitfall that a command has just run into. The text is empty if there is none."""
+    with runtime().catalog.reading() as db:
+        return {"text": hint_for(db, grant(), **fields)}

@@ -51,7 +51,7 @@ class WhyCommit(Request):
     subjects = fields.List(Text(1000), validate=validate.Length(max=100))
     authored_at = Moment()
     committed_at = Moment()
-    parent_at = Moment()
+    previous_at = Moment()
 
     @post_load
     def as_commit(self, commit: Json, **kwargs: Any) -> Commit:

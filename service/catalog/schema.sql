@@ -160,6 +160,7 @@ CREATE TABLE digests (
     automated boolean NOT NULL,
     substantial boolean NOT NULL,
     goal text NOT NULL,
+    open_request text NOT NULL DEFAULT '',  -- the last request, if nothing has been said to it
     outcome text NOT NULL,
     branches text[] NOT NULL,
     files text[] NOT NULL,
@@ -259,8 +260,11 @@ CREATE TABLE memories (
     effective_confidence float8 NOT NULL,  -- as of the last revision or maintenance run
     entities text[] NOT NULL,
     pinned boolean NOT NULL,
-    status text NOT NULL CHECK (status IN ('new', 'active', 'superseded', 'stale')),
+    status text NOT NULL CHECK (status IN ('new', 'active', 'superseded', 'stale', 'suggested')),
     status_reason text,
+    kind text NOT NULL DEFAULT 'fact' CHECK (kind IN ('fact', 'rule', 'pitfall', 'command', 'decision')),
+    matter bigint,  -- set if it was learned: the matter of the sightings behind it
+    lesson jsonb,  -- and what learning last made of them
     level smallint NOT NULL,
     stands_alone boolean NOT NULL,  -- stated outside any session, so no session's erasure takes it
     spared boolean NOT NULL DEFAULT false,  -- an undo restored it, so beat's runs leave it alone
@@ -281,6 +285,8 @@ CREATE INDEX ON memories (shelf_id, pinned, (importance * effective_confidence),
 CREATE INDEX ON memories (merged_into) WHERE merged_into IS NOT NULL;
 CREATE INDEX ON memories (corrected_into) WHERE corrected_into IS NOT NULL;
 CREATE INDEX ON memories (details_from) WHERE details_from IS NOT NULL;
+CREATE INDEX ON memories (matter) WHERE matter IS NOT NULL;
+CREATE INDEX ON memories (shelf_id) WHERE matter IS NOT NULL;
 
 -- Whether a memory's statement is live: in the memory itself, or in the one that it was merged into.
 CREATE FUNCTION still_stands(memory_id bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
@@ -319,9 +325,19 @@ CREATE TABLE supports (
     session_id bigint NOT NULL REFERENCES sessions,
     stated_by text NOT NULL,  -- the session's owner, unless an admin spoke for it
     founding boolean NOT NULL DEFAULT false,  -- the memory's author, source and entities are this session's
+    edition text,  -- these three cite the records that a lesson was learned from
+    first_sequence bigint,
+    last_sequence bigint,
     PRIMARY KEY (memory_id, session_id)
 );
 CREATE INDEX ON supports (session_id);
+
+-- Lessons that a person deleted, corrected or turned down, so that they are not learned again. It holds no text.
+CREATE TABLE unlearned (
+    shelf_id integer NOT NULL REFERENCES shelves,
+    matter bigint NOT NULL,
+    PRIMARY KEY (shelf_id, matter)
+);
 
 -- What each session has flushed. It outlives the memory, so that a retried flush brings nothing back.
 CREATE TABLE statements (

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from service.actions import kinds
-from service.digests.prose import paragraphs_of
+from service.digests.prose import opening_of, paragraphs_of
 from service.digests.titles import Standing, heading_of, title_from
 from service.foundation.content import Json, shortened
 from service.noticing.errors import error_line
@@ -18,7 +18,7 @@ SHORTEST_OUTCOME = 40
 # What an agent says between two tool calls, or after an errand at the end.
 _IN_PASSING = re.compile(
     r"(?:(?:good|great|perfect|ok(?:ay)?)\W+)?(?:now|let me|let's|I'll|I will|I'm (?:going|\w+ing)|next|first)\b"
-    r"|(?:done\W+)?(?:committed|pushed|you're welcome).{0,250}\Z",
+    r"|(?:done\W+)?(?:committed|pushed|shipped|you're welcome).{0,250}\Z",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -49,8 +49,9 @@ class Digest:
     @property
     def is_substantial(self) -> bool:
         """False for a passing question, which tells the next session nothing."""
-        did_something = self.files or self.commits or self.open_tasks or self.tool_uses >= 5
-        return bool(did_something or self.requests >= 3 or self.longest_answer >= 300) and not self.automated
+        did_something = self.files or self.commits or self.open_tasks or self.tool_uses >= 3
+        said_much = self.requests >= 3 or (self.longest_answer >= 40 and len(self.goal) + self.longest_answer >= 100)
+        return bool(did_something or said_much) and not self.automated
 
     def describe(self, record: Json, branch: str | None) -> None:
         """Take in what a record says about the session itself."""
@@ -113,7 +114,7 @@ class Digest:
         self.last_answer = shortened(text, MESSAGE_CHARS)
         self.longest_answer = max(self.longest_answer, len(text))
         if _is_an_outcome(self.last_answer) or not _is_an_outcome(self.outcome):
-            self.outcome = shortened(paragraphs_of(text[:4000]), OUTCOME_CHARS)
+            self.outcome = opening_of(" ".join(paragraphs_of(text)), OUTCOME_CHARS)
 
     def _follow_tool(self, finished: kinds.Finished) -> None:
         self.tool_uses += 1

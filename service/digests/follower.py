@@ -7,13 +7,15 @@ from datetime import datetime
 from typing import Self
 
 from service.actions import kinds
-from service.actions.paths import relative_to, repository_of
+from service.actions.paths import relative_to, repository_of, without_machine_paths
 from service.actions.reading import ActionReader
 from service.digests.digest import Digest
 from service.foundation.content import Json, compact_json
 from service.noticing.failures import FailureTracker, Fix
 from service.noticing.rules import rules_in
 from service.noticing.sightings import Seen, Sighting
+
+QUOTED_CHARS = 4000
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Follower:
         self.digest.describe(record, self.reader.branch)
         checkouts = self._checkouts(projects) if actions else []
         for action in actions:
-            self.digest.follow(action)
+            self.digest.follow(_as_quoted(action, checkouts))
             for noticed in self.failures.follow(action, checkouts):
                 if isinstance(noticed, Fix):
                     found.fixes.append(noticed)
@@ -80,6 +82,13 @@ class Follower:
     def _checkouts(self, projects: Sequence[str]) -> list[str]:
         first = self.reader.first_folder
         return [repository_of(first, projects), *self.reader.worktrees] if first else []
+
+
+def _as_quoted(action: kinds.Action, checkouts: Sequence[str]) -> kinds.Action:
+    """A digest is read on other machines, and quotes only the start of a message."""
+    if isinstance(action, kinds.Asked | kinds.Answered):
+        return replace(action, text=without_machine_paths(action.text[:QUOTED_CHARS], checkouts))
+    return action
 
 
 def _shown_path(path: str, checkouts: Sequence[str]) -> str | None:

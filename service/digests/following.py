@@ -1,7 +1,6 @@
 """Brings a session's digest up to date, reading only the records that it has yet to follow."""
 
 import json
-from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
 
@@ -54,17 +53,10 @@ def catch_up(db: Db, session_id: int, *, afresh: bool = False) -> Follower | Non
         # Too few are left to follow if a record has since filled a gap among those that were followed.
         if place.events >= session["stored"] or _follow(db, session, follower, place, saved["active_at"]):
             return follower
-    forget_digest(db, session["corpus"], session_id)
+    if withdrawn := store.delete_digest(db, session_id)[1]:
+        _request_learning(db, session["corpus"], *withdrawn, withdrawn=True)
     _follow(db, session, follower := Follower(), start, None)
     return follower
-
-
-def forget_digest(db: Db, corpus: str, session_id: int) -> Counter[str]:
-    store.lock_digest(db, session_id)
-    receipt, withdrawn = store.delete_digest(db, session_id)
-    if withdrawn:
-        _request_learning(db, corpus, *withdrawn, withdrawn=True)
-    return receipt
 
 
 def _follow(db: Db, session: Row, follower: Follower, place: Place, active_at: datetime | None) -> bool:
@@ -88,13 +80,13 @@ def _follow(db: Db, session: Row, follower: Follower, place: Place, active_at: d
     place = place._replace(through=through, events=events)
     store.save_digest(db, place, follower, follower.files_changed(session["projects"]), active_at)
     store.add_findings(db, place, found, active_at)
-    _request_learning(db, session["corpus"], place.shelf_id, {matter for _, matter in found.sightings})
+    if matters := {matter for _, matter in found.sightings}:
+        _request_learning(db, session["corpus"], place.shelf_id, matters, withdrawn=False)
     if follower.digest.title not in ("", session["title"]):
         retitle_session(db, session["id"], follower.digest.title)
     return True
 
 
-def _request_learning(db: Db, corpus: str, shelf_id: int, matters: Collection[int], *, withdrawn: bool = False) -> None:
-    if matters:
-        payload = {"shelf_id": shelf_id, "matters": sorted(matters), "withdrawn": withdrawn}
-        enqueue(db, corpus, Work(Kind.LEARN, payload, bulk=not withdrawn))
+def _request_learning(db: Db, corpus: str, shelf_id: int, matters: Collection[int], *, withdrawn: bool) -> None:
+    payload = {"shelf_id": shelf_id, "matters": sorted(matters), "withdrawn": withdrawn}
+    enqueue(db, corpus, Work(Kind.LEARN, payload, bulk=not withdrawn))

@@ -10,16 +10,17 @@ from psycopg.types.json import Jsonb
 from backstory.common.lines import line_keys
 from service.catalog import Db
 from service.digests.follower import Findings, Follower
+from service.digests.titles import says_little
 from service.foundation.content import compact_json
 
 MOST_LINES = 5000  # of one edit
 
 _SAVE = """
 INSERT INTO digests (session_id, source_id, shelf_id, through, events, state, automated, substantial, goal, outcome,
-                     branches, files, commits, pull_requests, open_tasks, marks, active_at)
+                     branches, files, commits, pull_requests, open_tasks, open_request, marks, active_at)
 VALUES (%(session_id)s, %(source_id)s, %(shelf_id)s, %(through)s, %(events)s, %(state)s, %(automated)s, %(substantial)s,
         %(goal)s, %(outcome)s, %(branches)s, %(files)s, %(commits)s, %(pull_requests)s, %(open_tasks)s,
-        %(marks)b::int8[], %(active_at)s)
+        %(open_request)s, %(marks)b::int8[], %(active_at)s)
 """
 _EDIT_COLUMNS = {
     "session_id": "int8",
@@ -94,6 +95,7 @@ def save_digest(db: Db, place: Place, follower: Follower, files: list[str], acti
         **{name: getattr(digest, name) for name in ("automated", "goal", "outcome", "branches", "pull_requests")},
         state=follower.dump(),
         substantial=digest.is_substantial,
+        open_request="" if digest.last_answer or says_little(digest.last_request) else digest.last_request,
         files=files,
         commits=Jsonb(digest.commits),
         open_tasks=list(digest.open_tasks.values()),

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 
 from service.archive.sealing import erase_objects
 from service.catalog import Db
-from service.digests.following import forget_digest
+from service.digests.store import delete_digest, lock_digest
 from service.foundation.content import Json
 from service.grants import Grant, Role
 from service.jobs.runner import Run
+from service.learning.weighing import weigh_again
 from service.memories import forgetting as memories
 from service.sessions import forgetting as sessions
 
@@ -47,7 +48,10 @@ def erase_hidden(run: Run, session_ids: Sequence[int]) -> Json:
     for session_id in session_ids:
         for removed in sessions.forget_passages(db, corpus, session_id):
             commit(removed)
-        receipt = forget_digest(db, corpus, session_id)
+        lock_digest(db, session_id)
+        receipt, withdrawn = delete_digest(db, session_id)
+        if withdrawn:
+            receipt.update(weigh_again(db, corpus, *withdrawn, withdrawn=True, may_add=False))
         receipt.update(sessions.forget_events(db, session_id))
         receipt.update(memories.forget_session(db, corpus, session_id))
         commit(receipt)

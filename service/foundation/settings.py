@@ -51,6 +51,7 @@ class Settings:
     flower_port: int = 5555
     flower_password: str | None = field(default=None, repr=False)
     redact: bool = True
+    learn: bool = True
     local_model: str = DEFAULT_LOCAL_MODEL
     provider: ProviderSettings | None = None
     embed_session_limit: int = 100
@@ -171,6 +172,7 @@ class SettingsSchema(Schema):
     flower_port = _positive(65535)
     flower_password = _matching(r"[!-~]{8,}\Z", "must be 8 or more printable ASCII characters, without spaces")
     redact = fields.Boolean()
+    learn = fields.Boolean()
     local_model = ModelName()
     embed_corpus = fields.String()
     embed_projects = ProjectList()

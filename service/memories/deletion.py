@@ -36,6 +36,10 @@ SELECT id FROM memories WHERE corrected_into = ANY(%(ids)b::int8[]) AND status_r
 """
 
 _PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
+_UNLEARN = """
+INSERT INTO unlearned SELECT shelf_id, matter FROM memories WHERE id = ANY(%(ids)b::int8[]) AND matter IS NOT NULL
+ON CONFLICT DO NOTHING
+"""
 _DELETE = "DELETE FROM memories WHERE id = ANY(%(ids)b::int8[]) RETURNING uid, shelf_id"
 
 
@@ -52,7 +56,13 @@ def delete_memory(run: Run) -> Json:
     for memory in found:
         # Someone else may have stated it since the request was accepted.
         _require_deletion_allowed(run.db, run.grant, memory)
+    unlearn(run.db, lineage.with_restatements(run.db, [memory["id"] for memory in found]))
     return dict(delete_memories(run.db, run.corpus, [memory["id"] for memory in found], by=run.grant.principal))
+
+
+def unlearn(db: Db, ids: Collection[int]) -> None:
+    """Any lessons among these memories are not to be learned again."""
+    db.execute(_UNLEARN, ids=list(ids))
 
 
 def groundless(db: Db, ids: Collection[int], going: Collection[int] = ()) -> set[int]:

@@ -18,6 +18,7 @@ from service.memories.scopes import (
     lock_scope,
     require_change_allowed,
     require_changeable,
+    shelves_of_scope,
 )
 from service.memories.settling import settle
 from service.memories.store import STRENGTHS, Episode, Ref, Status
@@ -43,8 +44,11 @@ def accept_memory(
         require_changeable(grant, require_memory(db, grant, supersedes, "supersedes"))
     require_change_allowed(grant, scope)
     shelf_id = ensure_scope(db, grant, scope)
-    if supersedes and require_memory(db, grant, supersedes, "supersedes")["shelf_id"] != shelf_id:
-        raise InvalidRequest("supersedes: a correction goes into the scope of the memory that it corrects.")
+    if supersedes:
+        # The correction of a private lesson is as private as the lesson.
+        shelf_id = require_memory(db, grant, supersedes, "supersedes")["shelf_id"]
+        if shelf_id not in shelves_of_scope(db, grant, scope):
+            raise InvalidRequest("supersedes: a correction goes into the scope of the memory that it corrects.")
     session = claim_session(db, grant, session_id, ())["id"] if session_id else None
     payload = {"episode": episode, "shelf_id": shelf_id, "session_id": session, "supersedes": supersedes}
     return Work(Kind.REMEMBER, payload, session_id=session)
@@ -103,7 +107,7 @@ def _kept_by_correction(old: Row, content: str) -> Json:
     """A name that only the old wording brought in may be the very thing that was wrong, so it is not kept."""
     dropped = {name.casefold() for name in entities_of(old["content"]) if name.casefold() not in content.casefold()}
     entities = [name for name in old["entities"] if name.casefold() not in dropped]
-    return {name: old[name] for name in ("source", *STRENGTHS)} | {"entities": entities}
+    return {name: old[name] for name in ("source", "kind", *STRENGTHS)} | {"entities": entities}
 
 
 def accept_update(db: Db, grant: Grant, uid: str, changes: Json) -> Work:

@@ -27,6 +27,9 @@ WHERE shelf_id = %(old)s RETURNING id, uid, %(old)s::int AS shelf_id, {LIVE} AS 
 """
 _PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
 
+_COPY_UNLEARNED = """
+INSERT INTO unlearned SELECT %(new)s, matter FROM unlearned WHERE shelf_id = %(old)s ON CONFLICT DO NOTHING
+"""
 _MOVE_STATEMENTS = """
 WITH moved AS (
     DELETE FROM statements USING sessions
@@ -62,6 +65,7 @@ def has_others(db: Db, grant: Grant, project_id: str) -> bool:
 
 def move_memories(db: Db, corpus: str, old_shelf: int, new_shelf: int) -> int:
     """With their history. Return how many of them are live."""
+    db.execute(_COPY_UNLEARNED, old=old_shelf, new=new_shelf)
     moved = db.rows(_MOVE_MEMORIES, old=old_shelf, new=new_shelf)
     move_passages(db, corpus, db.column(_PASSAGES, ids=[memory["id"] for memory in moved]), old_shelf, new_shelf)
     # Erasure would look for their files only in the new scope's folders.

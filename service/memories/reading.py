@@ -10,16 +10,17 @@ from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.memories import corrections, lineage
-from service.memories.scopes import find_scope, memory_shelves, scope_sql
+from service.memories.scopes import memory_shelves, scope_sql, shelves_of_scope
 from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
 from service.search.pipeline import Search, run_search
 
 LINKS_SHOWN = 200
+EVIDENCE_SHOWN = 10
 
 _SUPPORT = """(
-    SELECT session_id, stated_by FROM supports WHERE memory_id = ANY(ARRAY(
+    SELECT * FROM supports WHERE memory_id = ANY(ARRAY(
         WITH RECURSIVE origin (id) AS (SELECT memory.id UNION SELECT unnest({origins}) FROM origin) TABLE origin
     ))
 )"""
@@ -41,7 +42,16 @@ JOIN shelves shelf ON shelf.id = memory.shelf_id WHERE {VISIBLE}
 _DESCRIBE = f"""
 SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memory.shelf_id) AS scope, content, source,
        author, importance, confidence, decay, decayed(confidence, decay, revised_at) AS effective_confidence, entities,
-       pinned, status, status_reason, level, created_at, revised_at,
+       pinned, status, status_reason, level, created_at, revised_at, kind,
+       CASE WHEN matter IS NULL THEN 'stated' ELSE 'learned' END AS origin,
+       ARRAY(
+           SELECT json_build_object('session_uid', session.uid, 'source_generation', edition,
+                                    'first_sequence', first_sequence, 'last_sequence', last_sequence)
+           FROM {SUPPORT} support JOIN sessions session ON session.id = support.session_id
+           JOIN shelves shelf ON shelf.id = session.shelf_id
+           WHERE edition IS NOT NULL AND session.erased_at IS NULL AND {VISIBLE}
+           ORDER BY session.started_at DESC LIMIT {EVIDENCE_SHOWN}
+       ) AS evidence,
        ARRAY(
            SELECT session.uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
            WHERE session.id = ANY(ARRAY(SELECT session_id FROM {_HISTORY_OF_SUPPORT} support))
@@ -128,7 +138,7 @@ def list_memories(
     scope, status, before = cursors.read(cursor) if cursor is not None else (scope, status, LARGEST_INTEGER)
     with runtime.catalog.reading() as db:
         shelves = (
-            [find_scope(db, grant, scope) or 0] if scope else [row["id"] for row in memory_shelves(db, grant, None)]
+            shelves_of_scope(db, grant, scope) if scope else [row["id"] for row in memory_shelves(db, grant, None)]
         )
         page = db.rows(_PAGE, shelf_ids=shelves, before=before, statuses=list(map(str, status)), limit=limit + 1)
         ids = [row["id"] for row in page[:limit]]

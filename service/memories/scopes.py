@@ -33,6 +33,13 @@ def find_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int | 
     return find_shelf(db, grant.corpus, "memories", *_place_to_write(db, grant, scope, field))
 
 
+def shelves_of_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> list[int]:
+    """A project's scope also shows the caller what was learned from their own private sessions there."""
+    projects, owner = _place(db, grant, scope, field)
+    owners = [owner, grant.principal] if projects else [owner]
+    return list(filter(None, (find_shelf(db, grant.corpus, "memories", projects, each) for each in owners)))
+
+
 def ensure_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int:
     return ensure_shelf(db, grant.corpus, "memories", *_place_to_write(db, grant, scope, field))
 

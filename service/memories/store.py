@@ -30,6 +30,7 @@ class Status(StrEnum):
     ACTIVE = "active"
     SUPERSEDED = "superseded"
     STALE = "stale"
+    SUGGESTED = "suggested"  # a doubtful lesson, until a person accepts it
 
     @property
     def is_live(self) -> bool:
@@ -41,6 +42,14 @@ class Status(StrEnum):
 
 
 LIVE_STATUSES = (Status.NEW, Status.ACTIVE)
+
+
+class MemoryKind(StrEnum):
+    FACT = "fact"
+    RULE = "rule"
+    PITFALL = "pitfall"
+    COMMAND = "command"
+    DECISION = "decision"
 
 
 class Edge(StrEnum):
@@ -59,6 +68,7 @@ class Episode:
     decay: float = 0
     entities: Sequence[str] = ()
     pinned: bool = False
+    kind: str = MemoryKind.FACT
 
     @property
     def content_hash(self) -> str:
@@ -99,6 +109,7 @@ _COLUMNS = {
     "content": "text",
     "content_hash": "text",
     "source": "text",
+    "kind": "text",
     "importance": "int2",
     "confidence": "float8",
     "effective_confidence": "float8",
@@ -248,4 +259,12 @@ def linked(db: Db, edge: Edge, ids: Sequence[int]) -> set[tuple[int, int]]:
 def _columns_of(episode: Episode) -> tuple[object, ...]:
     strengths = episode.importance, episode.confidence, episode.confidence, episode.decay, episode.pinned
     entities = entities_of(episode.content, episode.entities)
-    return episode.content, episode.content_hash, episode.source, *strengths, entities, *keys_of(episode.content)
+    return (
+        episode.content,
+        episode.content_hash,
+        episode.source,
+        str(episode.kind),
+        *strengths,
+        entities,
+        *keys_of(episode.content),
+    )

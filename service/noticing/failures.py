@@ -20,6 +20,7 @@ COMMANDS_TO_A_REMEDY = 8  # anything later may have worked for some other reason
 COMMANDS_TO_A_FIX = 40
 MOST_LISTED = 5
 EXPLANATION_CHARS = 400
+_IN_THE_CODE = (Fault.UNFORMATTED, Fault.LINT, Fault.CODE)
 
 
 class Fix(NamedTuple):
@@ -93,7 +94,8 @@ class OpenFailure:
             case How.REWORDED if change := rewording(self.invocation, self.line, worked):
                 return {"how": how, **_quoted(worked), "change": change}
             case How.INSTEAD if not narrows_a_check(self.invocation, self.line, worked):
-                return {"how": how, **_quoted(worked)}
+                # That it was given a file may be just what made the difference.
+                return {"how": how, **_quoted(worked), "form": worked.shown if worked.purpose else worked.form}
             case How.MENDED | How.ELSEWHERE if worked.folder and self.folder:
                 return {"how": how, **_quoted(worked)}
         return None
@@ -136,7 +138,7 @@ class FailureTracker:
             is_quotable = each.purpose and each.folder and not each.is_unsafe
             yield _sighting(ran, Seen.WORKED, each, {**_quoted(each), "purpose": each.purpose} if is_quotable else {})
         # A command that now finds a fault in the code has at least been called in the right way.
-        got_further = [culprit] if culprit and line and not line.fault.is_in_the_call else []
+        got_further = [culprit] if culprit and line and line.fault in _IN_THE_CODE else []
         for failure in list(self.open):
             yield from self._follow_up(failure, ran, worked + (got_further if failure.fault.is_in_the_call else []))
         if culprit and line:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from service.actions.kinds import Ran
-from service.actions.paths import is_absolute, relative_to, resolved
+from service.actions.paths import HOME, is_absolute, relative_to, resolved
 from service.actions.shell import steps_of, unquoted
 from service.noticing.sightings import matter_of
 from service.noticing.vocabulary import INSPECTORS, NOISE, Purpose, is_unsafe, purpose_of
@@ -23,7 +23,6 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_WORDS = ("do", "then", "else", "if", "!", "time", "{", "env", "exec", "command")
 _PLAIN = re.compile(r"-{0,2}[A-Za-z.@][\w:./@,+-]{0,50}|--|-\d")
 _FILE = re.compile(r".*\.[A-Za-z]\w{0,5}(?:::.*)?|(?!\./).*/.*/.*|.*[0-9a-f]{7}.*|.*\d{3}.*")
-_HOME = re.compile(r"(?:[A-Z]:)?/(?:home|Users)/[^/]+|/root(?=/)")
 # These choose which tests run, or how much is printed, and say nothing about the project.
 _OCCASIONAL = re.compile(
     r"-v+|-q+|-x|-s|--verbose|--quiet|--silent|--(?:no-?)?colou?r|--no-cov\w*|--?(?:count|tb|timeout)=.*"
@@ -63,15 +62,26 @@ class Invocation:
         return is_unsafe(text) or "[REDACTED" in text
 
     @cached_property
-    def form(self) -> str:
-        """What two occasions of the same command have in common."""
-        shown: list[str] = []
+    def shown(self) -> str:
+        words: list[str] = []
         for word in self._lasting_words():
-            if word != LEFT_OUT or shown[-1:] != [LEFT_OUT]:
-                shown.append(word)
-        if shown[1:] and shown[-1] == LEFT_OUT and not (self.purpose and re.match(r"--?\w", shown[-2])):
-            shown.pop()
-        return " ".join(shown[:SHOWN_WORDS]).removesuffix(" --")
+            if word != LEFT_OUT or words[-1:] != [LEFT_OUT]:
+                words.append(word)
+        most = SHOWN_WORDS if self._is_a_chore else SHOWN_WORDS // 2
+        return " ".join(words if len(words) <= most + 1 else [*words[:most], LEFT_OUT]).replace(
+            f"{LEFT_OUT} {LEFT_OUT}", LEFT_OUT
+        )
+
+    @cached_property
+    def form(self) -> str:
+        """What two occasions of the same command have in common, whichever files they were given."""
+        ends_in_a_value = self.purpose and re.search(rf" --?\w\S* {LEFT_OUT}\Z", self.shown)
+        return self.shown if ends_in_a_value else self.shown.removesuffix(f" {LEFT_OUT}").removesuffix(" --")
+
+    @property
+    def _is_a_chore(self) -> bool:
+        """Building, testing and the like take the same options every time. Other programs' are the occasion's."""
+        return self.purpose not in (None, Purpose.RUN) or self.program in ("docker", "docker-compose")
 
     @property
     def matter(self) -> int:
@@ -84,10 +94,10 @@ class Invocation:
             name, equals, value = word.partition("=")
             if not has_program and not _VARIABLE.match(word):
                 has_program = True
-                yield _HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
+                yield HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
             elif self.purpose and (_OCCASIONAL.fullmatch(word) or {before, word} & _OCCASIONAL_WITH_A_VALUE):
                 continue
-            elif not self.purpose and re.match(r"--?\w", before) and "=" not in before + word and word[0] != "-":
+            elif not self._is_a_chore and re.match(r"--?\w", before) and "=" not in before + word and word[0] != "-":
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
                 # A variable's value is part of how the project is run. An option's is usually this occasion's.

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from itertools import pairwise
 
 from service.noticing.errors import ErrorLine, Fault
 from service.noticing.invocations import Invocation
@@ -60,13 +61,14 @@ def narrows_a_check(failed: Invocation, line: ErrorLine, worked: Invocation) -> 
 def rewording(failed: Invocation, line: ErrorLine, worked: Invocation) -> str:
     """As in "without `truncate`", or empty if the error names nothing that was then changed."""
     before, after = (_VALUE.findall(" ".join(each.words)) for each in (failed, worked))
-    for value in reversed(line.quoted_words):
-        if value in before[1:] and value not in after and len(value) < 40:
-            leading = before[before.index(value, 1) - 1]
-            other = after[after.index(leading) + 1 :][:1] if leading in after else []
-            is_replaced = other and other[0] not in before and line.fault is not Fault.BAD_OPTION and len(other[0]) < 40
-            return f"with `{other[0]}` in place of `{value}`" if is_replaced else f"without `{value}`"
-    return ""
+    dropped = [value for value in dict.fromkeys(line.quoted_words) if value in before[1:] and value not in after]
+    changes = []
+    for value in dropped[-2:]:
+        leading = before[before.index(value, 1) - 1]
+        other = next((new for old, new in pairwise(after) if old == leading and new not in before), None)
+        is_replaced = other and line.fault is not Fault.BAD_OPTION
+        changes.append(f"with `{other}` in place of `{value}`" if is_replaced else f"without `{value}`")
+    return " and ".join(changes) if all(len(change) < 100 for change in changes) else ""
 
 
 def _overlap(one: Invocation, other: Invocation) -> float:

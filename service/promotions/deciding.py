@@ -78,7 +78,14 @@ def _copy(run: Run, promotion: Row, sources: Sequence[Row]) -> list[int]:
     """Return each source's copy. Where the wider scope already says the same, that memory serves as one."""
     # The approver was not shown an item's source or entities, so they stay behind. A pin is the wider scope's to give.
     episodes = [
-        Episode(each["content"], f"promotion {promotion['uid']}", each["importance"], each["confidence"], each["decay"])
+        Episode(
+            each["content"],
+            f"promotion {promotion['uid']}",
+            each["importance"],
+            each["confidence"],
+            each["decay"],
+            kind=each["kind"],
+        )
         for each in sources
     ]
     known = store.find_live(run.db, promotion["to_shelf_id"], episodes)

@@ -12,7 +12,7 @@ from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.memories import proposals
 from service.memories.reading import find_memories
-from service.memories.scopes import ensure_scope, lock_scope, width
+from service.memories.scopes import ensure_scope, lock_scope, shelves_of_scope, width
 from service.memories.store import Status
 from service.promotions.approvers import configured_approver
 from service.promotions.deciding import apply, lock_promotions
@@ -33,7 +33,7 @@ def accept_proposal(
 ) -> Work:
     if width(to_scope) <= width(from_scope):
         raise InvalidRequest("to_scope: must be wider than from_scope; the order is project, user, org.")
-    source = ensure_scope(db, grant, from_scope, "from_scope")
+    source = _source_shelf(db, grant, from_scope, items[0]["uid"])
     target = ensure_scope(db, grant, to_scope)
     # So that a correction, a deletion or the same proposal from someone else comes wholly before this one or after.
     lock_scope(db, grant.corpus, source)
@@ -82,6 +82,14 @@ def put_to_approver(run: Run) -> Json:
         elif promotion["state"] == "proposed":
             proposals.record_reason(run.db, [promotion["id"]], verdict.reason)
     return {"promotion_id": uid}
+
+
+def _source_shelf(db: Db, grant: Grant, from_scope: str, first_uid: str) -> int:
+    """Lessons from private sessions lie apart from their project's other memories, and are proposed apart."""
+    first = find_memories(db, grant, [first_uid]).get(first_uid)
+    if first and first["shelf_id"] in shelves_of_scope(db, grant, from_scope, "from_scope"):
+        return int(first["shelf_id"])
+    return ensure_scope(db, grant, from_scope, "from_scope")
 
 
 def _promotable(field: str, item: Json, memory: Row | None, source: int) -> int:

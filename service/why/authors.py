@@ -107,7 +107,7 @@ def _lines_written(
 def _is_timely(edit: Row, question: Question) -> bool:
     """An edit that was made after one commit and before the next, to a file of the next, went into it."""
     return question.about == About.FILE or any(
-        max(end - LONGEST_UNCOMMITTED, commit.parent_at or end - LONGEST_UNCOMMITTED) <= edit["at"] <= end
+        max(end - LONGEST_UNCOMMITTED, commit.previous_at or end - LONGEST_UNCOMMITTED) <= edit["at"] <= end
         for commit in question.commits
         if (end := commit.committed_at)
     )

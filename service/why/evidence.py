@@ -69,7 +69,7 @@ class Commit:
     subjects: Sequence[str] = ()  # its own, and those of the commits that it squashes
     authored_at: datetime | None = None
     committed_at: datetime | None = None
-    parent_at: datetime | None = None  # when the commit before it was made
+    previous_at: datetime | None = None  # when any of its files was last committed before it
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""`backstory remember`, `backstory memories` and `backstory brief`."""
+"""`backstory remember` and `backstory memories`."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -13,7 +14,6 @@ from backstory.cli.daily.command import (
     Report,
     chosen_scope,
     confirm,
-    current_project,
     first,
     limit_option,
     project_option,
@@ -24,16 +24,27 @@ from backstory.cli.daily.command import (
     yes_option,
 )
 from backstory.cli.daily.matches import passage
-from backstory.cli.daily.terminal import facts, heading, hint, label, plain, quoted, table, tally, warning, when
+from backstory.cli.daily.terminal import (
+    facts,
+    heading,
+    hint,
+    is_terminal,
+    label,
+    quoted,
+    table,
+    tally,
+    warning,
+    when,
+)
 from backstory.client import Client
-from backstory.client.answers import LinkedMemory, Memory, Recalled, Status
-from backstory.importing.joins import catch_up
+from backstory.client.answers import LinkedMemory, Memory, MemoryKind, Recalled, Status
+from backstory.presenting.citations import format_citation
 from backstory.presenting.wording import caveats, marks
 
 uid_argument = click.argument("uid", type=Name())
 text_argument = click.argument("text", nargs=-1, required=True)
 status_option = click.option(
-    "--status", type=Name(), help="`all`, or some of new, active, superseded and stale, joined by commas."
+    "--status", type=Name(), help="`all`, or some of new, active, superseded, stale and suggested, joined by commas."
 )
 
 
@@ -43,6 +54,7 @@ status_option = click.option(
 @click.option("--pin", "pinned", is_flag=True, default=None, help="Keep it first in the brief, and never retire it.")
 @click.option("--importance", type=click.IntRange(1, 10), help="Higher comes earlier in the brief.")
 @click.option("--confidence", type=click.FloatRange(0, 1), help="Default: 0.8.")
+@click.option("--kind", type=click.Choice(get_args(MemoryKind)), help="Default: fact.")
 @click.option("--source", type=Name(), help="Where it comes from.")
 @click.option("--entity", "entities", type=Name(), multiple=True, help="A name that it is about. May be repeated.")
 @reports
@@ -51,20 +63,6 @@ def remember(client: Client, text: tuple[str, ...], scope: str | None, project: 
     scope = scope_or_here(scope, project)
     stored = client.remember(text_from(text), scope, **details)
     return Report({**stored, "scope": scope}, [stored["uid"], hint(f"Remembered in {scope}.")])
-
-
-@click.command()
-@project_option("Default: this folder's.")
-@click.option("--max-chars", type=click.IntRange(1), help="The budget. Default: 6000.")
-@reports
-def brief(client: Client, project: str | None, max_chars: int | None) -> Report:
-    """Print what an agent is told as a session starts."""
-    if not project:
-        catch_up(client, client.whoami())
-    project = project or current_project()
-    answer = client.brief(project, max_chars=max_chars)
-    why = "Nothing fits in --max-chars." if answer["omitted"] else f"Nothing is known about {project} yet."
-    return Report(answer, [plain(answer["text"]) if answer["text"] else hint(why)])
 
 
 @click.group(cls=GroupWithDefault)
@@ -110,6 +108,37 @@ def _hits(answer: Recalled, status: Status) -> Iterator[str]:
         yield hint("Nothing found.")
 
 
+@memories.command()
+@scope_options("all")
+@reports
+def review(client: Client, scope: str | None, project: str | None) -> Report:
+    """Go through the rules that Backstory is unsure of, and accept or dismiss each. Without a terminal, list them."""
+    suggested = list(client.memories(chosen_scope(scope, project), status="suggested"))
+    if not suggested:
+        return Report({"memories": []}, [hint("Nothing is waiting for review.")])
+    if not (sys.stdin.isatty() and is_terminal()):
+        advice = hint("Accept one with `backstory memories restore UID`, or dismiss it with `retire UID`.")
+        return Report({"memories": suggested}, [*chain.from_iterable(map(_suggestion, suggested)), advice])
+    decided = []
+    for memory in suggested:
+        click.echo("\n".join(_suggestion(memory)), err=True)
+        answer = click.prompt(
+            "Make it a rule? y(es), n(o), s(kip), q(uit)", "s", type=click.Choice("ynsq"), show_choices=False, err=True
+        )
+        if answer == "q":
+            break
+        if answer != "s":
+            decided.append(client.update_memory(memory["uid"], status="active" if answer == "y" else "stale"))
+    accepted = sum(memory["status"] == "active" for memory in decided)
+    return Report({"memories": decided}, [f"Accepted {accepted}, and dismissed {len(decided) - accepted}."])
+
+
+def _suggestion(memory: Memory) -> Iterator[str]:
+    yield heading(memory["uid"], when(memory["created_at"]), memory["scope"], memory["author"])
+    yield quoted(memory["content"])
+    yield quoted(f"Said in {', '.join(map(format_citation, memory['evidence']))}") + "\n"
+
+
 @memories.command("show")
 @uid_argument
 @reports
@@ -123,6 +152,7 @@ def _described(memory: LinkedMemory) -> Iterator[str]:
     yield quoted(memory["content"]) + "\n"
     yield from facts(
         stored=f"{when(memory['created_at'])} by {memory['author']}",
+        kind=memory["kind"],
         status=memory["status"] + (f" ({memory['status_reason']})" if memory["status_reason"] else ""),
         merged_into=memory["merged_into"],
         corrected_into=memory["corrected_into"],
@@ -131,6 +161,7 @@ def _described(memory: LinkedMemory) -> Iterator[str]:
         source=memory["source"],
         entities=", ".join(memory["entities"]),
         sessions=", ".join(memory["sessions"]),
+        evidence=", ".join(map(format_citation, memory["evidence"])),
         links=", ".join(f"{edge['type']} {edge['target']}" for edge in memory["edges"]),
         linked_from=", ".join(f"{edge['source']} ({edge['type']})" for edge in memory["linked_from"]),
     )
@@ -164,7 +195,7 @@ def retire(client: Client, uid: str) -> Report:
 @uid_argument
 @reports
 def restore(client: Client, uid: str) -> Report:
-    """Put a memory back into recall. If it was corrected, this undoes the correction."""
+    """Put a memory back into recall, or accept a suggestion. If it was corrected, this undoes the correction."""
     return _changed("Restored", uid, client.update_memory(uid, status="active"))
 
 

@@ -12,6 +12,7 @@ from backstory.transcripts.locations import claude_folder
 
 HOOKS = (
     Hook("SessionStart"),
+    Hook("PostToolUseFailure", matcher="Bash"),
     Hook("Stop"),
     Hook("StopFailure"),  # It comes in place of Stop when an API error ends the turn.
     Hook("SubagentStop"),

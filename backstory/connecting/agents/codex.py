@@ -20,6 +20,7 @@ from backstory.transcripts.locations import codex_folder
 
 HOOKS = (
     Hook("SessionStart"),
+    Hook("PostToolUse", matcher="Bash"),
     Hook("Stop"),
     Hook("SubagentStop"),
     Hook("PreCompact"),

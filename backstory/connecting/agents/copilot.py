@@ -12,6 +12,7 @@ from backstory.transcripts.locations import copilot_folder
 
 HOOKS = (
     Hook("SessionStart"),
+    Hook("PostToolUse", matcher="Bash"),
     Hook("Stop"),
     Hook("PreCompact"),
     Hook("SessionEnd"),

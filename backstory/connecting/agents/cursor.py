@@ -13,6 +13,7 @@ from backstory.transcripts.locations import folder_from
 
 HOOKS = (
     Hook("sessionStart"),
+    Hook("postToolUseFailure", matcher="Shell"),
     Hook("stop"),
     Hook("subagentStop"),
     Hook("preCompact"),

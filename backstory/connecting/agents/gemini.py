@@ -14,6 +14,7 @@ from backstory.transcripts.locations import gemini_folder
 MILLISECONDS = 10_000
 HOOKS = (
     Hook("SessionStart", MILLISECONDS),
+    Hook("AfterTool", MILLISECONDS, matcher="run_shell_command"),
     Hook("AfterAgent", MILLISECONDS),
     Hook("SessionEnd", MILLISECONDS),
 )

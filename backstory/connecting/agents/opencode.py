@@ -46,6 +46,11 @@ export const Backstory = async ({ client, directory }) => {
       const brief = await briefs.get(sessionID)
       if (brief) system.push(brief)
     },
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (tool !== "bash" || !result.metadata?.exit) return
+      const hint = await hook("PostToolUse", sessionID, { command: args.command, ...result, exit: result.metadata.exit })
+      if (hint) result.output += `\\n${hint}`
+    },
     event: async ({ event }) => {
       if (event.type === "session.idle") await hook("Stop", event.properties.sessionID)
     },

@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import ValidationError, fields, post_load, validate, validates_schema
 
 from backstory.common.limits import MAX_QUERY_CHARS
+from backstory.common.limits import MAX_INSTRUCTIONS_CHARS
 from backstory.redaction import PRIVATE_MARK
 from service.api.schemas.common import (
     Flag,
@@ -25,16 +26,18 @@ from service.api.schemas.common import (
     visibility,
 )
 from service.api.schemas.search import HOW_FOUND, Explanation
+from service.api.schemas.session_requests import Citation
 from service.foundation.content import Json
 from service.foundation.validation import Identifier
 from service.memories.entities import LONGEST_ENTITY, MAX_ENTITIES
 from service.memories.scopes import ORG, PROJECT, USER
-from service.memories.store import Edge, Status
+from service.memories.store import Edge, MemoryKind, Status
 
 MAX_CONTENT_CHARS = 32_000
 MAX_EPISODES = 1000
-MAX_BRIEF_CHARS = 100_000
+USUAL_BRIEF_CHARS, MAX_BRIEF_CHARS = 5000, 100_000
 STATUSES = [status.value for status in Status]
+KINDS = [kind.value for kind in MemoryKind]
 
 
 class ScopeName(fields.String):
@@ -66,6 +69,7 @@ class EpisodeSchema(Request):
     decay = Number(0, 1000)
     entities = fields.List(StoredText(LONGEST_ENTITY), validate=validate.Length(max=MAX_ENTITIES))
     pinned = Flag()
+    kind = one_of(*KINDS)
 
 
 class ExportConfig(Request):
@@ -104,7 +108,7 @@ class RememberRequest(EpisodeSchema):
 
 class MemoryPatch(Request):
     pinned = Flag()
-    status = one_of(*STATUSES)
+    status = one_of(*(name for name in STATUSES if name != Status.SUGGESTED))
 
     @validates_schema
     def check_not_empty(self, patch: Json, **kwargs: Any) -> None:
@@ -128,7 +132,18 @@ class MemorySearchRequest(Request):
 
 class BriefRequest(Request):
     project_id = project_id(required=True)
-    max_chars = Whole(1, MAX_BRIEF_CHARS, load_default=6000)
+    max_chars = Whole(1, MAX_BRIEF_CHARS, load_default=USUAL_BRIEF_CHARS)
+    branch = Identifier("Sessions on this branch come first.")
+    session_id = Identifier("The session that is starting or going on. It is not listed among the earlier ones.")
+    compacted = Flag(metadata={"description": "Give back that session's own goal, files and open tasks."})
+    instructions = Text(MAX_INSTRUCTIONS_CHARS)
+
+
+class HintRequest(Request):
+    project_id = project_id(required=True)
+    command = Text(MAX_CONTENT_CHARS, required=True)
+    output = Text(MAX_CONTENT_CHARS, required=True)
+    failed = Flag(load_default=True, metadata={"description": "False if it is not known to have failed."})
 
 
 _MEMORY: dict[str, fields.Field[Any]] = {
@@ -144,6 +159,9 @@ _MEMORY: dict[str, fields.Field[Any]] = {
     "created_at": fields.DateTime(),
     "revised_at": fields.DateTime(),
     "sessions": strings(),
+    "origin": one_of("stated", "learned"),
+    "kind": one_of(*KINDS),
+    "evidence": many(Citation),
 }
 _EDGE_TYPE = one_of(*(edge.value for edge in Edge))
 
@@ -163,3 +181,4 @@ MemorySearchAnswer = shape(
     "MemorySearchAnswer", **HOW_FOUND, results=many(shape("MemoryHit", **_MEMORY, explain=nested(Explanation)))
 )
 Brief = shape("Brief", text=fields.String(), omitted=fields.Integer())
+Hint = shape("Hint", text=fields.String())

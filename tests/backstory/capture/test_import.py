@@ -25,7 +25,7 @@ def file(tmp_path):
 
 
 def test_the_sample_can_be_searched_and_a_second_import_adds_nothing(machine, ana):
-    assert "Imported 47 new records from 3 sessions" in machine.run("import", "--sample").stdout
+    assert "Imported 63 new records from 3 sessions" in machine.run("import", "--sample").stdout
     assert "Imported 0 new records" in machine.run("import", "--sample").stdout
     ana.settle()
     best = ana.search("why did we stop storing money as floats")["results"][0]

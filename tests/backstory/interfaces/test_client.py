@@ -115,6 +115,7 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert typed(client.ask_why({"about": "file", "files": [{"paths": ["a"]}]}, "shop"), answers.WhyAnswer)["more"] == 0
     assert not client.restore_session(next(client.exported_sessions()))["is_new"]
     assert client.restore_memories(list(client.exported_memories())) == {"added": 0}
+    assert client.hint("shop", "make", "error") == ""
     assert client.redact()["secrets"] == 0
     assert client.rebuild_index() == {}
     assert client.erase_session("s1")["events"] == 2

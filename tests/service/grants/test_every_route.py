@@ -96,6 +96,7 @@ def bodies(things):
         "share_session": {"visibility": "private"},
         "share_project": {"visibility": "private"},
         "why": {"project_id": things.project, "about": "file", "files": [{"paths": ["ibis.py"]}]},
+        "hint": {"project_id": things.project, "command": "make", "output": "make: command not found"},
         "update_memory": {"pinned": True},
         "brief": {"project_id": things.project},
         "propose": things.proposal,

@@ -1,0 +1,1 @@
+"""What an agent is told without asking: the brief as a session starts, and a hint when a command fails."""

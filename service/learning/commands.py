@@ -1,0 +1,38 @@
+"""How a project is built, tested, linted and run: the commands that worked in several sessions."""
+
+from collections.abc import Sequence
+
+from service.learning.lesson import ENOUGH_SESSIONS, Lesson
+from service.learning.witnesses import Witness, independent
+from service.memories.store import MemoryKind, Status
+from service.noticing.invocations import LEFT_OUT
+from service.noticing.sightings import Seen
+
+
+def weigh_command(witnesses: Sequence[Witness]) -> Lesson | None:
+    if not (worked := [each for each in independent(witnesses, Seen.WORKED) if each.details]):
+        return None
+    latest = worked[0]
+    form, folder, purpose = (latest.details[name] for name in ("form", "folder", "purpose"))
+    # One that is aimed at a part of the project may only show where the work happened to be.
+    is_narrow = LEFT_OUT in form or any("/" in word.strip("./") for word in form.split()[1:])
+    if len(worked) < ENOUGH_SESSIONS + is_narrow:
+        return None
+    command = f"`{form}`" if folder == "." else f"`{form}` (in {folder}/)"
+    # A script can also fail for want of some other program, which doesn't mean that the script is gone.
+    gone = next((each for each in witnesses if each.at > latest.at and _says_it_is_gone(each, form)), None)
+    return Lesson(
+        MemoryKind.COMMAND,
+        f"{purpose}: {command}",
+        latest,
+        worked,
+        status=Status.STALE if gone else Status.ACTIVE,
+        reason=f"a later session found it gone, on {gone.at:%Y-%m-%d}" if gone else None,
+        facts={"purpose": purpose, "shown": command, "form": form},
+    )
+
+
+def _says_it_is_gone(witness: Witness, form: str) -> bool:
+    return witness.kind is Seen.MISSING and any(
+        word in witness.details["line"] for word in form.split() if word != "run"
+    )

@@ -1,0 +1,141 @@
+"""What failed in several sessions, the line that said so, and what worked. It reports, and gives no order."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from service.foundation.content import Json
+from service.learning.lesson import ENOUGH_SESSIONS, Lesson, place_in_words
+from service.learning.witnesses import Witness, independent
+from service.memories.store import MemoryKind, Status
+from service.noticing.errors import Fault
+from service.noticing.remedies import How
+from service.noticing.sightings import Seen
+from service.noticing.vocabulary import is_unsafe
+
+BY_CHANCE = 0.05  # a pitfall is retired once its absence from later sessions is this unlikely to be luck
+
+# Between remedies that as many sessions found, the one that changes least about the command is the surest.
+_SUREST_FIRST = (How.ELSEWHERE, How.MENDED, How.AFTER, How.REWORDED, How.INSTEAD)
+
+
+def commands_concerned(witnesses: Sequence[Witness]) -> set[int]:
+    """The matters of the commands that failed and of their remedies, whose later use bears on the pitfall."""
+    failures = [each.details for each in witnesses if each.kind is Seen.FAILURE]
+    return {each["command"] for each in _most_usual(failures)} | {
+        each["remedy"]["command"] for each in failures if each["remedy"] and each["remedy"]["how"] != How.INSTEAD
+    }
+
+
+def weigh_pitfall(witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witness]]) -> Lesson | None:
+    """`uses` has the sightings of `commands_concerned`."""
+    failures = [each for each in independent(witnesses, Seen.FAILURE) if _is_quotable(each.details)]
+    if len(failures) < ENOUGH_SESSIONS:
+        return None
+    remedied = _with_the_best_remedy(failures)
+    if not remedied and not _is_worth_knowing_without_a_remedy([each.details for each in failures]):
+        return None
+    usual = _most_usual([each.details for each in remedied or failures])[0]
+    speaker = next(each for each in remedied or failures if each.details is usual)
+    remedy = usual["remedy"] if remedied else None
+    outlived = _outlived(
+        failures, uses.get(usual["command"], ()), uses.get(remedy["command"], ()) if remedy else (), remedy
+    )
+    return Lesson(
+        MemoryKind.PITFALL,
+        _in_words(usual, remedy),
+        speaker,
+        failures,
+        status=Status.STALE if outlived else Status.ACTIVE,
+        reason=f"the command has since worked, most recently on {outlived.at:%Y-%m-%d}" if outlived else None,
+        other_wordings=[_in_words(each.details, how) for each in failures for how in (each.details["remedy"], None)],
+        facts={"command": usual["command"], "form": usual["form"], "remedy": remedy and remedy["form"]},
+    )
+
+
+def _is_quotable(failure: Json) -> bool:
+    """A tool's output is anybody's text, so a line that proposes something unsafe is not passed on either."""
+    quoted = f"{failure['form']} {failure['line']}"
+    return "[REDACTED" not in quoted and not is_unsafe(quoted)
+
+
+def _most_usual(failures: Sequence[Json]) -> list[Json]:
+    """The failures of the command that failed most often, with its most usual line first."""
+    forms, lines = Counter(each["form"] for each in failures), Counter(each["line"] for each in failures)
+    ranked = sorted(failures, key=lambda each: (-forms[each["form"]], -lines[each["line"]]))
+    return [each for each in ranked if each["form"] == ranked[0]["form"]]
+
+
+def _with_the_best_remedy(failures: Sequence[Witness]) -> list[Witness]:
+    by_remedy: dict[tuple[str, str, str], list[Witness]] = {}
+    for failure in failures:
+        if remedy := failure.details["remedy"]:
+            by_remedy.setdefault((remedy["how"], remedy["form"], remedy["folder"]), []).append(failure)
+    convincing = [
+        (-len(found), _SUREST_FIRST.index(How(how)), position, found)
+        for position, ((how, _, _), found) in enumerate(by_remedy.items())
+        if _is_convincing(Fault(found[0].details["fault"]), How(how), len(found), len(failures))
+    ]
+    return min(convincing)[-1] if convincing else []
+
+
+def _is_convincing(fault: Fault, how: How, found_by: int, failures: int) -> bool:
+    """Where the error itself points to the remedy, one session may show it. Otherwise it may have been luck."""
+    if fault.is_in_the_call:
+        return True
+    if fault in (Fault.UNFORMATTED, Fault.UNPREPARED) and how in (How.MENDED, How.AFTER, How.ELSEWHERE):
+        return True
+    return found_by >= max(ENOUGH_SESSIONS, failures / 3)
+
+
+def _is_worth_knowing_without_a_remedy(failures: Sequence[Json]) -> bool:
+    fault = Fault(failures[0]["fault"])
+    if fault is Fault.LINT:
+        return sum(each["is_commit"] for each in failures) >= ENOUGH_SESSIONS  # a hook enforces the rule
+    same_line = max(Counter(each["line"] for each in failures).values())
+    return fault.is_in_the_call and (same_line >= ENOUGH_SESSIONS or len(failures) > ENOUGH_SESSIONS)
+
+
+def _outlived(
+    failures: Sequence[Witness], uses: Sequence[Witness], uses_of_remedy: Sequence[Witness], remedy: Json | None
+) -> Witness | None:
+    """The latest session in which the command worked unaided, if enough have since it last failed."""
+    if remedy and remedy["how"] == How.REWORDED:
+        return None  # the command has the same form with the right value as with the wrong one
+    aided = {each.evidence.session_id for each in failures}
+    if remedy and remedy["how"] in (How.AFTER, How.MENDED):
+        aided |= {each.evidence.session_id for each in uses_of_remedy}
+    unaided = [each for each in independent(uses, Seen.WORKED) if each.evidence.session_id not in aided]
+    since = [each for each in unaided if each.at > failures[0].at]
+    meanwhile = [each for each in unaided if failures[-1].at <= each.at <= failures[0].at]
+    # What always failed has changed if it works once. What failed now and then must keep working for longer.
+    luck = len(meanwhile) / (len(meanwhile) + len(failures))
+    if not Fault(failures[0].details["fault"]).is_in_the_call:
+        luck = max(luck, 1 / 3)
+    needed = math.log(BY_CHANCE, luck) if luck else 1
+    return since[0] if len(since) >= needed else None
+
+
+def _in_words(failure: Json, remedy: Json | None) -> str:
+    if failure["is_tool"]:
+        tool, _, subject = failure["form"].partition(" ")
+        what = f"The {tool} tool, given `{subject}`," if subject else f"The {tool} tool"
+    elif failure["folder"] not in ("", ".") and remedy and remedy["folder"] != failure["folder"]:
+        what = f"In {failure['folder']}/, `{failure['form']}`"
+    else:
+        what = f"`{failure['form']}`"
+    by_a_hook = failure["is_commit"] and failure["fault"] in (Fault.LINT, Fault.UNFORMATTED)
+    line = failure["line"].rstrip(".:")
+    report = f'A hook refused `git commit` with "{line}".' if by_a_hook else f'{what} failed with "{line}".'
+    return f"{report} {_remedy_in_words(remedy, failure['folder'])}" if remedy else report
+
+
+def _remedy_in_words(remedy: Json, failed_in: str) -> str:
+    place = f" in {place_in_words(remedy['folder'])}" if remedy["folder"] not in ("", failed_in) else ""
+    return {
+        How.ELSEWHERE: f"It worked{place}.",
+        How.MENDED: f"`{remedy['form']}`{place} mended that.",
+        How.AFTER: f"It worked after `{remedy['form']}`{place}.",
+        How.REWORDED: f"It worked {remedy.get('change')}.",
+        How.INSTEAD: f"`{remedy['form']}`{place} worked instead.",
+    }[How(remedy["how"])]

@@ -1,0 +1,111 @@
+"""Weighs again the matters on which a shelf's sessions have had something new to say, or have stopped saying it.
+
+The lessons of shared sessions are their project's. A private session counts only towards its owner's lessons, together
+with the shared ones, and only on matters where the project has none.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from service.catalog import Db, Row
+from service.catalog.parameters import array
+from service.foundation.content import Json
+from service.grants.shelves import find_shelf
+from service.index.generations import ensure_generation
+from service.jobs.runner import Run
+from service.learning import keeping
+from service.learning.commands import weigh_command
+from service.learning.lesson import Lesson
+from service.learning.pitfalls import commands_concerned, weigh_pitfall
+from service.learning.rules import related_matters, weigh_rule
+from service.learning.witnesses import Witness, latest_rules, witnesses_of
+from service.noticing.sightings import Seen
+
+_SHELF = "SELECT projects, owner FROM shelves WHERE id = %(id)s"
+_PRIVATE_OWNERS = """
+SELECT DISTINCT owner FROM shelves shelf WHERE corpus = %(corpus)s AND projects = %(projects)s::text[] AND owner <> ''
+    AND (EXISTS (SELECT FROM sightings WHERE shelf_id = shelf.id AND matter = ANY(%(matters)s::int8[]))
+         OR EXISTS (SELECT FROM memories WHERE shelf_id = shelf.id AND matter IS NOT NULL))
+ORDER BY owner
+"""
+# Most sightings only say that some everyday command worked, which matters only to a pitfall about that command.
+_NOTABLE = """
+SELECT wanted FROM unnest(%(matters)s::int8[]) wanted WHERE (
+    SELECT bool_or(latest.details <> '{}') FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
+        SELECT details FROM sightings WHERE (shelf_id, matter) = (shelf, wanted) ORDER BY at DESC LIMIT 1
+    ) latest
+)
+"""
+
+
+@dataclass(frozen=True)
+class Audience:
+    corpus: str
+    projects: list[str]
+    owner: str  # empty for the whole project
+
+
+def learn(run: Run) -> Json:
+    """With learning off, lessons still go when their sessions do."""
+    may_add = run.runtime.settings.learn
+    if may_add or run.payload["withdrawn"]:
+        ensure_generation(run.db, run.runtime.settings, run.corpus)
+        weigh_again(run.db, run.corpus, may_add=may_add, **run.payload)
+    return {}
+
+
+def weigh_again(
+    db: Db, corpus: str, shelf_id: int, matters: Collection[int], *, withdrawn: bool, may_add: bool
+) -> Counter[str]:
+    """Return the receipt of what was deleted."""
+    shelf, receipt = db.one(_SHELF, id=shelf_id), Counter[str]()
+    # No scope is seen by exactly those who see a session of several projects.
+    if len(shelf["projects"]) > 1:
+        return receipt
+    db.lock(f"lessons of {corpus} {shelf['projects'] or shelf['owner']}")
+    others = db.column(_PRIVATE_OWNERS, corpus=corpus, matters=array(matters), **shelf) if not shelf["owner"] else []
+    for owner in [shelf["owner"], *others]:
+        audience = Audience(corpus, shelf["projects"], owner)
+        known = keeping.known_lessons(db, corpus, audience.projects, owner)
+        lessons = _weigh(db, audience, known, matters, withdrawn=withdrawn)
+        receipt += keeping.keep(db, corpus, audience.projects, owner, lessons, known, may_add=may_add)
+    return receipt
+
+
+def _weigh(
+    db: Db, audience: Audience, known: Sequence[Row], touched: Collection[int], *, withdrawn: bool
+) -> dict[int, Lesson | None]:
+    own, shared = (
+        find_shelf(db, audience.corpus, "sessions", audience.projects, each) for each in (audience.owner, "")
+    )
+    shelf_ids = list(filter(None, {own, shared}))
+    matters = set(db.column(_NOTABLE, shelf_ids=array(shelf_ids), matters=array(touched)))
+    matters |= {each["matter"] for each in known if {each["matter"], each["lesson"].get("command")} & set(touched)}
+    seen = witnesses_of(db, shelf_ids, matters)
+
+    said = [witnesses[0] for witnesses in seen.values() if witnesses[0].kind is Seen.RULE]
+    rules = latest_rules(db, shelf_ids) if said or withdrawn else []
+    related = {matter for witness in said for matter in related_matters(witness, rules)}
+    if withdrawn:  # there is no telling any more which rules the withdrawn ones were like
+        related |= {each.matter for each in rules} | {each["matter"] for each in known if each["kind"] == "rule"}
+    seen |= witnesses_of(db, shelf_ids, related - matters)
+    matters |= related
+
+    commands = {command for witnesses in seen.values() for command in commands_concerned(witnesses)}
+    uses = witnesses_of(db, shelf_ids, commands - matters) | seen
+    barred = keeping.barred(db, audience.corpus, audience.projects, audience.owner, matters)
+    lessons = {}
+    for matter in matters:
+        witnesses = [
+            each for each in seen.get(matter, ()) if not {(matter, each.evidence.owner), (matter, "")} & barred
+        ]
+        lesson = _lesson_from(witnesses, uses, rules)
+        lessons[matter] = lesson if lesson and any(each.shelf_id == own for each in lesson.witnesses) else None
+    return lessons
+
+
+def _lesson_from(
+    witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witness]], rules: Sequence[Witness]
+) -> Lesson | None:
+    return weigh_command(witnesses) or weigh_pitfall(witnesses, uses) or weigh_rule(witnesses, rules)

@@ -1,0 +1,58 @@
+"""The statements that keep learned memories. `service.learning` decides what they say, and holds every scope's lock."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from psycopg.types.json import Jsonb
+
+from service.catalog import Db
+from service.foundation.content import Json
+from service.memories import store
+from service.memories.deletion import delete_memories, groundless
+from service.memories.store import TOUCHED, Episode, Status
+
+_DESCRIBE = f"""
+UPDATE memories SET matter = %(matter)s, lesson = %(lesson)s, {TOUCHED},
+    importance = CASE WHEN stands_alone THEN importance ELSE %(importance)s END
+WHERE id = %(id)s
+"""
+_WITHDRAW = "DELETE FROM supports WHERE memory_id = ANY(%(ids)b::int8[]) AND edition IS NOT NULL"
+_CITE = """
+INSERT INTO supports (memory_id, session_id, stated_by, edition, first_sequence, last_sequence)
+SELECT %(id)s, * FROM jsonb_to_recordset(%(evidence)s) AS cited (
+    session_id int8, owner text, edition text, first_sequence int8, last_sequence int8
+) ON CONFLICT DO NOTHING
+"""
+_NO_LONGER_LEARNED = f"UPDATE memories SET matter = NULL, lesson = NULL, {TOUCHED} WHERE id = ANY(%(ids)b::int8[])"
+
+
+class Evidence(NamedTuple):
+    session_id: int
+    owner: str
+    edition: str
+    first_sequence: int
+    last_sequence: int
+
+
+def add_lesson(
+    db: Db, corpus: str, shelf_id: int, episode: Episode, status: Status, *, author: str, at: datetime
+) -> int:
+    (memory,) = store.add_memories(db, corpus, shelf_id, [episode], author=author, at=at, status=status)
+    return memory.id
+
+
+def describe_lesson(
+    db: Db, memory_id: int, matter: int, lesson: Json, importance: int, evidence: Sequence[Evidence]
+) -> None:
+    db.execute(_DESCRIBE, id=memory_id, matter=matter, lesson=Jsonb(lesson), importance=importance)
+    db.execute(_WITHDRAW, ids=[memory_id])
+    db.execute(_CITE, id=memory_id, evidence=Jsonb([each._asdict() for each in evidence]))
+
+
+def remove_lessons(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
+    """One that a person has since stated in the same words stays, as theirs."""
+    db.execute(_WITHDRAW, ids=ids)
+    db.execute(_NO_LONGER_LEARNED, ids=ids)
+    return delete_memories(db, corpus, groundless(db, ids))
