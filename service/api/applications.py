@@ -7,12 +7,12 @@ from service.api.job_routing import idempotency_key, job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas import applications as schemas
 from service.api.schemas.jobs import IdempotencyHeader
+from service.briefing.context import make_context
 from service.catalog import Db
 from service.erasure.users import accept_user_erasure
 from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
-from service.memories.context import make_context
 from service.sessions import messages as appending
 
 routes = Blueprint("applications", __name__, url_prefix="/v2", description="Memory for an application's end users.")

@@ -14,7 +14,7 @@ REPEATS_OF_A_RULE = 3
 
 def related_matters(witness: Witness, latest: Sequence[Witness]) -> set[int]:
     """Those of the rules that this one may repeat or overturn."""
-    return {each.matter for each in latest if _overlap(each, witness) >= ALIKE / 2}
+    return {each.matter for each in latest if _overlap(each, witness) >= ALIKE / 2 or _are_rivals(each, witness)}
 
 
 def weigh_rule(witnesses: Sequence[Witness], latest: Sequence[Witness]) -> Lesson | None:
@@ -64,13 +64,23 @@ def _repeats(one: Witness, other: Witness) -> bool:
 
 
 def _overturns(later: Witness, earlier: Witness) -> bool:
-    """One rejects what the other asks for."""
+    """One rejects what the other asks for, or they differ on something of which a person has only one."""
 
     def wanted(rule: Witness) -> set[int]:
         return set(rule.details["terms"]) - set(rule.details["rejected"])
 
     clash = wanted(earlier) & set(later.details["rejected"]) or wanted(later) & set(earlier.details["rejected"])
+    if "is_personal" in earlier.details:
+        # "I'm not allergic to eggs" must not take "I'm allergic to nuts and eggs" with it.
+        affirmed, denied = sorted((later, earlier), key=lambda rule: bool(rule.details["rejected"]))
+        is_denied_whole = set(affirmed.details["terms"]) <= set(denied.details["terms"])
+        return _are_rivals(later, earlier) or (bool(clash) and is_denied_whole)
     return bool(clash) and _overlap(later, earlier) >= ALIKE
+
+
+def _are_rivals(one: Witness, other: Witness) -> bool:
+    aspect = one.details.get("aspect")
+    return bool(aspect) and aspect == other.details.get("aspect") and one.matter != other.matter
 
 
 def _overlap(one: Witness, other: Witness) -> float:

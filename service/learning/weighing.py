@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from service.catalog import Db, Row
 from service.catalog.parameters import array
 from service.foundation.content import Json
+from service.grants.end_users import user_id_of
 from service.grants.shelves import find_shelf
 from service.index.generations import ensure_generation
 from service.jobs.runner import Run
@@ -65,7 +66,7 @@ def weigh_again(
         return receipt
     db.lock(f"lessons of {corpus} {shelf['projects'] or shelf['owner']}")
     others = db.column(_PRIVATE_OWNERS, corpus=corpus, matters=array(matters), **shelf) if not shelf["owner"] else []
-    for owner in [shelf["owner"], *others]:
+    for owner in [shelf["owner"], *(other for other in others if not user_id_of(other))]:
         audience = Audience(corpus, shelf["projects"], owner)
         known = keeping.known_lessons(db, corpus, audience.projects, owner)
         lessons = _weigh(db, audience, known, matters, withdrawn=withdrawn)
@@ -79,7 +80,8 @@ def _weigh(
     own, shared = (
         find_shelf(db, audience.corpus, "sessions", audience.projects, each) for each in (audience.owner, "")
     )
-    shelf_ids = list(filter(None, {own, shared}))
+    # An application's end user may not read the project's sessions, and so learns nothing from them.
+    shelf_ids = list(filter(None, {own} if user_id_of(audience.owner) else {own, shared}))
     matters = set(db.column(_NOTABLE, shelf_ids=array(shelf_ids), matters=array(touched)))
     matters |= {each["matter"] for each in known if {each["matter"], each["lesson"].get("command")} & set(touched)}
     seen = witnesses_of(db, shelf_ids, matters)

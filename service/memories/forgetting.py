@@ -94,6 +94,7 @@ def forget_project(db: Db, corpus: str, project_id: str, principal: str | None) 
 def forget_owner(db: Db, corpus: str, owner: str, *, before: datetime) -> Counter[str]:
     """Remove the memories, from before that time, in every scope that is this principal's alone."""
     lock_every_scope(db, corpus)
+    db.execute(f"DELETE FROM unlearned WHERE {_ON_OWN_SHELVES}", corpus=corpus, owner=owner)
     return delete_memories(db, corpus, db.column(_OWNED, corpus=corpus, owner=owner, before=before))
 
 

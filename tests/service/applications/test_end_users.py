@@ -47,7 +47,7 @@ def test_what_a_user_states_in_a_project_is_theirs_and_what_is_shared_they_only_
     own = alice.remember("Alice is diabetic.", "project:shop")["uid"]
     alice.flush("s1", "shop", working_memory={"goal": "insulin"}, episodes=[{"content": "Alice takes insulin."}])
     alice.correct(own, "Alice has diabetes.")
-    assert contents(alice) == ["Alice has diabetes.", "Alice takes insulin.", "We open at nine."]
+    assert contents(alice, "project:shop") == ["Alice has diabetes.", "Alice takes insulin.", "We open at nine."]
     assert "insulin" in alice.brief("shop")["text"]
     for other in (bob, app):
         assert contents(other) == ["We open at nine."]
@@ -124,7 +124,7 @@ def test_users_are_erased_whole_and_restored_apart(deployment):
 
         receipt = app.erase_user("alice")
         assert (receipt["sessions"], receipt["events"], receipt["archive_objects"]) == (2, 2, 2)
-        assert receipt["memories"] >= 2
+        assert receipt["memories"] == 3
         assert traces(deployment, "canary") == []
         assert app.erase_user("nobody")["sessions"] == 0
 

@@ -1,10 +1,10 @@
 """The block that an application puts in its prompt: a person's memories, and the passages that bear on a query."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from backstory.common.limits import MAX_QUERY_CHARS
+from service.briefing.layout import without_our_tags
 from service.catalog import Row
 from service.foundation.content import Json, shortened, storable
 from service.grants import Grant
@@ -24,8 +24,6 @@ SHORTEST_LINE = 25
 LONGEST_PASSAGE = 700
 HITS = 20
 
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*backstory-)", re.IGNORECASE)
-
 _MEMORIES = f"""
 SELECT memory.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
     SELECT uid, content, created_at, pinned, importance * effective_confidence AS strength FROM memories
@@ -44,7 +42,7 @@ class Line(NamedTuple):
 
     @property
     def text(self) -> str:
-        return f"- [{self.order[0]:%Y-%m-%d}{self.label}] {_OUR_TAG.sub('&lt;', self.said)}"
+        return f"- [{self.order[0]:%Y-%m-%d}{self.label}] {without_our_tags(self.said)}"
 
 
 def make_context(
