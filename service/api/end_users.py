@@ -14,16 +14,8 @@ OPEN_VIEWS = frozenset(
     {
         *("add_messages", "context", "ingest", "standings", "flush", "erase_session", "erase_project"),
         *("search", "session_search", "session_list", "session_get", "session_records", "unknown_tool", "why"),
-        *(
-            "remember",
-            "list_memories",
-            "search_memories",
-            "get_memory",
-            "update_memory",
-            "delete_memory",
-            "brief",
-            "hint",
-        ),
+        *("remember", "list_memories", "search_memories", "get_memory", "update_memory", "delete_memory"),
+        *("brief", "hint"),
         *("list_projects", "get_overview", "get_activity", "export_sessions", "export_memories"),
         *("whoami", "status", "get_job", "list_jobs", "mcp"),
     }

@@ -61,9 +61,10 @@ ABOUT_THE_PRODUCT = any_of(r"""
     | \b(?:show|shows|shown|display\w*|render\w*|returns?)\b
 """)
 STATES_A_PURPOSE = any_of(r"\b(?:so that|to ensure|to make sure)\b.*\b(?:going|moving) forward")
-REPORTS = any_of(
-    r"\b(?:always|never) (?:\w{2,}[^e]ed|\w+[^su]s|been|seen|had|was|got)\b | \b(?:said|says|wrote|asked)\b"
-)
+REPORTS = any_of(r"""
+    \b(?:always|never) (?:\w{2,}[^e]ed|been|seen|had|was|got)\b | \w (?:always|never) \w+[^su]s\b
+    | \b(?:said|says|wrote|asked)\b
+""")
 
 NOT_TYPED = any_of(r"```.*?(?:```|\Z) | <(\w[\w-]*)[^<>\n]*>.*?</\1> | ^(?: {4}|\t|[>|$#]).*?$", re.S | re.M)
 LONG_QUOTATION = any_of(r'"[^"]{25,}" | \u201c[^\u201d]{25,}\u201d')

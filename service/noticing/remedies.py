@@ -33,6 +33,8 @@ def relation(failed: Invocation, line: ErrorLine, worked: Invocation) -> How | N
         return How.REWORDED
     if failed.purpose and worked.purpose:
         return How.INSTEAD if failed.purpose is worked.purpose and _overlap(failed, worked) >= 0.2 else None
+    if line.fault is Fault.MISSING and failed.words[1:] and failed.words[1:] == worked.words[1:]:
+        return How.INSTEAD
     is_same_program = failed.program == worked.program
     if failed.only_looks or worked.only_looks:
         return How.INSTEAD if is_same_program and re.search(r" -\w", worked.form) else None

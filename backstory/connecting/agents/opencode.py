@@ -47,8 +47,9 @@ export const Backstory = async ({ client, directory }) => {
       if (brief) system.push(brief)
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
-      if (tool !== "bash" || !result.metadata?.exit) return
-      const hint = await hook("PostToolUse", sessionID, { command: args.command, ...result, exit: result.metadata.exit })
+      const { output, metadata: { exit } = {} } = result ?? {}
+      if (tool !== "bash" || !exit) return
+      const hint = await hook("PostToolUse", sessionID, { command: args.command, output, exit })
       if (hint) result.output += `\\n${hint}`
     },
     event: async ({ event }) => {

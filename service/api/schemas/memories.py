@@ -4,8 +4,7 @@ from typing import Any
 
 from marshmallow import ValidationError, fields, post_load, validate, validates_schema
 
-from backstory.common.limits import MAX_QUERY_CHARS
-from backstory.common.limits import MAX_INSTRUCTIONS_CHARS
+from backstory.common.limits import MAX_INSTRUCTIONS_CHARS, MAX_QUERY_CHARS
 from backstory.redaction import PRIVATE_MARK
 from service.api.schemas.common import (
     Flag,

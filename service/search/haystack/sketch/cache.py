@@ -1,6 +1,7 @@
 """The shelves' sketches that this process holds, within a budget of memory."""
 
 import logging
+import math
 import threading
 import time
 from collections import OrderedDict
