@@ -13,6 +13,7 @@ from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
 from backstory.client import Client
+from backstory.common.counting import counted
 from backstory.connecting import wiring
 from backstory.connecting.agent import Agent, Launch
 from backstory.connecting.entries import NETWORK_VARIABLES
@@ -21,7 +22,6 @@ from backstory.hooks.queue import Queue, log_file
 from backstory.importing.importer import importer_for
 from backstory.machine.home import read_login
 from backstory.machine.projects import place_of
-from backstory.presenting.wording import counted
 from backstory.transcripts.finding import files_in
 from backstory.transcripts.readers import READERS
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from backstory.cli.daily.terminal import label, style
+from backstory.common.counting import counted
 from backstory.connecting.agents import all_agents
 from backstory.errors import BackstoryError
-from backstory.presenting.wording import counted
 
 if TYPE_CHECKING:
     from backstory.checkup import Finding

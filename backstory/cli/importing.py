@@ -11,6 +11,7 @@ import click
 
 from backstory.cli.progress import Progress
 from backstory.client import Client
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError, Unreachable
 from backstory.hooks.leftovers import scrub
 from backstory.importing.importer import Importer, importer_for
@@ -18,7 +19,6 @@ from backstory.importing.parallel import import_files, size_of
 from backstory.importing.reports import FileReport, Outcome, SessionReport
 from backstory.machine.projects import storable_id
 from backstory.presenting.audiences import AUDIENCES, HOW_TO_SHARE
-from backstory.presenting.wording import counted
 from backstory.transcripts.finding import SAMPLE, files_in, usual_places
 
 PROJECTS_LISTED = 10

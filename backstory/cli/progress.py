@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 import click
 
 from backstory.client import Client
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError
-from backstory.presenting.wording import counted
 
 CLEAR_LINE = "\r\x1b[K"
 USABLE = "Search already finds every word. {} to go for search by meaning; Ctrl-C stops only this wait."

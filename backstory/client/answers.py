@@ -183,6 +183,7 @@ class Hit(Passage):
     project_ids: list[str]
     role: Literal["user", "assistant", "system", "tool_call", "tool_result"]
     timestamp: str
+    undated: bool
     truncated: bool
     omitted_chars: int
     explain: Explanation
@@ -447,12 +448,23 @@ class ProposedItem(TypedDict):
     content: NotRequired[str]
 
 
+class SupportingSession(TypedDict):
+    session_uid: str
+    title: str | None
+    owner: str
+
+
 class PromotionItem(TypedDict):
     uid: str
     content: str
     status: MemoryStatus
     outdated: bool
     corrects: str | None
+    copied: bool
+    confidence: float
+    readable: bool
+    sessions: list[SupportingSession]
+    session_count: int
 
 
 class Promotion(TypedDict):
@@ -466,6 +478,7 @@ class Promotion(TypedDict):
     decided_by: str | None
     decided_at: str | None
     reason: str | None
+    approval_reason: str | None
     revoked_by: str | None
     revoked_at: str | None
     follows: str | None

@@ -16,6 +16,7 @@ from backstory.client.answers import (
     Status,
     WhyAnswer,
 )
+from backstory.common.counting import counted
 from backstory.presenting.citations import format_citation, whole_sources
 from backstory.presenting.excerpts import telling_sentences
 from backstory.presenting.wording import (
@@ -23,7 +24,6 @@ from backstory.presenting.wording import (
     PARTS_OF_WHY,
     as_text,
     caveats,
-    counted,
     how_it_matched,
     marks,
     one_line,
@@ -50,8 +50,8 @@ def passages(answer: SearchAnswer, status: Status) -> str:
     days: dict[str, str] = {}
     for hit, chars in zip(answer["results"], chain(EXCERPT_CHARS, repeat(EXCERPT_CHARS[-1])), strict=False):
         lines = by_session.setdefault(hit["session_uid"], [_session_heading(hit)])
-        day = days.setdefault(hit["session_uid"], hit["timestamp"][:10])
-        lines.append(_hit(hit, chars, is_dated=not hit["timestamp"].startswith(day)))
+        day = days.setdefault(hit["session_uid"], _said(hit)[:10])
+        lines.append(_hit(hit, chars, is_dated=not _said(hit).startswith(day)))
     return "\n".join([*_bounded(list(map("\n".join, by_session.values()))), *caveats(answer, status)])
 
 
@@ -128,12 +128,12 @@ def _record(record: Record, chars: int, offset: int, *, is_hit: bool) -> str:
 
 def _session_heading(hit: Hit) -> str:
     title = shortened(hit["session"]["title"] or "", TITLE_CHARS)
-    return _line([_when(hit["timestamp"]), *hit["project_ids"], hit["session"]["owner"], title])
+    return _line([_said(hit), *hit["project_ids"], hit["session"]["owner"], title])
 
 
 def _hit(hit: Hit, chars: int, *, is_dated: bool) -> str:
     terms = hit["explain"]["lexical"]["matched"] if hit["explain"]["lexical"] else []
-    labels = [_when(hit["timestamp"]) if is_dated else "", hit["role"], format_citation(hit["citation"])]
+    labels = [_said(hit) if is_dated else "", hit["role"], format_citation(hit["citation"])]
     item = _item(labels, telling_sentences(hit["preview"], terms, chars))
     fix = hit["fix"]
     return f"{item}\n{_item(['What fixed it', format_citation(fix['citation'])], fix['text'])}" if fix else item
@@ -178,6 +178,10 @@ def _bounded(hits: Sequence[str]) -> list[str]:
         if (room := room - len(hit) - 1) < 0 and position:
             return [*hits[:position], f"{counted(len(hits) - position, 'weaker hit')} left out for length."]
     return list(hits) or ["Nothing found."]
+
+
+def _said(hit: Hit) -> str:
+    return _when(None if hit["undated"] else hit["timestamp"])
 
 
 def _when(timestamp: str | None) -> str:

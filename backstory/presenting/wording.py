@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from backstory.client.answers import HowFound, Memory, Promotion, Record, Session, Status, WhySession
+from backstory.common.counting import counted
 
 ELLIPSIS = "\u2026"
 ITEMS_LISTED = 5
@@ -18,10 +19,6 @@ _NO_VECTORS = {
     "provider_unavailable": "the embedding provider did not answer",
     "provider_answer_invalid": "the embedding provider's answer was unusable",
 }
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def shortened(text: str, chars: int) -> str:

@@ -40,9 +40,11 @@ def _zone(name: str | None, utc_offset: int | None) -> tzinfo:
     return timezone(timedelta(minutes=utc_offset or 0))
 
 
+Totals = shape("Totals", **_counts(*COUNTS))
 Overview = shape(
     "Overview",
-    totals=nested(shape("Totals", **_counts(*COUNTS))),
+    totals=nested(Totals),
+    without_project=nested(Totals),
     projects=many(shape("ProjectTotals", project_id=fields.String(), **_counts(*COUNTS))),
     scopes=many(shape("ScopeTotals", scope=fields.String(), **_counts("memories"))),
 )

@@ -59,7 +59,7 @@ def unknown_tool(name: str) -> Json:
 def _opened(envelope: Json) -> Json:
     del envelope["schema_version"]
     if envelope.pop("access_domain") != grant().corpus:
-        raise ForbiddenScope("access_domain: not the token's corpus.")
+        raise ForbiddenScope("The access_domain is not the token's corpus.")
     return envelope
 
 

@@ -383,7 +383,8 @@ CREATE TABLE promotions (
     state text NOT NULL DEFAULT 'proposed' CHECK (state IN ('proposed', 'applied', 'declined', 'revoked')),
     decided_by text,
     decided_at timestamptz,
-    reason text,
+    reason text,  -- for its present state
+    approval_reason text,  -- once it is revoked, what `reason` was until then
     revoked_by text,
     revoked_at timestamptz,
     follows_id bigint REFERENCES promotions ON DELETE SET NULL,  -- it proposes a correction of what that one copied

@@ -4,7 +4,10 @@ from typing import ClassVar
 
 
 class Refusal(Exception):
-    """Its message is shown to the caller, so it names a field and a cause, and never quotes stored content."""
+    """Its message is shown to a person, so it is a sentence that gives the cause, and never quotes stored content.
+
+    Only an InvalidRequest, which a program's author has to mend, starts with the name of a field.
+    """
 
     error_class: ClassVar[str]
     status: ClassVar[int]

@@ -13,6 +13,14 @@ MAX_REPORTED_ERRORS = 5
 _NOT_IN_IDS = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
+def not_blank(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValidationError("Must be a string.")
+    if not value.strip():
+        raise ValidationError("Can't be blank.")
+    return value
+
+
 class Identifier(fields.String):
     """A name chosen by the caller. It is stored as given, so one that can't be is refused."""
 
@@ -21,13 +29,12 @@ class Identifier(fields.String):
         super().__init__(metadata={"minLength": 1, "maxLength": MAX_ID_BYTES, **described}, **kwargs)
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
-        if not isinstance(value, str) or not value.strip():
-            raise ValidationError("Must be a string that is not blank.")
+        value = not_blank(value)
         if _NOT_IN_IDS.search(value):
             raise ValidationError("Can't hold control characters or lone surrogates.")
         if len(value.encode()) > MAX_ID_BYTES:
-            raise ValidationError(f"Longer than {MAX_ID_BYTES} bytes.")
-        return value
+            raise ValidationError(f"Is longer than {MAX_ID_BYTES} bytes.")
+        return str(value)
 
 
 def describe_errors(messages: Any) -> str:

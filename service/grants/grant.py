@@ -62,7 +62,7 @@ class Grant:
     def require_projects(self, projects: Iterable[str], field: str) -> None:
         for project in projects:
             if not self.allows(project):
-                raise ForbiddenScope(f"{field}: project {project!r} is outside the token's grant.")
+                raise ForbiddenScope(f"The project {project!r}, in {field}, is outside the token's grant.")
 
     def to_json(self) -> dict[str, Any]:
         roles = [role.value for role in Role if role in self.roles]

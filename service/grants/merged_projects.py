@@ -41,7 +41,7 @@ def allowed_projects(db: Db, grant: Grant, projects: Iterable[str], field: str) 
     for project in named:
         if not grant.allows(heir := heirs.get(project, project)):
             grant.require_projects([project], field)
-            raise ForbiddenScope(f"{field}: project {project!r} was merged into {heir!r}, which the token must name.")
+            raise ForbiddenScope(f"The project {project!r} was merged into {heir!r}, which the token must name.")
     return list(dict.fromkeys(heirs.get(project, project) for project in named))
 
 

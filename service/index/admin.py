@@ -3,6 +3,7 @@
 import time
 from datetime import datetime
 
+from backstory.common.counting import counted
 from service.catalog import Db
 from service.foundation.content import Json
 from service.foundation.errors import RevisionConflict
@@ -107,7 +108,7 @@ def _switch_to(db: Db, generation: Generation, *, waive: bool, asked_at: datetim
     if (missing := db.one(_MISSING, id=generation.id, asked_at=asked_at))["passages"]:
         refused = f" The provider refuses {missing['refused']}, which can be waived." if missing["refused"] else ""
         refusal = RevisionConflict if refused or generation.paused else CatchingUp
-        raise refusal(f"{generation.name} lacks vectors for {missing['passages']} passages.{refused}")
+        raise refusal(f"{generation.name} lacks vectors for {counted(missing['passages'], 'passage')}.{refused}")
     backlog.lock_corpus(db, generation.corpus, shared=False)
     generation_named(db, generation.corpus, generation.name)  # it may have been dropped meanwhile
     generations.make_active(db, generation)

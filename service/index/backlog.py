@@ -8,6 +8,7 @@ admin has chosen to do without its vector).
 from collections.abc import Sequence
 from datetime import datetime
 
+from backstory.common.counting import counted
 from service.catalog import Db, Row
 from service.foundation.errors import ForbiddenScope
 from service.jobs.ledger import Work, enqueue
@@ -110,7 +111,7 @@ def enqueue_missing(db: Db, generation_id: int) -> None:
 def refuse_work_outside_grant(db: Db, generation_id: int) -> None:
     if outside := db.value(_OUTSIDE_GRANT, id=generation_id):
         raise ForbiddenScope(
-            f"BACKSTORY_EMBED_PROJECTS leaves out {outside} passages that this generation has queued; "
+            f"BACKSTORY_EMBED_PROJECTS leaves out {counted(outside, 'passage')} that this generation has queued; "
             "restore its grant, or name a new generation."
         )
 

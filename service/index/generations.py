@@ -84,7 +84,7 @@ def generation_by_id(db: Db, generation_id: int) -> Generation | None:
 def generation_named(db: Db, corpus: str, name: str) -> Generation:
     if row := db.row(f"{_SELECT} WHERE corpus = %(corpus)s AND name = %(name)s", corpus=corpus, name=name):
         return Generation(**row)
-    raise NotFound("generation: no such index generation.")
+    raise NotFound("There is no such index generation.")
 
 
 def local_name(settings: Settings) -> str:

@@ -6,7 +6,7 @@ from service.foundation.errors import NotFound
 from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
-from service.maintenance.plan import Stage
+from service.maintenance.plan import Action, Stage
 from service.memories.scopes import find_scope, scope_sql
 from service.runtime import Runtime
 
@@ -23,13 +23,22 @@ _PAGE = f"""{_SELECT} AND run.id < %(before)s::int8 AND (%(shelf_id)s::int IS NU
 ORDER BY run.id DESC LIMIT %(limit)s
 """
 
+# What a person should look at first comes first, so that hundreds of keeps can't hide a retirement.
+_BY_WEIGHT = (
+    *(Action.DELETE, Action.RETIRE, Action.REPLACE, Action.SET_ASIDE, Action.MERGE),
+    *(Action.LINK_CONFLICT, Action.ABSTRACT, Action.REINFORCE, Action.KEEP),
+)
+
 _CHANGES = """
-SELECT id, stage, action, reason, state, memory_uid AS uid,
+SELECT rank, id, stage, action, reason, state, memory_uid AS uid,
        coalesce(draft, (SELECT content FROM memories WHERE id = memory_id)) AS content,
        (SELECT uid FROM memories WHERE id = target_id) AS target,
        (SELECT content FROM memories WHERE id = target_id) AS target_content,
        ARRAY(SELECT uid FROM memories WHERE id = ANY(source_ids) ORDER BY id) AS sources
-FROM maintenance_changes WHERE run_id = %(run_id)s AND id > %(after)s::int8 ORDER BY id LIMIT %(limit)s
+FROM (
+    SELECT * FROM maintenance_changes, array_position(%(by_weight)s::text[], action) rank
+    WHERE run_id = %(run_id)s AND (rank, id) > (%(rank)s::int, %(id)s::int8) ORDER BY rank, id LIMIT %(limit)s
+) page ORDER BY rank, id
 """
 
 _SHOWN = (
@@ -41,20 +50,22 @@ _SHOWN = (
 def require_run(db: Db, grant: Grant, uid: str) -> Row:
     if run := db.row(f"{_SELECT} AND run.uid = %(uid)s", uid=uid, **grant.params):
         return run
-    raise NotFound("No such maintenance run.")
+    raise NotFound("There is no such maintenance run.")
 
 
 def get_run(
     runtime: Runtime, db: Db, grant: Grant, uid: str, *, limit: int = CHANGES_SHOWN, cursor: str | None = None
 ) -> Json:
-    """The run, with a page of its changes in the order that they were made. Only a reader gets their text."""
+    """The run, with a page of its changes, the weightiest first. Only a reader gets their text."""
     run = require_run(db, grant, uid)
-    cursors = Cursors(runtime.catalog, grant, f"changes of {uid}")
-    changes = db.rows(_CHANGES, run_id=run["id"], after=0 if cursor is None else cursors.read(cursor), limit=limit + 1)
-    ids = [change.pop("id") for change in changes]
+    cursors = Cursors(runtime.catalog, grant, f"weighed changes of {uid}")
+    rank, last_id = (0, 0) if cursor is None else cursors.read(cursor)
+    by_weight = list(map(str, _BY_WEIGHT))
+    changes = db.rows(_CHANGES, run_id=run["id"], by_weight=by_weight, rank=rank, id=last_id, limit=limit + 1)
+    places = [[change.pop("rank"), change.pop("id")] for change in changes]
     if Role.READ not in grant.roles:
         changes = [{**change, "content": None, "target_content": None} for change in changes]
-    next_cursor = cursors.make(ids[limit - 1]) if len(ids) > limit else None
+    next_cursor = cursors.make(places[limit - 1]) if len(places) > limit else None
     return {**_described(run), "changes": changes[:limit], "next_cursor": next_cursor}
 
 

@@ -88,7 +88,7 @@ def maintain(run: Run) -> Json:
             _require_abstractor(options, run.runtime.settings)  # a worker's settings may not be the API's
         elif earlier := db.row(_APPLIED_AS, id=preview["id"], uid=uid):
             if earlier["state"] == "undone":
-                raise RevisionConflict(f"It was applied as {earlier['uid']}, which was undone. Make a new preview.")
+                raise RevisionConflict(f"The run that applied it ({earlier['uid']}) was undone. Make a new preview.")
             return {"run_id": earlier["uid"]}
         origin = {"by": by, "options": Jsonb(run.payload["options"]), "preview_id": preview and preview["id"]}
         record = db.one(_OPEN, uid=uid, shelf_id=shelf_id, **origin)

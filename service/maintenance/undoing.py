@@ -96,7 +96,7 @@ def undo(run: Run) -> Json:
 def _refuse_if_built_on(db: Db, record: Row) -> None:
     """Otherwise the changes that the later run built on could never be taken back."""
     if later := db.value(_LATER_RUN, id=record["id"]):
-        raise RevisionConflict(f"A later run, {later}, changed some of the same memories. Undo that one first.")
+        raise RevisionConflict(f"A later run ({later}) changed some of the same memories. Undo that one first.")
 
 
 def _take_back(db: Db, corpus: str, run_id: int, changes: Sequence[Row]) -> None:

@@ -41,12 +41,12 @@ def accept_memory(
     db: Db, grant: Grant, episode: Json, *, scope: str, session_id: str | None = None, supersedes: str | None = None
 ) -> Work:
     if supersedes:
-        require_changeable(grant, require_memory(db, grant, supersedes, "supersedes"))
+        require_changeable(grant, require_memory(db, grant, supersedes))
     require_change_allowed(grant, scope)
     shelf_id = ensure_scope(db, grant, scope)
     if supersedes:
         # The correction of a private lesson is as private as the lesson.
-        shelf_id = require_memory(db, grant, supersedes, "supersedes")["shelf_id"]
+        shelf_id = require_memory(db, grant, supersedes)["shelf_id"]
         if shelf_id not in shelves_of_scope(db, grant, scope):
             raise InvalidRequest("supersedes: a correction goes into the scope of the memory that it corrects.")
     session = claim_session(db, grant, session_id, ())["id"] if session_id else None
@@ -83,14 +83,14 @@ def _state(run: Run, episode: Episode) -> tuple[Ref, bool]:
 def _correct(run: Run, given: Json) -> str:
     db = run.db
     lock_every_scope(db, run.corpus)
-    old, *later = lineage.from_survivor(
-        db, require_memory(db, run.grant, run.payload["supersedes"], "supersedes")["id"]
-    )
+    old, *later = lineage.from_survivor(db, require_memory(db, run.grant, run.payload["supersedes"])["id"])
     if later:
         latest = later[-1]
         if Status(latest["status"]).is_live and latest["statement_key"] == keys_of(given["content"]).statement_key:
             return str(latest["uid"])  # the same correction, sent again
-        raise RevisionConflict(f"supersedes: it was already corrected; correct {latest['uid']} instead.")
+        raise RevisionConflict(
+            f"The memory has already been corrected. Correct its latest wording ({latest['uid']}) instead."
+        )
     episode = Episode(**_kept_by_correction(old, given["content"]) | given)
     if Status(old["status"]).is_live and episode.content_hash == old["content_hash"]:
         if any(getattr(episode, name) != old[name] for name in STRENGTHS):
@@ -141,10 +141,10 @@ def _restore(db: Db, memory: Row) -> list[int]:
         return []
     if abstractions.outdated(db, [memory["id"]]) or not copies.is_upheld(db, memory):
         raise RevisionConflict(
-            "status: it was made from a memory that is no longer live. Restore that one, or remember the text anew."
+            "It was made from a memory that is no longer live. Restore that one, or remember the text anew."
         )
     if twin := store.find_live(db, memory["shelf_id"], [Episode(memory["content"])]).get(memory["content_hash"]):
-        raise RevisionConflict(f"status: {twin.uid} already says the same, and is live.")
+        raise RevisionConflict(f"A live memory ({twin.uid}) already says the same.")
     db.execute(_REVISE, id=memory["id"])
     if memory["corrected_into"]:
         return corrections.undo_correction(db, memory)

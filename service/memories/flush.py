@@ -47,7 +47,7 @@ def accept_flush(
 ) -> Work:
     if grant.is_end_user:
         if export_config:
-            raise ForbiddenScope("export_config: an end user's flush writes no files.")
+            raise ForbiddenScope("An end user's flush writes no files, so it takes no export_config.")
         export_config = {"export_enabled": False}
     (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
     shelf_id = ensure_scope(db, grant, PROJECT + project_id, "project_id")

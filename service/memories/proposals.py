@@ -68,7 +68,8 @@ RETURNING item.promotion_id, item.memory_id, revoked.copy_id
 """
 
 _REVOKE_EMPTY = """
-UPDATE promotions SET state = 'revoked', revoked_by = %(by)s, revoked_at = now(), reason = coalesce(%(reason)s, reason)
+UPDATE promotions
+SET state = 'revoked', revoked_by = %(by)s, revoked_at = now(), approval_reason = reason, reason = %(reason)s
 WHERE id = ANY(%(ids)b::int8[]) AND state = 'applied'
     AND NOT EXISTS (SELECT FROM promotion_items WHERE promotion_id = promotions.id AND copy_id IS NOT NULL)
 """
@@ -81,6 +82,15 @@ WHERE item.memory_id = ANY(%(ids)b::int8[]) AND state = 'proposed' AND follows_i
 
 _DROP_ITEMS = "DELETE FROM promotion_items WHERE memory_id = ANY(%(ids)b::int8[]) RETURNING promotion_id"
 _DROP_COPIES = "UPDATE promotion_items SET copy_id = NULL WHERE copy_id = ANY(%(ids)b::int8[]) RETURNING promotion_id"
+
+_DROP_REASONS = "UPDATE promotions SET reason = NULL, approval_reason = NULL WHERE id = ANY(%(ids)b::int8[])"
+
+# Revoking moves a reason from one column to the other, so it is looked for in both.
+_REPLACE_REASON = """
+UPDATE promotions SET reason = CASE reason WHEN %(old)s THEN %(new)s ELSE reason END,
+    approval_reason = CASE approval_reason WHEN %(old)s THEN %(new)s ELSE approval_reason END
+WHERE id = %(id)s AND %(old)s IN (reason, approval_reason)
+"""
 
 _WITHOUT_ITEMS = """
 SELECT id FROM unnest(%(ids)b::int8[]) id WHERE NOT EXISTS (SELECT FROM promotion_items WHERE promotion_id = id)
@@ -126,8 +136,7 @@ def record_reason(db: Db, promotion_ids: Collection[int], reason: str | None) ->
 
 def replace_reason(db: Db, promotion_id: int, old: str, new: str) -> int:
     """Return 0 if the reason has changed since it was read."""
-    statement = "UPDATE promotions SET reason = %(new)s WHERE id = %(id)s AND reason = %(old)s"
-    return db.execute(statement, id=promotion_id, old=old, new=new)
+    return db.execute(_REPLACE_REASON, id=promotion_id, old=old, new=new)
 
 
 def record_approval(
@@ -172,8 +181,10 @@ def forget_memories(db: Db, memory_ids: Collection[int], *, by: str | None) -> i
     """Take memories that are being deleted out of the record. Return how many promotions that ends."""
     of_sources = db.column(_DROP_ITEMS, ids=list(memory_ids))
     of_copies = db.column(_DROP_COPIES, ids=list(memory_ids))
-    record_reason(db, of_sources, None)  # it may quote them
+    db.execute(_DROP_REASONS, ids=of_sources)  # they may quote the memories
     emptied = db.column(_WITHOUT_ITEMS, ids=of_sources)
-    return decline(db, emptied, by=None, reason="What it proposed was deleted.") + db.execute(
-        _REVOKE_EMPTY, ids=[*of_sources, *of_copies], by=by, reason="What it promoted was deleted."
+    return (
+        decline(db, emptied, by=None, reason="What it proposed was deleted.")
+        + db.execute(_REVOKE_EMPTY, ids=of_sources, by=by, reason="What it promoted was deleted.")
+        + db.execute(_REVOKE_EMPTY, ids=of_copies, by=by, reason="Its copy was deleted.")
     )

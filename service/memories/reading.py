@@ -1,6 +1,6 @@
 """Memories as a caller sees them: one, a list, or the answer to a search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from service.catalog import LARGEST_INTEGER, Db, Row
 from service.catalog.reader import Reader
@@ -18,6 +18,7 @@ from service.search.pipeline import Search, run_search
 
 LINKS_SHOWN = 200
 EVIDENCE_SHOWN = 10
+_NO_SUCH_MEMORY = "There is no such memory. It may have been deleted."
 
 _SUPPORT = """(
     SELECT * FROM supports WHERE memory_id = ANY(ARRAY(
@@ -39,11 +40,13 @@ FROM (SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) OFFSET 0) memory
 JOIN shelves shelf ON shelf.id = memory.shelf_id WHERE {VISIBLE}
 """
 
+_ORIGIN = "CASE WHEN matter IS NULL THEN 'stated' ELSE 'learned' END"
+
 _DESCRIBE = f"""
 SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memory.shelf_id) AS scope, content, source,
        author, importance, confidence, decay, decayed(confidence, decay, revised_at) AS effective_confidence, entities,
        pinned, status, status_reason, level, created_at, revised_at, kind,
-       CASE WHEN matter IS NULL THEN 'stated' ELSE 'learned' END AS origin,
+       {_ORIGIN} AS origin,
        ARRAY(
            SELECT json_build_object('session_uid', session.uid, 'source_generation', edition,
                                     'first_sequence', first_sequence, 'last_sequence', last_sequence)
@@ -73,10 +76,11 @@ _INCOMING = _EDGES.format(near="target_id", far="memory_id", visible=VISIBLE)
 
 # The range on `shelf_id` forces the scope's own index. Given `shelf_id = shelf`, the planner may walk the primary key
 # instead, through every other scope's memories.
-_PAGE = """
+_PAGE = f"""
 SELECT page.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
     SELECT id FROM memories
     WHERE shelf_id >= shelf AND (shelf_id, id) < (shelf, %(before)s::int8) AND status = ANY(%(statuses)s::text[])
+        AND coalesce(pinned = %(pinned)s::bool, true) AND coalesce({_ORIGIN} = %(origin)s::text, true)
     ORDER BY shelf_id DESC, id DESC LIMIT %(limit)s
 ) page ORDER BY id DESC LIMIT %(limit)s
 """
@@ -89,22 +93,22 @@ def find_memories(db: Db, grant: Grant, uids: Sequence[str]) -> dict[str, Row]:
     return {row["uid"]: row for row in db.rows(_FIND, uids=list(uids), **grant.params)}
 
 
-def require_memory(db: Db, grant: Grant, uid: str, field: str = "uid") -> Row:
+def require_memory(db: Db, grant: Grant, uid: str) -> Row:
     if memory := find_memories(db, grant, [uid]).get(uid):
         return memory
-    raise NotFound(f"{field}: no such memory.")
+    raise NotFound(_NO_SUCH_MEMORY)
 
 
-def standing_for(db: Db, grant: Grant, uid: str, field: str = "uid") -> Row:
+def standing_for(db: Db, grant: Grant, uid: str) -> Row:
     """The memory itself or, if it was merged away, the one that now makes its statement."""
-    memory = require_memory(db, grant, uid, field)
-    return standing_for(db, grant, memory["merged_into"], field) if memory["merged_into"] else memory
+    memory = require_memory(db, grant, uid)
+    return standing_for(db, grant, memory["merged_into"]) if memory["merged_into"] else memory
 
 
 def get_memory(db: Db, grant: Grant, uid: str) -> Json:
     memory_id = require_memory(db, grant, uid)["id"]
     if not (memory := describe(db, grant, [memory_id]).get(memory_id)):
-        raise NotFound("uid: no such memory.")
+        raise NotFound(_NO_SUCH_MEMORY)
     outgoing, incoming = (db.rows(edges, id=memory_id, **grant.params) for edges in (_OUTGOING, _INCOMING))
     standing = lineage.from_survivor(db, memory_id)
     returning = corrections.returning_without(db, memory_id) if len(standing) == 1 else []
@@ -130,21 +134,24 @@ def list_memories(
     *,
     scope: str | None = None,
     status: Sequence[str] = LIVE_STATUSES,
+    pinned: bool | None = None,
+    origin: str | None = None,
     limit: int,
     cursor: str | None = None,
 ) -> Json:
-    """Newest first. Without a scope, from every one in the grant. A cursor remembers its scope and statuses."""
-    cursors = Cursors(runtime.catalog, grant, "memories")
-    scope, status, before = cursors.read(cursor) if cursor is not None else (scope, status, LARGEST_INTEGER)
+    """Newest first. Without a scope, from every one in the grant. A cursor remembers its filters."""
+    cursors = Cursors(runtime.catalog, grant, "memories by filter")
+    filters = {"statuses": list(map(str, status)), "pinned": pinned, "origin": origin}
+    scope, filters, before = cursors.read(cursor) if cursor is not None else (scope, filters, LARGEST_INTEGER)
     with runtime.catalog.reading() as db:
         shelves = (
             shelves_of_scope(db, grant, scope) if scope else [row["id"] for row in memory_shelves(db, grant, None)]
         )
-        page = db.rows(_PAGE, shelf_ids=shelves, before=before, statuses=list(map(str, status)), limit=limit + 1)
+        page = db.rows(_PAGE, shelf_ids=shelves, before=before, limit=limit + 1, **filters)
         ids = [row["id"] for row in page[:limit]]
         return {
             "memories": list(describe(db, grant, ids).values()),
-            "next_cursor": cursors.make([scope, status, ids[-1]]) if len(page) > limit else None,
+            "next_cursor": cursors.make([scope, filters, ids[-1]]) if len(page) > limit else None,
         }
 
 
@@ -154,29 +161,42 @@ def search_memories(
     *,
     query: str,
     project_id: str | None = None,
+    scope: str | None = None,
     status: Sequence[str] = LIVE_STATUSES,
+    pinned: bool | None = None,
+    origin: str | None = None,
     limit: int = 10,
     only: Sequence[Row] | None = None,
 ) -> Json:
-    """`only` are some of the shelves that `memory_shelves` gives."""
+    """A `project_id` takes in the wider scopes too, whereas a `scope` is searched alone.
+
+    `only` are some of the shelves that `memory_shelves` gives.
+    """
+
+    def is_wanted(memory: Json) -> bool:
+        return memory["status"] in status and pinned in (None, memory["pinned"]) and origin in (None, memory["origin"])
+
     voices = {Status(name).voice for name in status}
     with Reader(runtime.catalog) as reader:
         shelves = memory_shelves(reader.db, grant, project_id) if only is None else only
+        if scope:
+            of_scope = shelves_of_scope(reader.db, grant, scope)
+            shelves = [shelf for shelf in shelves if shelf["id"] in of_scope]
         projects = [project_id] if project_id else grant.projects
         search = Search(query, grant.corpus, projects, shelves, Filters(voices=voices), limit)
         hits = run_search(runtime, reader, search)
         while passage_ids := hits.next_to_read():
-            hits.add(_read_hits(reader.db, grant, passage_ids, status))
+            hits.add(_read_hits(reader.db, grant, passage_ids, is_wanted))
     return {**hits.how_found, "results": hits.explained()}
 
 
-def _read_hits(db: Db, grant: Grant, passage_ids: list[int], status: Sequence[str]) -> dict[int, Row]:
-    """The memories that these passages belong to and that still have one of the statuses, by passage id."""
+def _read_hits(db: Db, grant: Grant, passage_ids: list[int], is_wanted: Callable[[Json], bool]) -> dict[int, Row]:
+    """The memories that these passages belong to and that are wanted as they now stand, by passage id."""
     passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=passage_ids)}
     return {
         passage_of[memory_id]: memory
         for memory_id, memory in describe(db, grant, list(passage_of)).items()
-        if memory["status"] in status
+        if is_wanted(memory)
     }
 
 

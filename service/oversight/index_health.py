@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from backstory.common.counting import counted
 from service.index.draining import PROBE
 from service.index.embedder import EmbedderError
 from service.index.embedders import Embedders
@@ -32,7 +33,7 @@ def index_problems(
         yield Problem("no_active_index", "No index generation is active, so search goes by keywords alone.", remedy)
     if refused:
         remedy = "See `backstory index status`; `index resume` retries them, and `index activate --waive` accepts it."
-        yield Problem("passages_refused", f"The provider refuses {refused} passages.", remedy)
+        yield Problem("passages_refused", f"The provider refuses {counted(refused, 'passage')}.", remedy)
 
 
 class Probes:

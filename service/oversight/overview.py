@@ -75,6 +75,9 @@ def overview(db: Db, grant: Grant) -> Json:
         "totals": _added_up(shelves),
         # An erased project leaves its shelves behind, and they mustn't keep its name on show.
         "projects": [project for project in projects if project["sessions"] or project["passages"]],
+        "without_project": _added_up(
+            [each for each in shelves if each["holds"] == "sessions" and not each["projects"]]
+        ),
         "scopes": [
             {"scope": shelf["scope"], "memories": shelf["memories"]}
             for shelf in sorted(scopes, key=lambda shelf: (width(shelf["scope"]), shelf["scope"]))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from backstory.common.counting import counted
 from service.archive.sealing import UNWRITABLE
 from service.catalog import Row
 from service.catalog.connections import REFUSING
@@ -93,7 +94,7 @@ def _stuck_work(job: Row | None, chores: Sequence[str]) -> Iterator[Problem]:
 
 def _maintenance_problems(run_ids: Sequence[str]) -> Iterator[Problem]:
     if run_ids:
-        detail = f"Beat's maintenance stopped short in {len(run_ids)} scopes; consolidation goes on."
+        detail = f"Beat's maintenance stopped short in {counted(len(run_ids), 'scope')}; consolidation goes on."
         remedy = f"`backstory maintain show {run_ids[0]}` says why. Mend the cause, or run it with `--force`."
         yield Problem("maintenance_stopped", detail, remedy)
 
@@ -104,7 +105,9 @@ def _other_problems(faults: Row) -> Iterator[Problem]:
         yield Problem("catalog_failing", detail, remedy)
     if faults["parked"]:
         remedy = "See `backstory jobs list`, mend the cause, then `backstory jobs retry`."
-        yield Problem("jobs_parked", f"{faults['parked']} jobs kept failing and are parked.", remedy)
+        yield Problem(
+            "jobs_parked", f"Parked after failing again and again: {counted(faults['parked'], 'job')}.", remedy
+        )
     if faults["archive_error"]:
         remedy = "Check BACKSTORY_OBJECTS, and run `backstory archive verify`. The work resumes by itself."
         yield Problem("archive_failing", faults["archive_error"], remedy)

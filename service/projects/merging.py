@@ -50,7 +50,7 @@ def accept_merge(db: Db, grant: Grant, project_id: str, into: str) -> Work:
     if heir and heir != new_id:
         raise InvalidRequest("project_id: it has been merged into another project already.")
     if not heir and not any(each["project_id"] == project_id for each in list_projects(db, grant)["projects"]):
-        raise NotFound("project_id: it has no sessions or memories that this token can see.")
+        raise NotFound("The project has no sessions or memories that this token can see.")
     if principal and (sessions.has_others(db, grant, project_id) or memories.has_others(db, grant, project_id)):
         raise ForbiddenScope("Others have written to this project, so the token needs the admin role to merge it.")
     record_merge(db, grant.corpus, principal, project_id, new_id)

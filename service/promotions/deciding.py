@@ -28,7 +28,7 @@ WHERE item.promotion_id = %(id)s ORDER BY item.position
 
 
 def accept_decision(db: Db, grant: Grant, uid: str, decision: str, reason: str | None = None) -> Work:
-    _is_open_to(require_promotion(db, grant, uid), decision)
+    _is_open_to(require_promotion(db, grant, uid), decision, reason)
     return Work(Kind.DECIDE_PROMOTION, {"promotion_id": uid, "decision": decision, "reason": reason})
 
 
@@ -36,7 +36,7 @@ def decide(run: Run) -> Json:
     uid, decision, reason = run.payload["promotion_id"], run.payload["decision"], run.payload["reason"]
     lock_promotions(run)
     promotion, by = require_promotion(run.db, run.grant, uid), run.grant.principal
-    if _is_open_to(promotion, decision):
+    if _is_open_to(promotion, decision, reason):
         if decision == "approve":
             apply(run, promotion, decided_by=by, reason=reason)
         elif decision == "decline":
@@ -60,7 +60,7 @@ def apply(run: Run, promotion: Row, *, decided_by: str | None, reason: str | Non
     for source in sources:
         if not source["stands"]:
             status = lineage.from_survivor(db, source["id"])[0]["status"]
-            raise RevisionConflict(f"{source['uid']} has become {status} since it was proposed.")
+            raise RevisionConflict(f"The memory ({source['uid']}) has become {status} since it was proposed.")
     pairs = list(zip(_copy(run, promotion, sources), (source["id"] for source in sources), strict=True))
     proposals.record_approval(db, promotion["id"], pairs, by=decided_by, reason=reason)
     replaced = []
@@ -104,9 +104,18 @@ def _copy(run: Run, promotion: Row, sources: Sequence[Row]) -> list[int]:
     return [known[episode.content_hash].id for episode in episodes]
 
 
-def _is_open_to(promotion: Row, decision: str) -> bool:
-    """False if the same decision has been made already, so that repeating it is harmless."""
+def _is_open_to(promotion: Row, decision: str, reason: str | None) -> bool:
+    """False if the same decision has been made already. Repeating it is harmless, unless a new reason would be lost."""
     needed, reached = DECISIONS[decision]
-    if promotion["state"] not in (needed, reached):
-        raise RevisionConflict(f"The promotion is {promotion['state']}; only one that is {needed} can be {reached}.")
-    return bool(promotion["state"] == needed)
+    state = promotion["state"]
+    if state == needed:
+        return True
+    if state == "proposed":
+        raise RevisionConflict("The promotion has not been approved, so there is nothing to revoke.")
+    by = promotion["revoked_by" if state == "revoked" else "decided_by"] or "Backstory"
+    already = f"The promotion has already been {'approved' if state == 'applied' else state} by {by}"
+    if state != reached:
+        raise RevisionConflict(f"{already}.")
+    if reason not in (None, promotion["reason"]):
+        raise RevisionConflict(f"{already}, so your reason was not recorded.")
+    return False

@@ -38,7 +38,7 @@ def accept_proposal(
     # So that a correction, a deletion or the same proposal from someone else comes wholly before this one or after.
     lock_scope(db, grant.corpus, source)
     found = find_memories(db, grant, [item["uid"] for item in items])
-    ids = [_promotable(f"items[{n}]", item, found.get(item["uid"]), source) for n, item in enumerate(items)]
+    ids = [_promotable(item, found.get(item["uid"]), source) for item in items]
     covered = proposals.covering(db, ids, target)
     proposals.second(db, {promotion["id"] for promotion in covered.values()}, grant.principal)
     if fresh := [memory_id for memory_id in dict.fromkeys(ids) if memory_id not in covered]:
@@ -92,11 +92,13 @@ def _source_shelf(db: Db, grant: Grant, from_scope: str, first_uid: str) -> int:
     return ensure_scope(db, grant, from_scope, "from_scope")
 
 
-def _promotable(field: str, item: Json, memory: Row | None, source: int) -> int:
+def _promotable(item: Json, memory: Row | None, source: int) -> int:
     if memory is None or memory["shelf_id"] != source:
-        raise NotFound(f"{field}.uid: no such memory in from_scope.")
+        raise NotFound(f"The scope has no such memory ({item['uid']}). It may have been deleted.")
     if item.get("content", memory["content"]) != memory["content"]:
-        raise RevisionConflict(f"{field}.content: it differs from the stored text, which is what would be copied.")
+        raise RevisionConflict(
+            f"The text given for a memory ({item['uid']}) is not the stored one, which would be copied."
+        )
     if not Status(memory["status"]).is_live:
-        raise RevisionConflict(f"{field}.uid: the memory is {memory['status']}.")
+        raise RevisionConflict(f"The memory ({item['uid']}) is {memory['status']}, so it can't be promoted.")
     return int(memory["id"])

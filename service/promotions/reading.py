@@ -9,6 +9,7 @@ from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.memories.scopes import scope_sql
+from service.promotions.evidence import with_evidence
 from service.runtime import Runtime
 
 _OF_CORPUS = f"""
@@ -39,22 +40,22 @@ WHERE item.promotion_id = ANY(%(ids)b::int8[]) ORDER BY item.position
 
 _SHOWN = (
     *("state", "from_scope", "to_scope", "proposer", "extension_id", "proposed_at", "follows"),
-    *("decided_by", "decided_at", "reason", "revoked_by", "revoked_at"),
+    *("decided_by", "decided_at", "reason", "approval_reason", "revoked_by", "revoked_at"),
 )
 
 
 def require_promotion(db: Db, grant: Grant, uid: str) -> Row:
     if promotion := db.row(f"{_SELECT} AND promotion.uid = %(uid)s", uid=uid, **_viewer(grant)):
         return promotion
-    raise NotFound("No such promotion.")
+    raise NotFound("There is no such promotion.")
 
 
 def get_promotion(db: Db, grant: Grant, uid: str) -> Json:
     """A token that can't read gets no text, and no reason either, since that may quote it."""
-    (promotion,) = described(db, [require_promotion(db, grant, uid)])
+    (promotion,) = with_evidence(db, grant, described(db, [require_promotion(db, grant, uid)]))
     if Role.READ not in grant.roles:
         items = [{name: item[name] for name in ("uid", "status", "outdated")} for item in promotion["items"]]
-        return {**promotion, "items": items, "reason": None}
+        return {**promotion, "items": items, "reason": None, "approval_reason": None}
     return promotion
 
 
@@ -71,7 +72,7 @@ def list_promotions(
     with runtime.catalog.reading() as db:
         rows = db.rows(_PAGE, state=state, before=before, limit=limit + 1, **_viewer(grant))
         return {
-            "promotions": described(db, rows[:limit]),
+            "promotions": with_evidence(db, grant, described(db, rows[:limit])),
             "next_cursor": cursors.make([state, rows[limit - 1]["id"]]) if len(rows) > limit else None,
         }
 
@@ -85,7 +86,7 @@ def described(db: Db, promotions: Sequence[Row]) -> list[Json]:
         promotion = shown[item.pop("promotion_id")]
         if copy := item.pop("copy"):
             promotion["copies"].append(copy)
-        promotion["items"].append(item)
+        promotion["items"].append({**item, "copied": copy is not None})
     return list(shown.values())
 
 

@@ -10,7 +10,8 @@ from service.memories.proposals import replace_reason
 AT_ONCE = 500
 
 _NEXT = f"""
-SELECT id, reason FROM promotions WHERE corpus = %(corpus)s AND id > %(after)s AND reason IS NOT NULL
+SELECT id, array_remove(ARRAY[reason, approval_reason], NULL) AS reasons FROM promotions
+WHERE corpus = %(corpus)s AND id > %(after)s AND coalesce(reason, approval_reason) IS NOT NULL
 ORDER BY id LIMIT {AT_ONCE}
 """
 
@@ -20,5 +21,5 @@ def next_promotions(db: Db, corpus: str, after: int) -> list[Row]:
 
 
 def redact_reasons(db: Db, promotions: Sequence[Row]) -> Counter[str]:
-    changed = [(each["id"], each["reason"], redact(each["reason"])) for each in promotions]
+    changed = [(each["id"], reason, redact(reason)) for each in promotions for reason in each["reasons"]]
     return Counter(promotions=sum(replace_reason(db, each, old, new) for each, old, new in changed if new != old))

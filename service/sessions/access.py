@@ -43,7 +43,7 @@ def visible_session(db: Db, grant: Grant, uid: str, projects: Sequence[str] | No
 def require_session(db: Db, grant: Grant, uid: str, projects: Sequence[str] | None = None) -> Row:
     if session := visible_session(db, grant, uid, projects):
         return session
-    raise NotFound("session_uid: no such session.")
+    raise NotFound("There is no such session. It may have been erased.")
 
 
 def may_erase(grant: Grant, session: Row) -> bool:

@@ -91,7 +91,7 @@ def read_records(
 def _source_id(db: Db, grant: Grant, projects: Sequence[str] | None, session_uid: str, edition: str) -> int:
     session = require_session(db, grant, session_uid, projects)
     if (source_id := db.value(_SOURCE, session_id=session["id"], edition=edition)) is None:
-        raise NotFound("citation.source_generation: the session has no such edition.")
+        raise NotFound("The session has no such edition (source_generation).")
     return int(source_id)
 
 
@@ -102,7 +102,7 @@ def _start_reading(db: Db, source_id: int, citation: Json, before: int, after: i
         cited = db.rows(_CITED, source_id=source_id, first=first, last=last, limit=len(event_ids) + 1)
         ends = (cited[0]["sequence"], cited[-1]["sequence"]) if cited else None
         if ends != (first, last) or sorted(row["event_id"] for row in cited) != sorted(event_ids):
-            raise NotFound("citation: it does not match the stored events.")
+            raise NotFound("The citation does not match the stored events.")
     wider = db.one(_WIDEN, source_id=source_id, first=first, last=last, before=before, after=after)
     start, end = wider["first"] or first, wider["last"] or last
     total = db.value(f"SELECT count(*) {_IN_RANGE}", source_id=source_id, first=start, last=end)

@@ -126,7 +126,7 @@ def commit_batch(db: Db, session: Row, batch: Batch) -> Json:
     if row_id is None:
         earlier = db.one(_EARLIER_BATCH, **identity)
         if earlier["digest"] != batch.digest:
-            raise RevisionConflict("batch_id: already used in this corpus, for other content.")
+            raise RevisionConflict("This batch_id has already been used in this corpus, for other content.")
         return _answer(batch, "replayed", set(earlier["sequences"]), source["durable_through"])
     if not fresh:
         return _answer(batch, "committed", (), source["durable_through"])
@@ -157,7 +157,7 @@ def _fresh_events(db: Db, source_id: int, events: Sequence[Event]) -> list[Event
     stored = {row["sequence"]: row["sent_hash"] for row in rows}
     for event in events:
         if stored.get(event.sequence, event.sent_hash) != event.sent_hash:
-            raise RevisionConflict(f"events: sequence {event.sequence} is already stored, with other content.")
+            raise RevisionConflict(f"The event at sequence {event.sequence} is already stored, with other content.")
     return [event for event in events if event.sequence not in stored]
 
 

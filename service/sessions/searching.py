@@ -87,6 +87,7 @@ def search_sessions(
     branch: str | None = None,
     file: str | None = None,
     automated: bool | None = None,
+    has_project: bool | None = None,
     exclude_sessions: Sequence[str] = (),
     time_zone: tzinfo = UTC,
     metadata: Json | None = None,
@@ -96,12 +97,13 @@ def search_sessions(
         shelves = session_shelves(reader.db, grant, projects)
         if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
             session_uid, query = named["uid"], named["title"].replace('"', " ")
-        wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file, "automated": automated}
+        wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file}
+        wanted_kind = {"automated": automated, "has_project": has_project}
         filters = Filters(
             since=since,
             until=until,
             voices=[voice for voice in Voice if voice.kind in kinds] if kinds else None,
-            sessions=_sessions_to_keep(reader.db, grant, shelves, wanted),
+            sessions=_sessions_to_keep(reader.db, grant, shelves, wanted | wanted_kind),
             excluded_sessions=_session_ids(reader.db, grant, exclude_sessions),
             passages=passages_with(reader.db, shelves, metadata) if metadata else None,
             role=role,
@@ -163,6 +165,8 @@ def _result(corpus: str, hit: Row, fix: Json | None) -> Json:
         "project_ids": hit["projects"],
         "role": Voice(hit["voice"]).name.lower(),
         "timestamp": hit["said_at"],
+        # A passage with no time of its own or near it is dated by its arrival, which is after all that is dated.
+        "undated": hit["last_timestamp"] is None or hit["said_at"] > hit["last_timestamp"],
         "truncated": hit["omitted_chars"] > 0,
         "omitted_chars": hit["omitted_chars"],
         "explain": hit["explain"],

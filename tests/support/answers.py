@@ -20,6 +20,10 @@ def remember(caller, content, scope="project:api", **fields):
     return caller.job("POST", "/v2/memories", content=content, scope=scope, **fields)["uid"]
 
 
+def propose(caller, uid):
+    return caller.job("POST", "/v2/promotions", from_scope="project:api", to_scope="org", items=[{"uid": uid}])
+
+
 def flush(caller, session_id, *episodes, project_id="api", **fields):
     episodes = [{"content": episode} if isinstance(episode, str) else episode for episode in episodes]
     body = {"session_id": session_id, "project_id": project_id, "episodes": episodes, **fields}

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 from urllib.parse import urlencode
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 NO_BROWSER = "The console needs Chromium on the PATH to be tested; on Debian, `apt-get install chromium`."
 
@@ -12,7 +12,7 @@ _OPEN = """async (hash) => {
     const main = document.querySelector("main");
     const drawn = new Promise((resolve) => {
         const watch = new MutationObserver(() => main.ariaBusy || resolve(watch.disconnect()));
-        watch.observe(main, { childList: true });
+        watch.observe(main, { attributeFilter: ["aria-busy"] });
     });
     performance.clearResourceTimings();
     const started = performance.now();
@@ -40,6 +40,15 @@ def chromium():
 def sign_in(page, url, token):
     page.goto(f"{url}/#token={token}")
     page.wait_for_selector("main > .page")
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def confirm(page, verb):
+    button(page.get_by_role("dialog"), verb).click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def open_page(page, name, **parameters):

@@ -11,9 +11,9 @@ from backstory.cli.daily.sessions import session_named, session_table
 from backstory.cli.daily.terminal import label, tally, warning
 from backstory.client import Client
 from backstory.client.answers import Job, Json, Receipt, Session
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError, Refused
 from backstory.hooks.leftovers import scrub
-from backstory.presenting.wording import counted
 
 SESSIONS_LISTED = 20
 

@@ -11,9 +11,9 @@ from backstory.cli.daily.terminal import hint, table
 from backstory.client import Client
 from backstory.client.answers import Grant
 from backstory.common import mirror
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError
 from backstory.importing.exporting import FILE_NAME, write_export
-from backstory.presenting.wording import counted
 
 
 @click.command()

@@ -24,7 +24,8 @@ from backstory.cli.daily.command import (
 from backstory.cli.daily.terminal import facts, heading, hint, quoted, table, tally, warning, when
 from backstory.client import Client
 from backstory.client.answers import MaintenanceChange, MaintenanceReport, MaintenanceRun
-from backstory.presenting.wording import counted, one_line, shortened
+from backstory.common.counting import counted
+from backstory.presenting.wording import one_line, shortened
 
 CHANGES_SHOWN = 30
 MEMORY_CHARS = 200

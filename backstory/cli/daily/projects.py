@@ -19,6 +19,7 @@ from backstory.cli.daily.command import (
 )
 from backstory.cli.daily.terminal import hint, label, table, when
 from backstory.client import Client
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError
 from backstory.importing.joins import catch_up, find_joins
 from backstory.machine import opt_outs
@@ -26,7 +27,6 @@ from backstory.machine.folders import Folder
 from backstory.machine.identity import open_joins
 from backstory.machine.remotes import normalised_remote
 from backstory.machine.settings_file import SETTINGS_FILE
-from backstory.presenting.wording import counted
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 target_argument = click.argument("target", metavar="[FOLDER|REMOTE]", type=Name(), default=".")

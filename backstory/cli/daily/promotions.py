@@ -17,9 +17,10 @@ from backstory.cli.daily.command import (
     reports,
     yes_option,
 )
-from backstory.cli.daily.terminal import facts, heading, hint, label, quoted, table, when
+from backstory.cli.daily.terminal import INDENT, facts, heading, hint, label, quoted, table, when
 from backstory.client import Client
 from backstory.client.answers import Promotion, PromotionState
+from backstory.common.counting import counted
 from backstory.presenting.wording import promotion_outcome
 
 id_argument = click.argument("promotion_id", metavar="ID", type=Name())
@@ -122,6 +123,7 @@ def _described(promotion: Promotion) -> Iterator[str]:
         follows=promotion["follows"],
         extension=promotion["extension_id"],
         decided=signed(promotion["decided_by"], promotion["decided_at"]),
+        approved_because=promotion["approval_reason"],
         revoked=signed(promotion["revoked_by"], promotion["revoked_at"]),
         reason=promotion["reason"],
         copies=", ".join(promotion["copies"]),
@@ -132,3 +134,12 @@ def _described(promotion: Promotion) -> Iterator[str]:
         if item["corrects"]:
             yield "in place of:"
             yield quoted(item["corrects"])
+        yield from facts(
+            confidence=f"{item['confidence']:.0%}",
+            copy="deleted" if promotion["state"] == "applied" and not item["copied"] else None,
+            supported_by=counted(item["session_count"], "session") + " that you can see",
+        )
+        for session in item["sessions"]:
+            yield INDENT + heading(session["title"] or "Untitled", session["owner"], session["session_uid"])
+        if item["readable"]:
+            yield hint(f"`backstory memories show {item['uid']}` has the rest.")

@@ -64,7 +64,7 @@ def _lines(client: Client, answer: SearchAnswer, status: Status, full: bool) -> 
 def _hit(rank: int, hit: Hit, full: bool) -> Iterator[str]:
     title = shortened(hit["session"]["title"] or "", TITLE_CHARS)
     yield heading(
-        f"{rank}. {when(hit['timestamp'])}",
+        f"{rank}. {'undated' if hit['undated'] else when(hit['timestamp'])}",
         hit["role"].replace("_", " "),
         *hit["project_ids"],
         hit["session"]["owner"],

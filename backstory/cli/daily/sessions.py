@@ -12,9 +12,10 @@ from backstory.cli.daily.command import Name, Report, first, limit_option, repor
 from backstory.cli.daily.terminal import facts, heading, hint, is_terminal, quoted, style, table, when
 from backstory.client import Client
 from backstory.client.answers import Citation, Record, Session, SessionDetails
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError, Refused
 from backstory.presenting.citations import format_citation, parse_citation, whole_sources
-from backstory.presenting.wording import ELLIPSIS, as_text, counted, shortened, speaker, what_it_did, words_of
+from backstory.presenting.wording import ELLIPSIS, as_text, shortened, speaker, what_it_did, words_of
 
 TOOL_LINES = 6
 TOOL_CHARS = 600

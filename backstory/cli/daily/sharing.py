@@ -7,7 +7,7 @@ from backstory.cli.daily.sessions import session_named
 from backstory.cli.daily.terminal import label
 from backstory.client import Client
 from backstory.client.answers import Visibility
-from backstory.presenting.wording import counted
+from backstory.common.counting import counted
 
 sessions_argument = click.argument("uids", metavar="[SESSION]...", nargs=-1, type=Name())
 whole_project_option = project_option("All your sessions of this project, future ones too; `.` is this folder's.")

@@ -11,8 +11,8 @@ from backstory.cli.daily.command import GroupWithDefault, Name, Report, limit_op
 from backstory.cli.daily.terminal import INDENT, duration, facts, hint, label, style, table, tally, when
 from backstory.client import Client
 from backstory.client.answers import Grant, Job, JobState, Status
+from backstory.common.counting import counted
 from backstory.errors import BackstoryError, Refused
-from backstory.presenting.wording import counted
 
 POLL_SECONDS = 0.2
 MOST_JOBS = 500

@@ -11,7 +11,8 @@ from typing import Any
 
 import click
 
-from backstory.presenting.wording import counted, one_line, shortened
+from backstory.common.counting import counted
+from backstory.presenting.wording import one_line, shortened
 
 INDENT = "    "
 WIDEST_TEXT = 120

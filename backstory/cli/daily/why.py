@@ -9,9 +9,10 @@ from backstory.cli.daily.command import Name, Report, current_project, limit_opt
 from backstory.cli.daily.terminal import INDENT, heading, hint, quoted, style, when
 from backstory.client import Client
 from backstory.client.answers import WhyAnswer
+from backstory.common.counting import counted
 from backstory.machine.questions import question_about
 from backstory.presenting.citations import format_citation
-from backstory.presenting.wording import NO_AUTHOR, PARTS_OF_WHY, counted, how_it_matched
+from backstory.presenting.wording import NO_AUTHOR, PARTS_OF_WHY, how_it_matched
 
 
 @click.command()

@@ -10,7 +10,7 @@ from backstory.common.moments import read_moment
 from service.api.context import runtime
 from service.catalog import LARGEST_INTEGER
 from service.foundation.content import compact_json, sanitise, storable
-from service.foundation.validation import Identifier
+from service.foundation.validation import Identifier, not_blank
 from service.grants import EVERY_PROJECT
 from service.sessions.sharing import Visibility
 
@@ -80,10 +80,8 @@ class Text(fields.String):
         super().__init__(metadata={"minLength": 1, "maxLength": longest}, **kwargs)
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
-        if not isinstance(value, str) or not value.strip():
-            raise ValidationError("Must be a string that is not blank.")
-        if len(value) > self.metadata["maxLength"]:
-            raise ValidationError(f"Longer than {self.metadata['maxLength']} characters.")
+        if len(not_blank(value)) > self.metadata["maxLength"]:
+            raise ValidationError(f"Is longer than {self.metadata['maxLength']:,} characters.")
         return str(storable(value))
 
 

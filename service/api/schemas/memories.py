@@ -36,6 +36,7 @@ MAX_CONTENT_CHARS = 32_000
 MAX_EPISODES = 1000
 USUAL_BRIEF_CHARS, MAX_BRIEF_CHARS = 5000, 100_000
 STATUSES = [status.value for status in Status]
+ORIGINS = ("stated", "learned")
 KINDS = [kind.value for kind in MemoryKind]
 
 
@@ -118,6 +119,8 @@ class MemoryPatch(Request):
 class MemoryListQuery(Request):
     scope = ScopeName()
     status = Statuses()
+    pinned = fields.Boolean()
+    origin = one_of(*ORIGINS)
     limit = Whole(1, 500, strict=False, load_default=50)
     cursor = fields.String()
 
@@ -125,7 +128,10 @@ class MemoryListQuery(Request):
 class MemorySearchRequest(Request):
     query = Text(MAX_QUERY_CHARS, required=True)
     project_id = project_id()
+    scope = ScopeName()
     status = Statuses()
+    pinned = Flag()
+    origin = one_of(*ORIGINS)
     limit = Whole(1, 50, load_default=10)
 
 
@@ -158,7 +164,7 @@ _MEMORY: dict[str, fields.Field[Any]] = {
     "created_at": fields.DateTime(),
     "revised_at": fields.DateTime(),
     "sessions": strings(),
-    "origin": one_of("stated", "learned"),
+    "origin": one_of(*ORIGINS),
     "kind": one_of(*KINDS),
     "evidence": many(Citation),
 }

@@ -46,10 +46,15 @@ class PromotionListQuery(Request):
     cursor = fields.String()
 
 
+_SupportingSession = shape(
+    "SupportingSession", session_uid=fields.String(), title=maybe_string(), owner=fields.String()
+)
 Promotion = shape(
     "Promotion",
     **{name: fields.String() for name in ("promotion_id", "from_scope", "to_scope", "proposer")},
-    **{name: maybe_string() for name in ("extension_id", "decided_by", "reason", "revoked_by", "follows")},
+    **{name: maybe_string() for name in ("extension_id", "decided_by", "revoked_by", "follows")},
+    reason=fields.String(allow_none=True, metadata={"description": "For its present state."}),
+    approval_reason=fields.String(allow_none=True, metadata={"description": "Of a promotion that has been revoked."}),
     **{name: maybe_time() for name in ("proposed_at", "decided_at", "revoked_at")},
     state=one_of(*STATES),
     items=many(
@@ -58,6 +63,11 @@ Promotion = shape(
             **{name: fields.String() for name in ("uid", "content", "status")},
             outdated=fields.Boolean(),
             corrects=maybe_string(),
+            copied=fields.Boolean(),
+            confidence=fields.Float(),
+            readable=fields.Boolean(metadata={"description": "Whether you can open the memory itself."}),
+            sessions=many(_SupportingSession),
+            session_count=fields.Integer(),
         )
     ),
     copies=strings(),

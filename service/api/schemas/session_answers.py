@@ -65,6 +65,7 @@ _Hit = shape(
     project_ids=strings(),
     role=one_of("user", "assistant", "system", "tool_call", "tool_result"),
     timestamp=fields.DateTime(),
+    undated=Boolean(metadata={"description": "Nobody knows when it was said, and `timestamp` is when it arrived."}),
     truncated=Boolean(),
     omitted_chars=Integer(),
     explain=nested(Explanation),

@@ -92,6 +92,7 @@ class FilteredRequest(ToolRequest):
     branch = Identifier("Only sessions that worked on this branch.")
     file = Identifier("Only sessions that changed this file: its path, or the path's tail.")
     automated = Flag(metadata={"description": "Only the sessions that a script drove, or only the others."})
+    has_project = Flag(metadata={"description": "Only the sessions that have a project, or only the others."})
 
     @post_load
     def read_times(self, request: Json, **kwargs: Any) -> Json:
@@ -120,6 +121,8 @@ class SearchRequest(FilteredRequest):
 
 class SessionListRequest(FilteredRequest):
     uid_prefix = Identifier()
+    parent_session_uid = Identifier("Only the subagents of this session.")
+    is_subagent = Flag(metadata={"description": "Only subagents, or only the others."})
     limit = Whole(1, 50, load_default=20)
     cursor = fields.String()
 

@@ -3,35 +3,51 @@
 import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 
+// Which bar of a plot is being read out.
+const chosenBars = new WeakMap();
+
 /** `bars` are `{ label, value, detail }`. The pointer and the arrow keys read one out. */
 export function barChart(title, total, bars) {
   const top = roundUp(Math.max(...bars.map((bar) => bar.value)));
-  const readout = h("p.readout", { "aria-live": "polite" }, total);
-  let chosen = null;
-  const choose = (index) => {
-    chosen = index;
-    columns.forEach((column, each) => column.classList.toggle("chosen", each === index));
-    fill(readout, index === null ? total : `${bars[index].label}: ${bars[index].detail}`);
-  };
-  const columns = bars.map((bar, index) =>
-    h("div.column", { onpointerenter: () => choose(index) }, bar.value && sized(h("div.bar"), bar.value / top)),
-  );
-  const onkeydown = ({ key }) => {
+  const column = ({ label, value, detail }, index) =>
+    h(
+      "div.column",
+      { "data-reading": `${label}: ${detail}`, onpointerenter: ({ target }) => choose(target.parentElement, index) },
+      value && sized(h("div.bar"), value / top),
+    );
+  const onkeydown = ({ key, target: plot }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    if (step) choose(((chosen ?? (step > 0 ? -1 : 0)) + step + bars.length) % bars.length);
+    const [from, length] = [chosenBars.get(plot) ?? (step > 0 ? -1 : 0), plot.children.length];
+    if (step) choose(plot, (from + step + length) % length);
   };
-  const reset = () => choose(null);
+  const reset = ({ target: plot }) => choose(plot, null);
   const about = { tabindex: 0, role: "group", "aria-label": `${title}. The arrow keys read each bar.` };
   return h(
     "figure.chart",
-    h("figcaption", h("h3", title), readout),
+    h("figcaption", h("h3", title), h("p.readout", { "aria-live": "polite" }, total)),
     h(
       "div.scale",
       [top, top / 2, 0].map((value) => h("span", number(value))),
     ),
-    h("div.plot", { ...about, onkeydown, onpointerleave: reset, onblur: reset }, columns),
+    h(
+      "div.plot",
+      { ...about, "data-reading": total, onkeydown, onpointerleave: reset, onblur: reset },
+      bars.map(column),
+    ),
     h("div.axis", h("span", bars[0].label), h("span", bars.at(-1).label)),
   );
+}
+
+/** After charts have been patched with new figures, read out the same bars as before. */
+export function keepReading(within) {
+  for (const plot of within.querySelectorAll(".plot")) if (chosenBars.has(plot)) choose(plot, chosenBars.get(plot));
+}
+
+function choose(plot, index) {
+  if (index === null) chosenBars.delete(plot);
+  else chosenBars.set(plot, index);
+  [...plot.children].forEach((column, each) => column.toggleAttribute("data-chosen", each === index));
+  fill(plot.parentElement.querySelector(".readout"), (plot.children[index] ?? plot).dataset.reading);
 }
 
 /** Rounded down, so that 100% means all. */

@@ -23,8 +23,28 @@ export function fill(element, ...children) {
   return append(element, children);
 }
 
+/**
+ * Make `old` look like `fresh`, touching only what differs, so that focus, scroll and selection stay. An element that
+ * stays keeps its old listeners, so those must read what they need from the page.
+ */
+export function patch(old, fresh) {
+  if (old.nodeName !== fresh.nodeName || old.className !== fresh.className) return old.replaceWith(fresh);
+  if (old instanceof Text) return old.data === fresh.data || old.replaceWith(fresh);
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (value === old.getAttribute(name)) continue;
+    if (name === "style") old.style.cssText = fresh.style.cssText;
+    else if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
+  olds.slice(freshes.length).forEach((child) => child.remove());
+  freshes.forEach((child, index) => (olds[index] ? patch(olds[index], child) : old.append(child)));
+}
+
 const ICONS = {
   overview: "M4 20V11M10 20V4M16 20v-6M21 20H3",
+  projects: "M3 6h6l2 2.5h10V19H3z",
   search: "M4 10.5a6.5 6.5 0 1 0 13 0 6.5 6.5 0 1 0-13 0M15.5 15.5 20 20",
   sessions: "M4 5h16v11H10l-4 4v-4H4zM8 9h8M8 12.5h5",
   memories: "M6 4h12v17l-6-4.5L6 21z",

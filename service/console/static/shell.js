@@ -9,6 +9,7 @@ import { address, go, whereAmI } from "./router.js";
 const SECTIONS = {
   overview: ["overview"],
   search: ["search"],
+  projects: ["projects", "project", "file"],
   sessions: ["sessions", "session"],
   memories: ["memories", "memory"],
   promotions: ["promotions"],
@@ -84,12 +85,37 @@ function moveThroughRows(step) {
   rows[index < 0 ? 0 : index + step]?.focus();
 }
 
-const SHORTCUTS = { "/": focusSearch, j: () => moveThroughRows(1), k: () => moveThroughRows(-1) };
+/** A key that is held down would go on to decide the following rows unread. */
+function pressInRow({ key, repeat }) {
+  if (!repeat) document.activeElement.closest("li")?.querySelector(`[aria-keyshortcuts=${key}]`)?.click();
+}
+
+const SHORTCUTS = {
+  "/": focusSearch,
+  j: () => moveThroughRows(1),
+  k: () => moveThroughRows(-1),
+  a: pressInRow,
+  d: pressInRow,
+};
 
 addEventListener("keydown", (event) => {
   const isTaken =
     event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog");
   if (!me || isTaken || !Object.hasOwn(SHORTCUTS, event.key)) return;
   event.preventDefault();
-  SHORTCUTS[event.key]();
+  SHORTCUTS[event.key](event);
 });
+
+// The first click of a double click may change the page. The second must not press what has come under the pointer.
+let firstClicked = null;
+addEventListener(
+  "click",
+  (event) => {
+    const control = event.target.closest("a, button");
+    if (event.detail <= 1) firstClicked = control;
+    if (!control || control === firstClicked) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  },
+  { capture: true },
+);

@@ -1,95 +1,76 @@
-// Draws a session's records: messages in full, and each tool call folded together with its result.
+// A session's transcript, which opens anywhere and grows both ways. It reads past its edges where a tool call and its
+// result lie on different sides, so that the two are always drawn together.
 
-import { writeLargeIntegers } from "./api.js";
-import { append, fill, h } from "./dom.js";
-import { number, sentenceCase, when } from "./format.js";
-import { Highlighter } from "./highlight.js";
+import { h } from "./dom.js";
+import { entry } from "./entries.js";
+import { notes } from "./place.js";
+import { partnersIn, Stretch, STRIDE } from "./records.js";
+import { action } from "./widgets.js";
 
-const SHOWN_CHARS = 12_000;
-const GIST_CHARS = 200;
-const SPEAKERS = { user_text: "User", assistant_text: "Assistant", turn_complete: "Assistant" };
-const TELLING_INPUTS = ["command", "cmd", "file_path", "pattern", "path", "query", "url", "description"];
-// Code, bold and headings. Links and images stay as they were typed, so a transcript can't lead anywhere.
-const INLINE = /`([^`\n]{1,500})`|\*\*([^*`\n]{1,500})\*\*|^#{1,6} (.+)$/gm;
-const FENCE = /^ *```[\w+#.-]*\r?$\n?/m;
-const UNMARKED = new Highlighter();
+/** It opens around the sequence `start`, or else at the beginning. `hit` is as `entry` takes it. */
+export async function transcript(id, source, start, hit) {
+  const [stretch, place] = [new Stretch(id, source), notes];
+  const shownBefore = place.shown?.map(BigInt);
+  await stretch.open(...(shownBefore ?? (start ? [start, start] : [1n, STRIDE])));
+  const { records } = stretch;
+  const [list, end] = [h("div.transcript"), h("p.the-end", "End of the session")];
+  if (!records.length) return end;
+  let [first, last] = shownBefore ?? [records[0].sequence, records.at(-1).sequence];
+  let drawn = new Map();
 
-/** `hit` is `{ sequence, highlighter }`: the record to unfold and mark. */
-export function entries(records, hit) {
-  const unanswered = new Map();
-  return records
-    .map(({ kind, record, sequence, timestamp }) => {
-      const isHit = BigInt(sequence) === hit.sequence;
-      const marker = isHit ? hit.highlighter : UNMARKED;
-      const body = (value, draw) => clamped(asText(value), isHit, (text) => draw(text, marker));
-      const call = kind === "tool_result" && unanswered.get(record.tool_use_id);
-      let entry;
-      if (kind in SPEAKERS) {
-        entry = (isHit || asText(record.text)) && message(kind, record, timestamp, body(record.text, prose));
-      } else if (kind === "tool_call") {
-        entry = fold(asText(record.tool_name) || "Tool", gist(record.tool_input), body(record.tool_input, code));
-        unanswered.set(record.tool_use_id, entry);
-      } else if (kind === "tool_result") {
-        unanswered.delete(record.tool_use_id);
-        entry = call || fold("Result", gist(record.tool_result));
-        if (record.is_error) append(entry.querySelector("summary"), h("span.badge", { "data-tone": "bad" }, "Failed"));
-        append(entry, h("div.result", body(asText(record.tool_result) || "(no output)", code)));
-      } else if (kind === "system_text" || isHit) {
-        entry = fold(sentenceCase(kind), gist(record.text), body(record.text ?? record, code));
-      }
-      if (isHit) {
-        entry.classList.add("hit");
-        entry.open = true;
-      }
-      if (entry) entry.tabIndex = -1;
-      return !call && entry;
-    })
-    .filter(Boolean);
-}
+  const shown = () => records.filter(({ sequence }) => sequence >= first && sequence <= last);
+  const [hasReadEarlier, hasReadLater] = [() => records[0].sequence < first, () => records.at(-1).sequence > last];
 
-/** Any JSON value as lines of `name: value`, in which a file's text keeps its line breaks. */
-export function asText(value) {
-  if (value == null || typeof value !== "object") return String(value ?? "");
-  const json = (item) => (typeof item === "string" ? item : JSON.stringify(item, writeLargeIntegers, 2));
-  if (Array.isArray(value)) return value.map(json).join("\n");
-  return Object.entries(value)
-    .map(([name, item]) => `${name}: ${json(item)}`)
-    .join("\n");
-}
+  function readPartners() {
+    const partners = partnersIn(records);
+    const lacks = (kind) => shown().some((each) => each.kind === kind && !partners.has(each));
+    return Promise.all([
+      stretch.hasEarlier && !hasReadEarlier() && lacks("tool_result") && stretch.readEarlier(),
+      stretch.hasLater && !hasReadLater() && lacks("tool_call") && stretch.readLater(),
+    ]);
+  }
 
-function message(kind, { speaker }, timestamp, body) {
-  const header = h("header", h("strong", asText(speaker) || SPEAKERS[kind]), when(timestamp));
-  return h("article.message", { "data-kind": kind }, header, body);
-}
+  /** Entries that are there already stay, with what is unfolded and selected in them. Returns the new ones. */
+  function draw() {
+    const [partners, known] = [partnersIn(records), drawn];
+    drawn = new Map();
+    for (const each of shown()) {
+      const parts = [each, partners.get(each)].filter(Boolean).sort((a, b) => (a.sequence < b.sequence ? -1 : 1));
+      const key = parts.map(({ sequence }) => sequence).join();
+      if (!drawn.has(key)) drawn.set(key, known.get(key) ?? entry(parts, hit));
+    }
+    for (const [key, element] of known) if (!drawn.has(key)) element?.remove();
+    const elements = [...drawn.values()].filter(Boolean);
+    const fresh = elements.filter((element) => !element.parentElement);
+    let position = list.firstElementChild;
+    for (const element of elements) {
+      if (element === position) position = position.nextElementSibling;
+      else list.insertBefore(element, position);
+    }
+    earlier.hidden = !(hasReadEarlier() || stretch.hasEarlier);
+    later.hidden = !(hasReadLater() || stretch.hasLater);
+    end.hidden = !later.hidden;
+    place.shown = [first, last].map(String);
+    return fresh;
+  }
 
-const fold = (name, summary, body) => h("details.fold", h("summary", h("strong", name), h("span.gist", summary)), body);
-
-function gist(input) {
-  const telling = TELLING_INPUTS.map((name) => input?.[name]).find(Boolean);
-  return asText(telling ?? input).slice(0, GIST_CHARS);
-}
-
-function clamped(text, whole, draw) {
-  if (whole || text.length <= SHOWN_CHARS) return draw(text);
-  const onclick = () => fill(holder, draw(text)).focus({ preventScroll: true });
-  const rest = h("button.small", { onclick }, `Show all ${number(text.length)} characters`);
-  const holder = h("div", { tabindex: -1 }, draw(`${text.slice(0, SHOWN_CHARS)}…`), rest);
-  return holder;
-}
-
-const code = (text, marker) => h("pre", marker.marked(text));
-
-function prose(text, marker) {
-  const block = (part, index) =>
-    index % 2 ? code(part.trimEnd(), marker) : part.trim() && h("p.text", { dir: "auto" }, inline(part.trim(), marker));
-  return h("div.prose", text.split(FENCE).map(block));
-}
-
-function inline(text, marker) {
-  // Splitting on a pattern with three groups gives plain text, then each group, over and over.
-  const wrappers = [null, "code", "strong", "strong"];
-  return text.split(INLINE).map((part, index) => {
-    const wrapper = wrappers[index % wrappers.length];
-    return part && (wrapper ? h(wrapper, marker.marked(part)) : marker.marked(part));
+  const earlier = action("button.more", "Show earlier", async () => {
+    if (!hasReadEarlier()) await stretch.readEarlier();
+    first = records[0].sequence;
+    await readPartners();
+    const height = list.offsetHeight + list.offsetTop;
+    const top = scrollY;
+    draw().at(-1)?.focus({ preventScroll: true });
+    scrollTo(0, top + list.offsetHeight + list.offsetTop - height);
   });
+  const later = action("button.more", "Show later", async () => {
+    if (!hasReadLater()) await stretch.readLater();
+    last = records.at(-1).sequence;
+    await readPartners();
+    draw()[0]?.focus({ preventScroll: true });
+  });
+
+  await readPartners();
+  draw();
+  return [earlier, list, later, end];
 }

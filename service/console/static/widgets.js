@@ -1,14 +1,16 @@
 // The parts that several pages share.
 
+import { queryString } from "./api.js";
 import { append, fill, h, icon } from "./dom.js";
-import { scopeName, sentenceCase, shortened } from "./format.js";
+import { scopeName, sentenceCase } from "./format.js";
+import { notes } from "./place.js";
+import { sentence } from "./sentences.js";
 
 const TOAST_MILLISECONDS = 6000;
-const MISSING = ["not_found", "evidence_unavailable"];
-const PASSING = ["unreachable", "dependency_unavailable", "internal"];
+const RETRY_MILLISECONDS = 3000;
 const TONES = {
   good: ["active", "applied"],
-  warn: ["proposed", "stopped", "incomplete", "stale", "skipped", "left_alone"],
+  warn: ["proposed", "suggested", "stopped", "incomplete", "stale", "skipped", "left_alone"],
   info: ["new", "running", "previewed"],
 };
 
@@ -22,7 +24,10 @@ export const meta = (...items) =>
     "div.meta",
     items.flat().map((item) => item && h("span", item)),
   );
-export const tag = (text) => h("span.tag", { title: text }, shortened(text));
+export const section = (title, ...content) => h("section.stack.tight", h("h2.overline", title), content);
+// Projects are named by paths and addresses that may differ anywhere, so a name wraps and is never cut.
+export const tag = (text) => h("span.tag", text);
+export const projectLink = (id) => h("a", { href: `#/project${queryString({ id })}` }, id);
 export const scopeTag = (scope) => tag(scopeName(scope));
 export const command = (text) => h("code.command", text);
 export const loading = () => h("p.loading", "Loading…");
@@ -45,16 +50,25 @@ export const facts = (...pairs) =>
 
 export const empty = (symbol, title, ...help) => h("div.empty", icon(symbol), h("h2", title), help);
 
+/** If the fault may pass, it calls `retry` by itself for as long as it is shown. */
 export function failure(error, retry) {
-  if (MISSING.includes(error.reason)) {
+  if (error.isMissing) {
     return empty(
       "search",
       "Nothing here",
       h("p", "It was deleted, never existed, or lies outside your token's grant."),
     );
   }
-  const again = PASSING.includes(error.reason) && h("button", { onclick: retry }, "Try again");
-  return h("div", { role: "alert" }, empty("alert", "Can't show this", h("p", error.message), again));
+  const again = error.isPassing && [h("p", "This page keeps trying."), h("button", { onclick: retry }, "Try again")];
+  const element = h("div", { role: "alert" }, empty("alert", "Can't show this", h("p", sentence(error)), again));
+  if (again) setTimeout(() => element.isConnected && retry(), RETRY_MILLISECONDS);
+  return element;
+}
+
+/** For a request that the page's own fields can put right, so that they stay. An outage fails the whole page. */
+export function refusalNotice(error) {
+  if (error.isPassing) throw error;
+  return notice(sentence(error));
 }
 
 /** Links from `[label, href, isCurrent]`. */
@@ -70,7 +84,7 @@ export function select(name, options, chosen) {
   return h(
     "select",
     { name },
-    options.map(([value, label]) => h("option", { value, selected: value === chosen }, shortened(label))),
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
   );
 }
 
@@ -80,11 +94,6 @@ export const scopeSelect = (scopes, chosen) =>
     scopes.map((scope) => [scope, scopeName(scope)]),
     chosen,
   );
-
-export function projectSelect(projects, chosen) {
-  const names = new Set([...projects.map((project) => project.project_id), chosen].filter(Boolean));
-  return select("project", [["", "All projects"], ...[...names].map((name) => [name, name])], chosen);
-}
 
 export function searchBox(label, value) {
   const about = { type: "search", name: "q", value, placeholder: label, "aria-label": label, autocomplete: "off" };
@@ -120,20 +129,21 @@ export function table(selector, headers, rows) {
   return h("div.scroller", h(selector, head, body));
 }
 
-export function toast(message, tone = "plain") {
-  const element = h("p.toast", { "data-tone": tone }, message);
+export function toast(message, tone = "plain", { stays = false } = {}) {
+  const dismiss = stays && h("button.small", { onclick: () => element.remove() }, "Dismiss");
+  const element = h("p.toast", { "data-tone": tone }, message, dismiss);
   document.getElementById("toasts").append(element);
-  setTimeout(() => element.remove(), TOAST_MILLISECONDS);
+  if (!stays) setTimeout(() => element.remove(), TOAST_MILLISECONDS);
 }
 
 /** Run `work` unless the button is busy already. It is not disabled meanwhile, since that would drop the focus. */
-export async function whileBusy(button, work, report = (message) => toast(message, "bad")) {
+export async function whileBusy(button, work, report = (error) => toast(sentence(error), "bad")) {
   if (button.ariaBusy) return;
   button.ariaBusy = "true";
   try {
     await work();
   } catch (error) {
-    report(error.message);
+    report(error);
   } finally {
     button.ariaBusy = null;
   }
@@ -144,15 +154,24 @@ export function action(selector, label, work, attributes = {}) {
   return button;
 }
 
-/** A list that grows by a page at a time. `rows` draws a page; `next` fetches the one at a cursor. */
-export function pagedList(selector, first, rows, next) {
-  const list = h(selector, rows(first));
-  let cursor = first.next_cursor;
-  const more = action("button.more", "Show more", async () => {
-    const [page, known] = [await next(cursor), list.children.length];
+/**
+ * A list that grows by a page at a time, and is as long again when the person returns to it. `name` tells it from the
+ * page's other lists. `rows` draws a page; `next` fetches the one at a cursor.
+ */
+export async function pagedList(name, selector, first, rows, next) {
+  const [list, place] = [h(selector, rows(first)), notes];
+  let [cursor, pages] = [first.next_cursor, 1];
+  async function grow() {
+    const page = await next(cursor);
     append(list, rows(page));
+    [cursor, pages] = [page.next_cursor, pages + 1];
+  }
+  while (cursor && pages < place[name]) await grow();
+  const more = action("button.more", "Show more", async () => {
+    const known = list.children.length;
+    await grow();
+    place[name] = pages;
     list.children[known]?.querySelector("a, button")?.focus();
-    cursor = page.next_cursor;
     if (!cursor) more.remove();
   });
   return [list, cursor && more];
@@ -164,7 +183,7 @@ export function later(placeholder, draw) {
   const attempt = () =>
     draw().then(
       (content) => fill(holder, content),
-      (error) => fill(holder, h("p.quiet", error.message, " ", action("button.small", "Try again", attempt))),
+      (error) => fill(holder, h("p.quiet", sentence(error), " ", action("button.small", "Try again", attempt))),
     );
   attempt();
   return holder;

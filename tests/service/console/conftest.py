@@ -19,14 +19,15 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, stack):
+def page(browser, stack, request):
     """A tab in a fresh profile. The test fails if a script raises, breaks the policy or asks another server."""
     faults = []
-    with browser.new_context(base_url=stack.url, locale="en-US", timezone_id="Asia/Tokyo") as context:
+    url = request.getfixturevalue("deployment").url if "deployment" in request.fixturenames else stack.url
+    with browser.new_context(base_url=url, locale="en-US", timezone_id="Asia/Tokyo") as context:
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        context.on("request", lambda request: request.url.startswith(stack.url) or faults.append(request.url))
+        context.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
         yield context.new_page()
     assert not faults
 

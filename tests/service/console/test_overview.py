@@ -34,6 +34,7 @@ def test_it_counts_only_what_the_grant_can_see(api):
     assert ben.get("/v2/overview").json() == {
         "totals": {"sessions": 1, "events": 2, "passages": 4, "embedded": 4, "memories": 2},
         "projects": [{"project_id": "api", "sessions": 1, "events": 2, "passages": 3, "embedded": 3, "memories": 1}],
+        "without_project": {"sessions": 0, "events": 0, "passages": 0, "embedded": 0, "memories": 0},
         "scopes": [{"scope": "project:api", "memories": 1}, {"scope": "org", "memories": 1}],
     }
     periods = ben.get("/v2/overview/activity").json()["periods"]

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from service.grants.tokens import TokenFile
+from tests.support.answers import propose, remember
+from tests.support.browser import button, confirm
 
 CONVERSATION = [
     {"kind": "meta", "title": "Retry policy"},
@@ -17,23 +19,6 @@ CONVERSATION = [
 ]
 IMAGE = '<img src=x onerror="window.ran=1">'
 MARKUP = f"{IMAGE}<script>window.ran=1</script>"
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def confirm(page, verb):
-    button(page.get_by_role("dialog"), verb).click()
-    expect(page.get_by_role("dialog")).to_have_count(0)
-
-
-def remember(caller, content, scope="project:api", **fields):
-    return caller.job("POST", "/v2/memories", scope=scope, content=content, **fields)["uid"]
-
-
-def propose(caller, uid):
-    return caller.job("POST", "/v2/promotions", from_scope="project:api", to_scope="org", items=[{"uid": uid}])
 
 
 def recalled(caller, **options):
@@ -144,7 +129,7 @@ def test_a_long_session_opens_at_the_hit_and_pages_both_ways(page, visit, api, f
     expect(page.locator(".hit")).to_be_in_viewport()
     expect(shown).to_have_count(41)
     for more in (button(page, "Show earlier"), button(page, "Show later")):
-        while more.count():
+        while more.is_visible():
             more.click()
             expect(page.locator("button[aria-busy]")).to_have_count(0)
     assert shown.all_inner_texts() == texts
@@ -207,9 +192,9 @@ def test_the_inbox_approves_declines_and_shows_a_refusal(page, visit, api):
     expect(page.locator(".count:visible")).to_have_text("3")
 
     button(page.locator(".promotion", has_text="Tuesdays"), "Approve").click()
-    expect(page.locator(".promotion")).to_have_count(2)
+    expect(page.locator(".promotion", has_text="Tuesdays")).to_contain_text("Approved by ana")
     button(page.locator(".promotion", has_text="Python"), "Approve").click()
-    expect(page.get_by_role("status")).to_contain_text("has become stale")
+    expect(page.locator("#toasts")).to_contain_text("The memory (open it) has become stale")
     button(page.locator(".promotion", has_text="Skip"), "Decline…").click()
     page.get_by_label("Reason").fill("Never.")
     confirm(page, "Decline")
@@ -217,7 +202,7 @@ def test_the_inbox_approves_declines_and_shows_a_refusal(page, visit, api):
     expect(page.locator(".count:visible")).to_have_text("1")
     assert recalled(ana, scope="org") == ["Deploy on Tuesdays."]
     page.get_by_role("link", name="Declined").click()
-    expect(page.locator(".promotion")).to_contain_text("Reason: Never.")
+    expect(page.locator(".promotion")).to_have_text([re.compile(r"Declined by ana.*Never\.")])
 
 
 def test_maintenance_is_previewed_applied_and_undone(page, visit, api):
@@ -254,7 +239,7 @@ def test_a_grant_sees_only_its_projects_and_the_actions_that_it_can_use(page, vi
     def offered(name, caller=None, **parameters):
         visit(name, caller, **parameters)
         expect(page.locator("main h1")).to_be_visible()
-        return page.locator("main button").all_inner_texts()
+        return page.locator("main button:visible").all_inner_texts()
 
     assert offered("memory", ben, id=anas) == ["", "Correct…", "Promote…"]
     assert offered("memory", id=shared) == []
@@ -284,8 +269,9 @@ def test_markup_stays_text_on_every_page(page, visit, api):
     page.set_viewport_size({"width": 360, "height": 700})
     visit("overview", ana)
     for name, parameters in {
-        **{name: {} for name in ("overview", "sessions", "memories", "promotions", "maintenance")},
+        **{name: {} for name in ("overview", "projects", "sessions", "memories", "promotions", "maintenance")},
         "search": {"q": MARKUP, "project": project},
+        "project": {"id": project},
         "memory": {"id": memory},
         "run": {"id": run},
         "session": {"id": uid, "at": 4, "mark": MARKUP},

@@ -1,5 +1,7 @@
 import base64
 import contextlib
+import hmac
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -90,6 +92,64 @@ def test_the_evidence_rule_counts_ingested_sessions_and_wants_two_people_for_org
     assert "one principal" in propose(ana, uid)["reason"]
     flush(bo, "s4", "Tag releases.")
     assert propose(ana, uid)["state"] == "applied"
+
+
+def test_a_receiver_that_checks_the_signature_approves_only_for_the_right_secret(deployment):
+    """The receiver follows Standard Webhooks by hand, so that it shares no code with the signer."""
+    key = base64.b64decode(SECRET.removeprefix("whsec_"))
+
+    def receive(request):
+        message_id, sent_at = request.headers["webhook-id"], request.headers["webhook-timestamp"]
+        digest = hmac.digest(key, f"{message_id}.{sent_at}.".encode() + request.raw, "sha256")
+        is_signed = f"v1,{base64.b64encode(digest).decode()}" in request.headers["webhook-signature"].split()
+        return {"approved": True} if is_signed and abs(time.time() - int(sent_at)) < 300 else (401, b"", {})
+
+    with contextlib.closing(RemoteServer(receive)) as hook:
+        deployment.start("api")
+        ana = deployment.api()
+        for secret, outcome in (("YW5vdGhlciBzZWNyZXQ=", "The approver answered HTTP 401."), (SECRET, None)):
+            env = {"BACKSTORY_APPROVER": hook.url, "BACKSTORY_APPROVER_SECRET": secret}
+            worker = deployment.start("worker", "--queues", "flush,promotion", env=env)
+            assert propose(ana, remember(ana, "Tag réleases \N{ROCKET}."))["reason"] == outcome
+            assert len(contents(ana, scope="org")) == (secret == SECRET)
+            deployment.kill(worker)
+
+
+def test_a_proposal_shows_its_evidence_as_far_as_the_grant_sees_it(api, stack):
+    ana, bo = api(), api("bo")
+    ana.ingest("open", ["Tagging releases"])
+    ana.ingest("own", ["A private matter"], visibility="private")
+    for session_uid in ("open", "own"):
+        uid = remember(ana, "Tag releases.", session_id=session_uid, confidence=0.8, decay=0)
+    promotion = propose(ana, uid)
+    assert promotion["items"][0]["session_count"] == 2
+    (item,) = bo.get("/v2/promotions").json()["promotions"][0]["items"]
+    assert item["sessions"] == [{"session_uid": "open", "title": "Tagging releases", "owner": "ana"}]
+    assert (item["session_count"], item["confidence"], item["readable"]) == (1, pytest.approx(0.8), True)
+    shown = stack.run("promotions", "show", promotion["promotion_id"], token=bo.token)
+    for part in ("80%", "1 session", "Tagging releases", f"memories show {uid}"):
+        assert part in shown.stdout + shown.stderr
+
+    personal = [{"uid": remember(ana, "Be brief.", "user")}]
+    promotion = ana.job("POST", "/v2/promotions", from_scope="user", to_scope="org", items=personal)
+    assert bo.get(path(promotion)).json()["items"][0]["readable"] is False
+
+
+def test_the_history_keeps_each_reason_with_its_own_step(api):
+    ana, bo = api(), api("bo")
+    revoked, deleted, declined = (propose(ana, remember(ana, text)) for text in ("Tag it.", "Sign it.", "Ship it."))
+    copies = [ana.job("POST", path(each, "approve"), reason="Sound.")["copies"] for each in (revoked, deleted)]
+    bo.job("POST", path(revoked, "revoke"))
+    bo.job("DELETE", f"/v2/memories/{copies[1][0]}")
+    for promotion, reason in ((revoked, None), (deleted, "Its copy was deleted.")):
+        now = ana.get(path(promotion)).json()
+        assert [now[name] for name in ("state", "revoked_by", "approval_reason")] == ["revoked", "bo", "Sound."]
+        assert now["reason"] == reason
+
+    for _ in range(2):
+        bo.job("POST", path(declined, "decline"), reason="Too vague.")
+    detail = ana.post(path(declined, "decline"), reason="Wrong.").json()["error"]["detail"]
+    assert detail == "The promotion has already been declined by bo, so your reason was not recorded."
 
 
 def test_a_webhook_is_signed_shown_the_stored_text_and_obeyed(deployment):

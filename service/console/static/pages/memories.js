@@ -1,35 +1,41 @@
-import { get, job, may, me, path, post } from "../api.js";
+import { get, job, may, me, post } from "../api.js";
 import { ask } from "../dialog.js";
-import { h, icon } from "../dom.js";
-import { count, number, percent, projectOf, projectScope, scopeName, shortened, when } from "../format.js";
+import { h } from "../dom.js";
+import { number, projectOf, projectScope, scopeName } from "../format.js";
 import { Highlighter, wantedBy } from "../highlight.js";
-import { address, go } from "../router.js";
+import { memoryList, memoryRow } from "../memory-rows.js";
+import { address, chosen, go } from "../router.js";
 import * as ui from "../widgets.js";
 
-const STATUSES = [
-  ["Live", null],
-  ["Superseded", "superseded"],
-  ["Stale", "stale"],
-  ["All", "all"],
-];
+// Each tab's label, what it asks of the API, and what to say when it is empty.
+const VIEWS = {
+  live: ["Live", {}],
+  pinned: ["Pinned", { pinned: true }, "A pinned memory is in every brief, and maintenance leaves it alone."],
+  learned: ["Learned", { origin: "learned" }, "Backstory learns from what recurs in a project's sessions."],
+  suggested: ["Suggested", { status: "suggested" }, "A lesson that Backstory isn't sure of waits here for a person."],
+  superseded: ["Superseded", { status: "superseded" }, "A memory is superseded when it is corrected or merged."],
+  stale: ["Stale", { status: "stale" }, "A memory is stale once it is retired or dismissed."],
+  all: ["All", { status: "all" }],
+};
 const MOST_HITS = 50;
-const MENU_CHARS = 18;
+// The choice in a list of scopes that lets the person name a project.
+const ANOTHER_PROJECT = projectScope("");
 
 export async function render(parameters) {
-  const asked = Object.fromEntries(
-    ["scope", "status", "q"].map((name) => [name, parameters.get(name)?.trim() || null]),
-  );
-  const [overview, rows] = await Promise.all([get("/v2/overview"), asked.q ? search(asked) : list(asked)]);
+  const asked = chosen(parameters, ["scope", "status", "q"]);
+  const view = Object.hasOwn(VIEWS, asked.status) ? asked.status : "live";
+  const found = (asked.q ? search(asked, view) : list(asked, view)).catch(ui.refusalNotice);
+  const [overview, rows] = await Promise.all([get("/v2/overview"), found]);
   const writable = knownScopes(overview, asked.scope).filter(may.change);
-  const statuses = STATUSES.map(([label, status]) => [
+  const views = Object.entries(VIEWS).map(([status, [label]]) => [
     label,
     address("memories", { ...asked, status }),
-    status === asked.status,
+    status === view,
   ]);
   const toolbar = h(
     "div.toolbar",
     ui.form("form", ({ q }) => go(address("memories", { ...asked, q })), ui.searchBox("Search memories", asked.q)),
-    ui.tabs("Status", statuses),
+    ui.tabs("Show", views),
   );
   const add = writable.length && ui.action("button.primary", "Add a memory", () => addMemory(writable, asked.scope));
   const content = [
@@ -40,9 +46,9 @@ export async function render(parameters) {
 }
 
 /** Every scope that can be offered, whether or not it holds a memory yet. */
-function knownScopes({ projects }, chosen) {
+function knownScopes({ projects }, current) {
   const names = [...projects.map((project) => project.project_id), ...me.projects.filter((name) => name !== "*")];
-  return [...new Set([...names.map(projectScope), chosen, "user", "org"].filter(Boolean))];
+  return [...new Set([...names.map(projectScope), current, "user", "org"].filter(Boolean))];
 }
 
 function scopeMenu({ scopes, totals }, asked) {
@@ -57,7 +63,7 @@ function scopeMenu({ scopes, totals }, asked) {
     h(
       "a",
       { href: address("memories", { ...asked, scope }), "aria-current": scope === asked.scope && "true" },
-      h("span.name", { title: scope }, scope ? shortened(scopeName(scope), MENU_CHARS) : "Every scope"),
+      h("span.name", scope ? scopeName(scope) : "Every scope"),
       h("span.quiet", number(memories)),
     );
   const [wider, projects] = [false, true].map((wanted) =>
@@ -72,81 +78,56 @@ function scopeMenu({ scopes, totals }, asked) {
   );
 }
 
-async function list({ scope, status }) {
-  const read = (cursor) => get("/v2/memories", { scope, status, cursor });
-  const first = await read();
-  if (first.memories.length)
-    return ui.pagedList("ol.rows", first, (page) => page.memories.map((each) => memoryRow(each)), read);
-  if (status && status !== "all") {
-    const help = "A memory is superseded when it is corrected or merged, and stale once it is retired.";
-    return ui.empty("memories", `No ${status} memories`, h("p", help));
-  }
-  const help = h("p", "Agents store memories as they work. You can store one too.");
-  return ui.empty("memories", "No memories here yet", help, ui.command('backstory remember "We deploy on Tuesdays."'));
+async function list({ scope }, view) {
+  const [label, query, help] = VIEWS[view];
+  const rows = await memoryList("memories", { scope, ...query });
+  if (rows) return rows;
+  if (help) return ui.empty("memories", `No ${label.toLowerCase()} memories`, h("p", help));
+  const invitation = h("p", "Agents store memories as they work. You can store one too.");
+  return ui.empty(
+    "memories",
+    "No memories here yet",
+    invitation,
+    ui.command('backstory remember "We deploy on Tuesdays."'),
+  );
 }
 
-async function search({ q, scope, status }) {
-  const answer = await post("/v2/memories/search", {
-    query: q,
-    project_id: projectOf(scope),
-    status,
-    limit: MOST_HITS,
-  });
+async function search(asked, view) {
+  const { q, scope } = asked;
+  const answer = await post("/v2/memories/search", { query: q, scope, ...VIEWS[view][1], limit: MOST_HITS });
   const highlighter = new Highlighter(wantedBy(answer.query, q));
   const rows = answer.results.map((each) => memoryRow(each, { highlighter }));
-  const searched = projectOf(scope) ? "this project and the wider scopes" : "every scope";
+  const searched = scope ? scopeName(scope) : "every scope";
+  const widen = scope && h("a", { href: address("memories", { ...asked, scope: null }) }, "Search every scope");
   return [
     answer.mode === "lexical_only" && ui.wordsOnly(answer.vector),
     rows.length
       ? [h("h2.overline", `Closest in ${searched}`), h("ol.rows", rows)]
-      : ui.empty("search", "No memory matches", h("p", `It looked in ${searched}. Try other words.`)),
+      : ui.empty("search", "No memory matches", h("p", `It looked in ${searched}.`), widen),
   ];
-}
-
-export function memoryRow(memory, { highlighter = new Highlighter(), brief = false } = {}) {
-  const { uid, content, scope, status, level, sessions } = memory;
-  const about = [
-    percent(memory.effective_confidence) + " confident",
-    sessions.length && count(sessions.length, "session"),
-    when(memory.created_at),
-  ];
-  return h(
-    "li.memory",
-    h("a.lead", { href: address("memory", { id: uid }), dir: "auto" }, highlighter.excerpt(content)),
-    ui.meta(
-      ui.scopeTag(scope),
-      status !== "active" && !brief && ui.stateBadge(status),
-      level && "Summary",
-      brief ? [] : about,
-    ),
-    // A pin on a merged memory would go to the one that it was merged into, which this row does not show.
-    !brief && ["new", "active"].includes(memory.status) && pinButton(memory),
-  );
-}
-
-/** A toggle or, for someone who can't change the memory, a sign that it is pinned. */
-export function pinButton({ uid, scope, pinned }) {
-  if (!may.change(scope))
-    return pinned && h("span.pin", { title: "Pinned", role: "img", "aria-label": "Pinned" }, icon("pin"));
-  const toggle = async () => {
-    ({ pinned } = await job("PATCH", path`/v2/memories/${uid}`, { pinned: !pinned }));
-    button.ariaPressed = pinned;
-    ui.toast(pinned ? "Pinned. Maintenance will leave it alone." : "Unpinned.");
-  };
-  const about = { "aria-label": "Pin", title: "Pin", "aria-pressed": String(pinned) };
-  const button = ui.action("button.pin", icon("pin"), toggle, about);
-  return button;
 }
 
 export const contentField = (text) =>
   ui.field("Memory", h("textarea", { name: "content", rows: 5, required: true }, text));
 
-function addMemory(scopes, chosen) {
+function addMemory(scopes, current) {
+  const options = scopes.map((scope) => [scope, scopeName(scope)]);
+  if (me.projects.includes("*")) options.push([ANOTHER_PROJECT, "Another project…"]);
+  const picker = ui.select("scope", options, current);
+  const project = h("input", { name: "project", autocomplete: "off", placeholder: "github.com/acme/shop" });
+  const projectField = ui.field("The project's id", project);
+  const offerProject = () => {
+    project.required = picker.value === ANOTHER_PROJECT;
+    projectField.hidden = !project.required;
+  };
+  offerProject();
+  picker.addEventListener("change", offerProject);
   ask({
     title: "Add a memory",
-    content: [contentField(), ui.field("Scope", ui.scopeSelect(scopes, chosen))],
+    content: [contentField(), ui.field("Scope", picker), projectField],
     verb: "Save",
-    act: (fields) => job("POST", "/v2/memories", fields),
+    act: ({ content, scope, project: id }) =>
+      job("POST", "/v2/memories", { content, scope: scope === ANOTHER_PROJECT ? projectScope(id.trim()) : scope }),
     done: ({ uid }) => go(address("memory", { id: uid })),
   });
 }

@@ -1,10 +1,11 @@
 import { get, job, may, path, tool } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
-import { count, percent, scopeName, sentenceCase, when } from "../format.js";
+import { percent, scopeName, sentenceCase, when } from "../format.js";
+import { changeMemory, evidenceAddress, isLive, pinButton } from "../memory-rows.js";
 import { address, go, refresh } from "../router.js";
 import * as ui from "../widgets.js";
-import { contentField, pinButton } from "./memories.js";
+import { contentField } from "./memories.js";
 
 const LINKED_AT_ONCE = 8;
 // How each type of link reads from the memory that holds it, and from its target.
@@ -16,7 +17,6 @@ const RELATIONS = {
 };
 
 const route = (uid) => path`/v2/memories/${uid}`;
-const isLive = ({ status }) => status === "new" || status === "active";
 
 export async function render(parameters) {
   const memory = await get(route(parameters.get("id")));
@@ -30,7 +30,11 @@ export async function render(parameters) {
     title: "Memory",
     content: [
       ui.heading("Memory", ui.meta(scopeLink, ui.stateBadge(memory.status)), actions(memory, standing)),
-      h("div.with-aside", h("div.stack", statement, merged, support(memory), links(memory)), details(memory)),
+      h(
+        "div.with-aside",
+        h("div.stack", statement, merged, await support(memory), await links(memory)),
+        details(memory),
+      ),
     ],
   };
 }
@@ -49,13 +53,21 @@ function actions(memory, standing) {
         ui.action("button", "Correct…", () => correct(memory)),
         memory.scope !== "org" && ui.action("button", "Promote…", () => promote(memory)),
       ]
-    : ui.action("button", "Restore", () => restore(memory));
+    : waysBack(memory);
   const removal = may.delete(standing) && ui.action("button.caution", "Delete…", () => remove(standing, memory));
   return [pinButton(standing), may.change(memory.scope) && changes, removal];
 }
 
+function waysBack(memory) {
+  if (memory.status !== "suggested") return ui.action("button", "Restore", () => restore(memory));
+  return [
+    ui.action("button", "Dismiss", () => changeMemory(memory.uid, { status: "stale" }).then(refresh)),
+    ui.action("button.primary", "Accept", () => restore(memory)),
+  ];
+}
+
 async function restore({ uid, corrected_into: correctionId }) {
-  await job("PATCH", route(uid), { status: "active" });
+  await changeMemory(uid, { status: "active" });
   if (correctionId) ui.toast("Restored. The correction is undone.");
   return refresh();
 }
@@ -65,6 +77,7 @@ function details(memory) {
   return ui.panel(
     "Details",
     ui.facts(
+      ["Kind", sentenceCase(memory.kind)],
       ["Confidence", percent(memory.effective_confidence) + decayed],
       ["Importance", `${memory.importance} of 10`],
       ["Author", memory.author],
@@ -79,7 +92,7 @@ function details(memory) {
 }
 
 /** Each row needs a request of its own, so they come a few at a time. */
-function lookedUp(title, items, draw, otherwise) {
+async function lookedUp(title, items, draw, otherwise) {
   const from = (start) => ({ start, next_cursor: start + LINKED_AT_ONCE < items.length && start + LINKED_AT_ONCE });
   const rows = ({ start }) =>
     items.slice(start, start + LINKED_AT_ONCE).map((item) =>
@@ -88,17 +101,20 @@ function lookedUp(title, items, draw, otherwise) {
         ui.later(ui.loading(), () => draw(item)),
       ),
     );
-  const list = items.length ? ui.pagedList("ol.rows", from(0), rows, from) : h("p.quiet", otherwise);
-  return h("section.stack.tight", h("h2.overline", title), list);
+  const list = items.length ? await ui.pagedList(title, "ol.rows", from(0), rows, from) : h("p.quiet", otherwise);
+  return ui.section(title, list);
 }
 
-function support({ sessions }) {
+function support({ sessions, evidence }) {
   const draw = async (id) => {
     const { session } = await tool("session_get", { session_uid: id });
-    const about = ui.meta(when(session.first_timestamp), count(session.events, "event"), session.owner);
-    return [h("a.lead", { href: address("session", { id }) }, session.title ?? id), about];
+    const cited = evidence.find((citation) => citation.session_uid === id);
+    const href = cited ? evidenceAddress(cited) : address("session", { id });
+    const about = ui.meta(when(session.first_timestamp), session.owner, cited && "Opens at the evidence");
+    return [h("a.lead", { href }, session.title ?? id), about];
   };
-  return lookedUp("Supporting sessions", sessions, draw, "No session that you can see supports it.");
+  const citedFirst = [...new Set([...evidence.map((citation) => citation.session_uid), ...sessions])];
+  return lookedUp("Supporting sessions", citedFirst, draw, "No session that you can see supports it.");
 }
 
 function links({ edges, linked_from: incoming }) {

@@ -1,11 +1,15 @@
 import { get } from "../api.js";
-import { barChart, coverage } from "../charts.js";
-import { fill, h } from "../dom.js";
-import { count, duration, number, projectScope, sentenceCase, shortened } from "../format.js";
+import { barChart, coverage, keepReading } from "../charts.js";
+import { h, patch } from "../dom.js";
+import { NO_PROJECT } from "../filters.js";
+import { count, duration, number, projectScope, sentenceCase, timeZone, when } from "../format.js";
 import { address } from "../router.js";
-import { command, empty, facts, heading, notice, table, tabs } from "../widgets.js";
+import { sentence } from "../sentences.js";
+import { command, empty, facts, heading, notice, projectLink, table, tabs } from "../widgets.js";
 
 const REFRESH_MILLISECONDS = 5000;
+// Longer than the server waits for a provider, and short enough that a frozen server is soon not called up to date.
+const TIMEOUT_MILLISECONDS = 6000;
 const PERIODS = {
   day: { label: "30 days", shown: { month: "short", day: "numeric" } },
   week: { label: "26 weeks", shown: { month: "short", day: "numeric" }, prefix: "Week of " },
@@ -13,38 +17,50 @@ const PERIODS = {
 };
 
 export async function render(parameters) {
-  const period = {
-    by: parameters.get("by"),
-    time_zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-    utc_offset: -new Date().getTimezoneOffset(),
-  };
-  const read = () => Promise.all([get("/v2/overview"), get("/v2/overview/activity", period), get("/v2/status")]);
-  let answers = await read();
-  const [body, warning] = [h("div.stack", sections(...answers)), h("div.later")];
+  const period = { by: parameters.get("by"), time_zone: timeZone(), utc_offset: -new Date().getTimezoneOffset() };
+  const read = (options) =>
+    Promise.all([
+      get("/v2/overview", {}, options),
+      get("/v2/overview/activity", period, options),
+      get("/v2/status", {}, options),
+    ]);
+  let [answers, readAt] = [await read(), new Date()];
+  const body = sections(...answers);
 
   async function update() {
     if (!body.isConnected) return;
+    if (document.hidden) return document.addEventListener("visibilitychange", update, { once: true });
+    let outage = null;
     try {
-      // Drawing again would take the focus from someone who is using the keyboard here.
-      const latest = document.hidden || body.querySelector(":focus-visible") ? answers : await read();
-      if (JSON.stringify(latest) !== JSON.stringify(answers)) fill(body, sections(...(answers = latest)));
-      fill(warning);
+      [answers, readAt] = [await read({ timeout: TIMEOUT_MILLISECONDS }), new Date()];
     } catch (error) {
-      fill(warning, notice(h("strong", "These figures are out of date. "), error.message));
+      outage = notice(
+        h("strong", "These figures are out of date. "),
+        sentence(error),
+        " They are from ",
+        when(readAt.toISOString()),
+        ".",
+      );
     }
+    patch(body, sections(...answers, outage));
+    keepReading(body);
     setTimeout(update, REFRESH_MILLISECONDS);
   }
   setTimeout(update, REFRESH_MILLISECONDS);
 
-  const content = [heading("Overview", "What your token can see, and how the service is keeping up."), warning, body];
-  return { title: "Overview", content, live: true };
+  const content = [heading("Overview", "What your token can see, and how the service is keeping up."), body];
+  return { title: "Overview", content };
 }
 
-function sections({ totals, projects }, activity, status) {
+function sections(overview, activity, status, outage) {
+  const { totals } = overview;
   const problems = status.problems.map(({ detail, remedy }) => notice(h("strong", detail), h("p", withCode(remedy))));
-  if (!totals.sessions && !totals.passages) return [problems, firstSteps(), backlog(status)];
-  return [
-    problems,
+  // The notices have a holder even when there are none, so that what follows stays in place when one comes.
+  const notices = h("div.stack.notices", outage ?? problems);
+  if (!totals.sessions && !totals.passages) return h("div.stack", notices, firstSteps(), backlog(status, outage));
+  return h(
+    "div.stack",
+    notices,
     h(
       "div.tiles",
       tile("Sessions", totals.sessions, count(totals.events, "event"), "sessions"),
@@ -53,8 +69,8 @@ function sections({ totals, projects }, activity, status) {
       tile("Memories", totals.memories, "New or active", "memories"),
     ),
     charts(activity),
-    h("div.with-aside", byProject(projects), backlog(status)),
-  ];
+    h("div.with-aside", byProject(overview), backlog(status, outage)),
+  );
 }
 
 const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
@@ -108,26 +124,36 @@ function charts({ by, periods }) {
   );
 }
 
-function byProject(projects) {
+function byProject({ projects, without_project: rest }) {
+  const sessionsLink = (project, sessions) => h("a", { href: address("sessions", { project }) }, number(sessions));
   const largestFirst = projects.toSorted((a, b) => b.passages - a.passages);
   const rows = largestFirst.map(({ project_id: project, sessions, memories, passages, embedded }) => [
-    h("a", { href: address("sessions", { project }), title: project }, shortened(project)),
-    number(sessions),
+    projectLink(project),
+    sessionsLink(project, sessions),
     h("a", { href: address("memories", { scope: projectScope(project) }) }, number(memories)),
     number(passages),
     coverage(embedded, passages),
   ]);
+  if (rest.sessions) {
+    const { sessions, passages, embedded } = rest;
+    rows.push(["No project", sessionsLink(NO_PROJECT, sessions), "–", number(passages), coverage(embedded, passages)]);
+  }
   const headers = ["Project", "Sessions", "Memories", "Passages", "Embedded"];
   return h(
     "section.panel",
-    h("div.spread", h("h2", "Coverage"), h("span.quiet", count(rows.length, "project"))),
+    h("div.spread", h("h2", "Coverage"), h("span.quiet", count(projects.length, "project"))),
     rows.length && table("table.figures", headers, rows),
   );
 }
 
-function backlog({ state, pending, oldest_pending_seconds: oldest, failed, embedding_backlog: unembedded, queues }) {
-  const [tone, verdict] =
-    state !== "ok" ? ["bad", "Degraded"] : pending ? ["info", "Catching up"] : ["good", "Up to date"];
+function verdictOn({ state, pending }) {
+  if (state !== "ok") return ["bad", "Degraded"];
+  return pending ? ["info", "Catching up"] : ["good", "Up to date"];
+}
+
+function backlog(status, outage) {
+  const { pending, oldest_pending_seconds: oldest, failed, embedding_backlog: unembedded, queues } = status;
+  const [tone, verdict] = outage ? ["bad", "Unknown"] : verdictOn(status);
   const busy = Object.entries(queues).filter(([, depth]) => depth);
   return h(
     "section.panel",

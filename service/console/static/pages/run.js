@@ -5,17 +5,18 @@ import { count, number, percent, scopeName, sentenceCase, when } from "../format
 import { address, go, refresh } from "../router.js";
 import { action, empty, facts, heading, meta, notice, pagedList, panel, stateBadge, toast } from "../widgets.js";
 
-// Each action as it is planned, as it was done, and what its second memory is to the first.
+const LOOK_AGAIN_MILLISECONDS = 2000;
+// Each action as it is planned, as it was done, and what its second memory is to the first. The weightiest come first.
 const ACTIONS = {
-  keep: ["keep", "kept"],
-  reinforce: ["reinforce", "reinforced"],
-  merge: ["merge", "merged", "Into"],
+  delete: ["delete", "deleted"],
+  retire: ["retire", "retired", "In favour of"],
+  replace: ["replace", "replaced", "By"],
   set_aside: ["set aside", "set aside"],
+  merge: ["merge", "merged", "Into"],
   link_conflict: ["mark as conflicting", "marked as conflicting", "With"],
   abstract: ["add as a summary", "added as a summary"],
-  replace: ["replace", "replaced", "By"],
-  retire: ["retire", "retired", "In favour of"],
-  delete: ["delete", "deleted"],
+  reinforce: ["reinforce", "reinforced"],
+  keep: ["keep", "kept"],
 };
 
 const isPlan = ({ state }) => state === "previewed" || state === "stopped";
@@ -26,14 +27,15 @@ export async function render(parameters) {
   const run = await read();
   const title = `${run.dry_run ? "Preview" : "Run"}: ${scopeName(run.scope)}`;
   const changes = run.changes.length
-    ? pagedList("ol.rows", run, (page) => page.changes.map((change) => changeRow(run, change)), read)
+    ? await pagedList("changes", "ol.rows", run, (page) => page.changes.map((change) => changeRow(run, change)), read)
     : noChanges(run);
   const content = [
-    heading(title, runMeta(run), may.maintain(run.scope) && actions(run)),
+    heading(title, runMeta(run), actions(run)),
     run.detail && notice(run.detail),
     h("div.with-aside", h("div.stack.tight", run.total && h("h2.overline", summary(run)), changes), details(run)),
   ];
-  return { title, content, live: run.state === "running" };
+  if (run.state === "running") setTimeout(() => content[0].isConnected && refresh(), LOOK_AGAIN_MILLISECONDS);
+  return { title, content };
 }
 
 export function runMeta(run) {
@@ -45,15 +47,15 @@ export function summary(run) {
   for (const [name, changes] of Object.values(run.counts).flatMap(Object.entries)) {
     totals.set(name, (totals.get(name) ?? 0) + changes);
   }
-  const parts = [...totals].map(
-    ([name, changes]) => `${number(changes)} ${isPlan(run) ? "to " : ""}${verb(run, name)}`,
-  );
+  const parts = Object.keys(ACTIONS)
+    .filter((name) => totals.has(name))
+    .map((name) => `${number(totals.get(name))} ${isPlan(run) ? "to " : ""}${verb(run, name)}`);
   const otherwise = run.skipped ? "nothing changed" : "nothing to change";
   return parts.join(", ") || (run.state === "running" ? "under way" : otherwise);
 }
 
 function noChanges({ state, total, skipped }) {
-  if (state === "running") return empty("maintenance", "Under way", action("button", "Look again", refresh));
+  if (state === "running") return empty("maintenance", "Under way");
   if (total || skipped)
     return empty("maintenance", "No changes to show", h("p", "The memories that it concerned have been deleted."));
   return empty("maintenance", "Nothing to change", h("p", "The scope was tidy already."));
@@ -98,8 +100,8 @@ function details({ options, undo, skipped, total, ...run }) {
 }
 
 function actions(run) {
-  if (!run.total) return null;
-  if (run.applied_as) return h("a", { href: address("run", { id: run.applied_as }) }, "Applied: see the run");
+  if (run.applied_as) return h("a.button", { href: address("run", { id: run.applied_as }) }, "Applied: see the run");
+  if (!run.total || !may.maintain(run.scope)) return null;
   if (isPlan(run)) return action("button.primary", run.detail ? "Apply anyway…" : "Apply…", () => apply(run));
   return ["applied", "incomplete"].includes(run.state) && action("button", "Undo…", () => undo(run));
 }

@@ -1,93 +1,71 @@
 import { get, post, tool } from "../api.js";
 import { h } from "../dom.js";
-import { count, sentenceCase, when } from "../format.js";
+import { asRequest, filterFields, filterForm, FILTERS, NO_PROJECT } from "../filters.js";
+import { count, sentenceCase, timeZone, when } from "../format.js";
 import { Highlighter, wantedBy } from "../highlight.js";
+import { memoryRow } from "../memory-rows.js";
 import { landmark } from "../reveal.js";
-import { address, go } from "../router.js";
-import {
-  command,
-  empty,
-  field,
-  form,
-  heading,
-  later,
-  meta,
-  notice,
-  projectSelect,
-  searchBox,
-  select,
-  tag,
-  wordsOnly,
-} from "../widgets.js";
-import { memoryRow } from "./memories.js";
+import { address, amend, chosen, refresh } from "../router.js";
+import * as ui from "../widgets.js";
 
-const FILTERS = ["project", "kind", "since", "until", "session"];
-const KINDS = [
-  ["", "Everything"],
-  ["turn", "Conversation"],
-  ["tool", "Tools"],
-];
+const NARROWING = [...FILTERS, "kind", "session"];
+// Each choice of where to look, and what it asks of the API.
+const PARTS = {
+  turn: ["Conversation", { kinds: ["turn"] }],
+  user: ["What users said", { role: "user" }],
+  assistant: ["What agents said", { role: "assistant" }],
+  tool: ["Tools", { kinds: ["tool"] }],
+};
 const [USUAL_HITS, MOST_HITS, MEMORIES_BESIDE] = [20, 50, 4];
 
 export async function render(parameters) {
-  const asked = Object.fromEntries(
-    ["q", "all", ...FILTERS].map((name) => [name, parameters.get(name)?.trim() || null]),
-  );
-  // A refused query keeps its form, so that it can be put right.
-  const [{ projects, totals }, results] = await Promise.all([
-    get("/v2/overview"),
-    asked.q && search(asked).catch((error) => notice(error.message)),
-  ]);
-  const controls = searchForm(asked, projects);
+  const asked = chosen(parameters, ["q", "all", ...NARROWING]);
+  const [overview, results] = await Promise.all([get("/v2/overview"), search(asked).catch(ui.refusalNotice)]);
+  const controls = searchForm(asked, overview);
   return {
     title: asked.q ?? "Search",
-    content: [heading("Search"), controls, results || invitation(totals)],
+    content: [ui.heading("Search"), controls, asked.session && onlyIn(asked), results ?? invitation(overview.totals)],
     shown: () => asked.q || controls.elements.q.focus(),
   };
 }
 
-function searchForm(asked, projects) {
-  const date = (name) => h("input", { type: "date", name, value: asked[name], max: "9999-12-31" });
-  const everywhere = address("search", { ...asked, session: null });
-  const controls = form(
-    "form.stack.tight",
-    (fields) => go(address("search", { ...fields, session: asked.session })),
-    h("div.search-row", searchBox("Ask about a past session", asked.q), h("button.primary", "Search")),
-    h(
-      "div.filters",
-      field("Project", projectSelect(projects, asked.project)),
-      field("In", select("kind", KINDS, asked.kind)),
-      field("From", date("since")),
-      field("To", date("until")),
-      asked.session &&
-        h("span.meta", "Only in", tag(asked.session), h("a", { href: everywhere }, "Search every session")),
-    ),
+function searchForm(asked, overview) {
+  const parts = [["", "Everything"], ...Object.entries(PARTS).map(([name, [label]]) => [name, label])];
+  return filterForm(
+    "search",
+    h("div.search-row", ui.searchBox("Ask about a past session", asked.q), h("button.primary", "Search")),
+    filterFields(asked, overview, ui.field("In", ui.select("kind", parts, asked.kind))),
+    h("input", { type: "hidden", name: "session", value: asked.session }),
   );
-  controls.addEventListener("change", ({ target }) => target.matches("select") && asked.q && controls.requestSubmit());
-  return controls;
 }
+
+const onlyIn = (asked) =>
+  ui.meta(
+    h("span", "Only in ", h("a", { href: address("session", { id: asked.session }) }, "one session")),
+    h("a", { href: address("search", { ...asked, session: null }) }, "Search every session"),
+  );
 
 function invitation({ passages }) {
   if (!passages) {
-    return empty(
+    return ui.empty(
       "search",
       "Nothing to search yet",
       h("p", "Bring in your agents' sessions first."),
-      command("backstory import"),
+      ui.command("backstory import"),
     );
   }
   const help = 'Ask in your own words, or paste an error, a path or a name. A "quoted phrase" must occur in every hit.';
-  return empty("search", `Search ${count(passages, "passage")}`, h("p", help));
+  return ui.empty("search", `Search ${count(passages, "passage")}`, h("p", help));
 }
 
 async function search(asked) {
+  const filters = asRequest(asked);
+  if (!asked.q) return null;
   const answer = await tool("session_search", {
     query: asked.q,
-    projects: asked.project && [asked.project],
-    kinds: asked.kind && [asked.kind],
-    // The dates mean the person's own days, not UTC's.
-    since: asked.since && new Date(`${asked.since}T00:00`),
-    until: asked.until && new Date(`${asked.until}T23:59:59.999`),
+    ...filters,
+    ...PARTS[asked.kind]?.[1],
+    time_zone: timeZone(),
     session_uid: asked.session,
     limit: asked.all ? MOST_HITS : USUAL_HITS,
     context: 0,
@@ -97,7 +75,7 @@ async function search(asked) {
   const hits = answer.results.map((hit) => hitRow(hit, highlighter, wanted));
   const mayBeMore = !asked.all && hits.length === USUAL_HITS;
   return [
-    answer.mode === "lexical_only" && wordsOnly(answer.vector),
+    answer.mode === "lexical_only" && ui.wordsOnly(answer.vector),
     h(
       "div.with-aside",
       h(
@@ -105,12 +83,17 @@ async function search(asked) {
         hits.length
           ? [h("h2.overline", `Best ${count(hits.length, "passage")}`), h("ol.rows.hits", hits)]
           : nothingFound(asked),
-        mayBeMore &&
-          h("a.button.more", { href: address("search", { ...asked, all: 1 }) }, `Show the best ${MOST_HITS}`),
+        mayBeMore && ui.action("button.more", `Show the best ${MOST_HITS}`, () => showMore(asked)),
       ),
-      h("aside", !asked.session && later(null, () => relatedMemories(asked, highlighter))),
+      h("aside", !asked.session && ui.later(null, () => relatedMemories(asked, highlighter))),
     ),
   ];
+}
+
+async function showMore(asked) {
+  amend(address("search", { ...asked, all: 1 }));
+  await refresh();
+  document.querySelectorAll(".hits .lead")[USUAL_HITS]?.focus({ preventScroll: true });
 }
 
 function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mark) {
@@ -125,21 +108,31 @@ function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mar
     "li",
     h("a.lead", { href }, session.title ?? id),
     h(hit.kind === "tool" ? "p.excerpt.mono" : "p.excerpt", { dir: "auto" }, highlighter.excerpt(hit.preview)),
-    meta(hit.project_ids.map(tag), sentenceCase(hit.role), when(hit.timestamp)),
+    ui.meta(
+      hit.project_ids.map(ui.tag),
+      sentenceCase(hit.role),
+      hit.undated ? "Undated" : when(hit.timestamp),
+      session.owner,
+    ),
   );
 }
 
 function nothingFound(asked) {
   const widen = h("a", { href: address("search", { q: asked.q }) }, "Search without the filters");
-  const help = h("p", "Try fewer words or no quotation marks. What was imported just now may still be being indexed.");
-  return empty("search", "No passage matches", help, FILTERS.some((name) => asked[name]) && widen);
+  const isNarrowed = NARROWING.some((name) => asked[name]);
+  const narrowedBy = asked.since || asked.until ? "these dates" : "these filters";
+  const help = isNarrowed
+    ? `Nothing within ${narrowedBy} matches.`
+    : "Try fewer words or no quotation marks. What was imported just now may still be being indexed.";
+  return ui.empty("search", "No passage matches", h("p", help), isNarrowed && widen);
 }
 
 async function relatedMemories({ q, project }, highlighter) {
-  const { results } = await post("/v2/memories/search", { query: q, project_id: project, limit: MEMORIES_BESIDE });
+  const request = { query: q, project_id: project === NO_PROJECT ? null : project, limit: MEMORIES_BESIDE };
+  const { results } = await post("/v2/memories/search", request);
   // Some memory is always the nearest in meaning, however far off. A shared word shows that it is about the same thing.
   const rows = results
     .filter((memory) => memory.explain.lexical)
     .map((memory) => memoryRow(memory, { highlighter, brief: true }));
-  return rows.length && h("div.stack.tight", h("h2.overline", "Related memories"), h("ol.rows", rows));
+  return rows.length && ui.section("Related memories", h("ol.rows", rows));
 }

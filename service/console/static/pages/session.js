@@ -1,19 +1,22 @@
-import { job, may, path, tool } from "../api.js";
+import { job, may, me, path, tool } from "../api.js";
 import { coverage } from "../charts.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
+import { asText } from "../entries.js";
 import { count, number, sentenceCase } from "../format.js";
 import { Highlighter } from "../highlight.js";
+import { LAST_SEQUENCE } from "../records.js";
 import { reveal } from "../reveal.js";
-import { address, go } from "../router.js";
-import { asText, entries } from "../transcript.js";
-import { action, empty, facts, form, heading, panel, searchBox, tabs, toast } from "../widgets.js";
-import { sessionMeta } from "./sessions.js";
+import { address, go, refresh } from "../router.js";
+import { sessionLink, sessionMeta, titleOf } from "../session-rows.js";
+import { transcript } from "../transcript.js";
+import * as ui from "../widgets.js";
 
-const LAST_SEQUENCE = 2n ** 63n - 1n;
-const STRIDE = 60n;
-// Sequences may have gaps of any size. The API counts a citation's margins in records, so they step over those.
-const MARGIN = 20;
+const SHOWN_AT_FIRST = 8;
+const MOST_SUBAGENTS = 50;
+const SHA_CHARS = 7;
+
+const route = ({ session_uid: id }) => path`/v2/sessions/${id}`;
 
 export async function render(parameters) {
   const [id, at] = [parameters.get("id") ?? "", parameters.get("at") ?? ""];
@@ -24,93 +27,125 @@ export async function render(parameters) {
   const start = hit.sequence ?? (at === "end" ? LAST_SEQUENCE : null);
   const described = tool("session_get", { session_uid: id });
   const source = parameters.get("source") ?? (await described).session.sources.at(-1)?.source_generation;
-  const [about, transcript] = await Promise.all([described, source && readTranscript(id, source, start, hit)]);
+  const [about, subagents, records] = await Promise.all([
+    described,
+    described.then(({ session }) => subagentsOf(session)),
+    source && transcript(id, source, start, hit),
+  ]);
   const { session } = about;
-  const title = session.title ?? id;
-  const body = h("div.stack.tight", transcript ? [toolbar(id, source, title), transcript] : noTranscript());
+  const body = h("div.stack.tight", records ? [toolbar(session, source), records] : noTranscript());
+  const summary = sessionMeta(session, { more: [count(session.events, "event"), session.harness] });
+  const aside = [audience(session), work(session, subagents), workingMemory(about), details(about, source)];
   return {
-    title,
+    title: titleOf(session),
     content: [
-      heading(title, sessionMeta(session), may.erase(session) && eraseButton(id, title)),
-      h("div.with-aside", body, h("aside.stack.sticky", workingMemory(about.working_memory), details(about, source))),
+      ui.heading(
+        titleOf(session),
+        summary,
+        may.erase(session) && ui.action("button.caution", "Erase…", () => erase(id)),
+      ),
+      h("div.with-aside", body, h("aside.stack.sticky", aside)),
     ],
     shown: () =>
       at === "end" ? body.scrollIntoView({ block: "end" }) : reveal(body.querySelector(".hit"), parameters.get("near")),
   };
 }
 
-async function readTranscript(id, source, start, hit) {
-  /** The records of a range and its margins. Beyond a margin that is full, there may be more. */
-  async function read(first, last, margins) {
-    const within = (sequence) => (sequence < 1n ? 1n : sequence > LAST_SEQUENCE ? LAST_SEQUENCE : sequence);
-    const citation = {
-      session_uid: id,
-      source_generation: source,
-      first_sequence: within(first),
-      last_sequence: within(last),
-    };
-    const records = [];
-    let cursor;
-    do {
-      const page = await tool("session_records", { citation, ...margins, limit: 200, cursor });
-      records.push(...page.records);
-      cursor = page.next_cursor;
-    } while (cursor);
-    const fills = (isBeyond) => records.filter(({ sequence }) => isBeyond(sequence)).length >= MARGIN;
-    return { records, before: fills((each) => each < first), after: fills((each) => each > last) };
-  }
-
-  const opening = await (start
-    ? read(start, start, { before: MARGIN, after: MARGIN })
-    : read(1n, STRIDE, { after: MARGIN }));
-  const records = opening.records;
-  const list = h("div.transcript", entries(records, hit));
-
-  const earlier = action("button.more", "Show earlier", async () => {
-    const edge = BigInt(records[0].sequence);
-    const page = await read(edge - STRIDE, edge, { before: MARGIN });
-    const fresh = page.records.slice(0, -1);
-    const anchor = list.firstElementChild ?? list;
-    const top = anchor.getBoundingClientRect().top;
-    records.unshift(...fresh);
-    const drawn = entries(fresh, hit);
-    list.prepend(...drawn);
-    drawn.at(-1)?.focus({ preventScroll: true });
-    if (!page.before) earlier.remove();
-    scrollBy(0, anchor.getBoundingClientRect().top - top);
-  });
-  const following = action("button.more", "Show later", async () => {
-    const edge = BigInt(records.at(-1).sequence);
-    const page = await read(edge, edge + STRIDE, { after: MARGIN });
-    const fresh = page.records.slice(1);
-    records.push(...fresh);
-    const drawn = entries(fresh, hit);
-    list.append(...drawn);
-    drawn[0]?.focus({ preventScroll: true });
-    if (!page.after) following.replaceWith(theEnd());
-  });
-  return [opening.before && earlier, list, opening.after ? following : theEnd()];
+/** In the order that they started. Of very many, only the latest have their titles. */
+async function subagentsOf({ session_uid: id, owner, subagents: ids }) {
+  if (!ids.length) return [];
+  const { sessions } = await tool("session_list", { parent_session_uid: id, owner, limit: MOST_SUBAGENTS });
+  return ids.map((each) => sessions.find((session) => session.session_uid === each) ?? { session_uid: each });
 }
 
-const theEnd = () => h("p.the-end", "End of the session");
-
-function toolbar(id, source, title) {
+function toolbar(session, source) {
+  const id = session.session_uid;
   return h(
     "div.toolbar",
-    form("form", ({ q }) => go(address("search", { q, session: id })), searchBox(`Search in “${title}”`)),
+    ui.form("form", ({ q }) => go(address("search", { q, session: id })), ui.searchBox("Search in this session")),
     h("a.button", { href: address("session", { id, source }) }, "Start"),
     h("a.button", { href: address("session", { id, source, at: "end" }) }, "End"),
   );
 }
 
 const noTranscript = () =>
-  empty("sessions", "No transcript", h("p", "This session has left memories, but sent no events."));
+  ui.empty("sessions", "No transcript", h("p", "This session has left memories, but sent no events."));
 
-function workingMemory(state) {
+/** A list whose tail is folded. */
+function shortList(items) {
+  const list = (some) =>
+    h(
+      "ul.plain",
+      some.map((item) => h("li", item)),
+    );
+  const rest = items.slice(SHOWN_AT_FIRST);
+  const folded = rest.length && h("details", h("summary.quiet", `${number(rest.length)} more`), list(rest));
+  return [list(items.slice(0, SHOWN_AT_FIRST)), folded];
+}
+
+function audience(session) {
+  const { owner, visibility, project_ids: projects } = session;
+  const [isMine, isShared] = [owner === me.principal, visibility === "project" && projects.length > 0];
+  const names = projects.map((project, index) => [index > 0 && " and ", ui.projectLink(project)]);
+  const change = isShared
+    ? may.erase(session) && ui.action("button.small", "Unshare", () => unshare(session))
+    : may.share(session) && projects.length && ui.action("button.small", "Share…", () => share(session));
+  const alone = projects.length
+    ? ["Only you, though it belongs to ", names, "."]
+    : "Only you, since it has no project.";
+  const readers = ["Everyone who can read ", names, isMine ? "." : `. It is ${owner}'s.`];
+  return h(
+    "section.panel",
+    h("div.spread", h("h2", "Who can see it"), change),
+    h("p.quiet", isShared ? readers : alone),
+  );
+}
+
+function share(session) {
+  const readers = `Everyone who can read ${session.project_ids.join(" and ")}`;
+  ask({
+    title: "Share this session?",
+    content: [
+      h("blockquote", titleOf(session)),
+      h("p", `${readers} will see its transcript, its subagents and what was learned from it.`),
+    ],
+    verb: "Share",
+    act: () => job("PATCH", route(session), { visibility: "project" }),
+    done: refresh,
+  });
+}
+
+async function unshare(session) {
+  const act = () => job("PATCH", route(session), { visibility: "private" });
+  if (session.owner === me.principal) return act().then(refresh);
+  ask({
+    title: "Unshare this session?",
+    content: h("p", `Only ${session.owner} will see it, and only they can share it again.`),
+    verb: "Unshare",
+    dangerous: true,
+    act,
+    done: () => go(address("sessions"), { replace: true }),
+  });
+}
+
+function work({ files_changed: files, commits, pull_requests: requests, project_ids: projects }, subagents) {
+  const project = projects.length === 1 ? projects[0] : null;
+  const fileLink = (file) => h("a.mono", { href: address("file", { path: file, project }) }, file);
+  const commit = ({ sha, subject }) => [sha && [h("code", sha.slice(0, SHA_CHARS)), " "], subject];
+  const lists = [
+    ["Files changed", files.map(fileLink)],
+    ["Commits", commits.map(commit)],
+    ["Pull requests", requests],
+    ["Subagents", subagents.map((subagent) => sessionLink(subagent))],
+  ];
+  return lists.map(([title, items]) => items.length && ui.panel(title, shortList(items)));
+}
+
+function workingMemory({ working_memory: state }) {
   const bullet = (item) => h("li", asText(item));
   const value = (item) => (Array.isArray(item) ? h("ul", item.map(bullet)) : h("p.text", asText(item)));
   const pairs = Object.entries(state ?? {}).map(([name, item]) => [sentenceCase(name), value(item)]);
-  return pairs.length && panel("Working memory", h("div.stacked", facts(...pairs)));
+  return pairs.length && h("details.panel", h("summary", "Working memory"), h("div.stacked", ui.facts(...pairs)));
 }
 
 function details({ session, coverage: sources }, source) {
@@ -121,11 +156,11 @@ function details({ session, coverage: sources }, source) {
     address("session", { id, source: each }),
     each === source,
   ]);
-  return panel(
+  return ui.panel(
     "Details",
-    sources.length > 1 && [h("p.quiet", "The transcript was rewritten."), tabs("Versions", versions)],
+    sources.length > 1 && [h("p.quiet", "The transcript was rewritten."), ui.tabs("Versions", versions)],
     stored &&
-      facts(
+      ui.facts(
         ["Indexed", coverage(stored.chunked, stored.events)],
         ["Embedded", coverage(stored.embedded, stored.passages)],
         ["Archived", coverage(stored.archived, stored.events)],
@@ -137,21 +172,33 @@ function details({ session, coverage: sources }, source) {
   );
 }
 
-function eraseButton(id, title) {
-  const confirmErasure = () =>
-    ask({
-      title: "Erase this session?",
-      content: [
-        h("blockquote", title),
-        h("p", "Its transcript and the memories that rest on it alone go for good, and it can't be imported again."),
-      ],
-      verb: "Erase",
-      dangerous: true,
-      act: () => job("DELETE", path`/v2/sessions/${id}`),
-      done: ({ events = 0, memories = 0 }) => {
-        toast(`Erased ${count(events, "event")} and ${count(memories, "memory", "memories")}.`);
-        go(address("sessions"), { replace: true });
-      },
-    });
-  return action("button.caution", "Erase…", confirmErasure);
+async function erase(id) {
+  // Read afresh, since a session that is still running may have gained subagents.
+  const { session } = await tool("session_get", { session_uid: id });
+  const subagents = await subagentsOf(session);
+  const theirs = subagents.some((each) => each.subagents?.length) ? ", with their own subagents" : "";
+  const family = [
+    h("p", `Its ${count(subagents.length, "subagent")} will go too${theirs}:`),
+    shortList(subagents.map(titleOf)),
+  ];
+  ask({
+    title: "Erase this session?",
+    content: [
+      h("blockquote", titleOf(session)),
+      h("p", "Its transcript and the memories that rest on it alone go for good, and it can't be imported again."),
+      subagents.length && family,
+    ],
+    verb: "Erase",
+    dangerous: true,
+    act: () => job("DELETE", route(session)),
+    done: showReceipt,
+  });
+}
+
+function showReceipt({ events = 0, memories = 0, subagents = 0, forks = [] }) {
+  const also = subagents ? ` and ${count(subagents, "subagent")}` : "";
+  ui.toast(`Erased the session${also}: ${count(events, "event")} and ${count(memories, "memory", "memories")}.`);
+  const link = (id, index) => [index > 0 && ", ", h("a", { href: address("session", { id }) }, `fork ${index + 1}`)];
+  if (forks.length) ui.toast(["Some of its text is still in ", forks.map(link), "."], "bad", { stays: true });
+  go(address("sessions"), { replace: true });
 }

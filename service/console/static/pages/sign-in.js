@@ -1,4 +1,5 @@
 import { fill, h } from "../dom.js";
+import { sentence } from "../sentences.js";
 import { brand } from "../shell.js";
 import { field, form, whileBusy } from "../widgets.js";
 
@@ -9,7 +10,7 @@ export function signInPage(enter, reason) {
   const button = h("button.primary", "Sign in");
   const attempt = (token) =>
     enter(token.trim()).catch((error) =>
-      fill(refusal, error.reason === "unauthenticated" ? UNKNOWN_TOKEN : error.message),
+      fill(refusal, error.reason === "unauthenticated" ? UNKNOWN_TOKEN : sentence(error)),
     );
   return h(
     "main.sign-in",

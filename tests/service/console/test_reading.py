@@ -1,0 +1,86 @@
+"""Transcripts, as they are drawn."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.browser import button
+
+AS_TYPED = [
+    "print(2**3 + 4**5)",
+    "f(**kwargs) and g(*args, **options)",
+    "src/**/x and lib/**/y",
+    "# set up",
+    "__init__.py holds _private_ names, and a*b*c",
+    r"C:\Users\*\_x &amp; <b>[a link](https://example.com)</b>",
+    "if ready:\n    go()",
+    "| a |\n|---|\n| one | surplus |",
+]
+MARKDOWN = """## Plan
+**Bold**, *slanted* and `code`.
+
+3. third
+5. fifth
+
+```python title="a b.py"
+# 2**3
+```
+
+| Name | Size |
+|---|---|
+| pool | 20 |
+"""
+
+
+def test_code_stays_as_typed_and_markdown_is_drawn(page, visit, api):
+    ana = api()
+    ana.ingest("s1", [{"kind": "assistant_text", "text": text} for text in (*AS_TYPED, MARKDOWN)])
+    visit("session", ana, id="s1")
+    assert page.locator(".prose").all_inner_texts()[:-1] == AS_TYPED
+    drawn = page.locator(".prose").last
+    for selector, texts in {
+        ".title": ["Plan"],
+        "strong, em, code": ["Bold", "slanted", "code"],
+        "li[value='5']": ["fifth"],
+        "figcaption, pre": ['python title="a b.py"', "# 2**3"],
+        "th, td": ["Name", "Size", "pool", "20"],
+    }.items():
+        expect(drawn.locator(selector)).to_have_text(texts)
+
+
+def call(number):
+    return {"kind": "tool_call", "tool_name": "Bash", "tool_input": {"command": f"c{number}"}, "tool_use_id": number}
+
+
+def result(number):
+    return {"kind": "tool_result", "tool_result": f"r{number}", "tool_use_id": number}
+
+
+def test_every_tool_call_has_its_result_wherever_a_page_ends(page, visit, api):
+    ana, together = api(), 7
+    groups = [range(start, start + together) for start in range(0, 30 * together, together)]
+    ana.ingest("s1", [make(str(number)) for group in groups for make in (call, result) for number in group])
+    visit("session", ana, id="s1", at=200)
+
+    def numbers():
+        pairs = [re.fullmatch(r"Bashc(\d+)command: c\1r\1", text) for text in page.locator(".fold").all_text_contents()]
+        assert all(pairs)
+        return [int(pair[1]) for pair in pairs]
+
+    for more in (button(page, "Show earlier"), button(page, "Show later")):
+        while numbers() and more.is_visible():
+            more.click()
+            expect(page.locator("button[aria-busy]")).to_have_count(0)
+    assert numbers() == list(range(30 * together))
+
+
+def test_a_hit_deep_in_a_long_tool_call_is_in_view(page, visit, api):
+    ana = api()
+    lines = [f"x{number} = {number}" for number in range(900)]
+    lines[20], lines[700] = "heron = 1", "heron_flies = 2"
+    written = {"file_path": "birds.py", "content": "\n".join(lines)}
+    ana.ingest("s1", [{"kind": "tool_call", "tool_name": "Write", "tool_input": written}])
+    ana.settle()
+    visit("search", ana, q="heron")
+    page.locator(".hits li", has_text="flies").click()
+    expect(page.locator(".hit mark").last).to_be_in_viewport()
