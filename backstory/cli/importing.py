@@ -71,11 +71,11 @@ def import_transcripts(
         else:
             progress.finish()
     click.echo(_as_json(reports, dry_run=dry_run) if as_json else "\n".join(_as_text(reports, dry_run=dry_run)))
-    if sample and not (dry_run or as_json):
-        click.echo('Try: backstory brief\n     backstory search "why did we stop storing money as floats"')
     outcomes = {report.outcome for report in reports}
     if "failed" in outcomes or outcomes == {"not_a_transcript"}:
         sys.exit(1)
+    if sample and not (dry_run or as_json):
+        click.echo('Try: backstory brief\n     backstory search "why did we stop storing money as floats"')
 
 
 def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool, reread: bool) -> Importer:

@@ -36,7 +36,8 @@ def uninstall(delete_data: bool | None) -> None:
     if (home := home_folder()).is_dir():
         if delete_data is None and sys.stdin.isatty():
             click.echo(f"{home} holds the local stack's sessions and memories, if any, and your opt-outs.")
-            click.echo("While the stack runs, `backstory export --sessions` saves the sessions and memories.")
+            click.echo("While the stack runs, `backstory export --sessions` saves your sessions and memories.")
+            click.echo("It leaves out other people's private ones, and those of an application's end users.")
             delete_data = click.confirm("Delete it for good?")
         if delete_data:
             _delete(home)

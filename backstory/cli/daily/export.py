@@ -19,7 +19,7 @@ from backstory.importing.exporting import FILE_NAME, write_export
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default="backstory-export")
 @scope_options("all")
-@click.option("--sessions", is_flag=True, help="Write all sessions and memories, for `backstory import` to read back.")
+@click.option("--sessions", is_flag=True, help="Write the sessions and memories that you see, for `import` to read.")
 @reports
 def export(client: Client, folder: Path, scope: str | None, project: str | None, sessions: bool) -> Report:
     """Write live memories as Markdown, a folder for each scope; or, with --sessions, everything into one file.

@@ -26,11 +26,12 @@ def why(client: Client, target: str, project: str | None, limit: int) -> Report:
     Run it in the checkout. It goes by the text of the lines, so it works after a rebase and before a commit.
     """
     question = question_about(target, Path.cwd())
-    answer = client.ask_why(question, project or current_project(), limit=limit)
-    return Report(answer, _lines(answer))
+    project = project or current_project()
+    answer = client.ask_why(question, project, limit=limit)
+    return Report(answer, _lines(answer, project))
 
 
-def _lines(answer: WhyAnswer) -> Iterator[str]:
+def _lines(answer: WhyAnswer, project: str) -> Iterator[str]:
     for session in answer["sessions"]:
         facts = when(session["timestamp"]), session["owner"], how_it_matched(session), session["session_uid"]
         yield heading(session["title"] or "Untitled", *facts)
@@ -40,5 +41,6 @@ def _lines(answer: WhyAnswer) -> Iterator[str]:
         yield ""
     if not answer["sessions"]:
         yield NO_AUTHOR
+        yield hint(f"It looked in the project {project}. --project names another.")
     if answer["more"]:
         yield hint(f"{counted(answer['more'], 'more session')} had a part: raise --limit.")
