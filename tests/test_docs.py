@@ -1,4 +1,4 @@
-"""The manual's examples run, the commands that it names exist, and its links lead somewhere."""
+"""The manual's examples run and print what it shows, the commands that it names exist, and its links lead somewhere."""
 
 import json
 import os
@@ -14,7 +14,8 @@ import pytest
 from backstory.cli import cli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHELL = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*", "TZ": "UTC"}
 
 
 def examples(page, language):
@@ -24,8 +25,7 @@ def examples(page, language):
 @pytest.fixture
 def run(stack, corpus):
     """Runs a program as the reader would, in an empty folder."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = {"BACKSTORY_URL": stack.url, "BACKSTORY_TOKEN": stack.token(corpus=corpus), "PATH": path, "no_proxy": "*"}
+    env = {"BACKSTORY_URL": stack.url, "BACKSTORY_TOKEN": stack.token(corpus=corpus), **SHELL}
 
     def run(*command):
         done = subprocess.run(command, env=stack.environment(env), cwd=stack.user_home, capture_output=True, text=True)
@@ -35,8 +35,75 @@ def run(stack, corpus):
     return run
 
 
-def test_the_readmes_first_search_finds_the_answer(run):
-    assert "Integer cents" in run("sh", "-ec", examples("README.md", "sh")[1])
+class Terminal:
+    """One reader's shell, on a machine of their own."""
+
+    def __init__(self, stack, home, token=None):
+        home.mkdir()
+        self.folder = home
+        server = {"BACKSTORY_URL": stack.url, "BACKSTORY_TOKEN": token} if token else {}
+        self.env = stack.environment({**SHELL, **server, "HOME": home, "BACKSTORY_HOME": home / "backstory"})
+
+    def run(self, command, typed=""):
+        if command.startswith("cd "):
+            self.folder /= command.removeprefix("cd ")
+            return ""
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(["sh", "-ec", command], env=self.env, cwd=self.folder, input=typed, **output)
+        assert done.returncode == 0, f"{command}\n{done.stdout}"
+        return done.stdout
+
+
+def dialogue(page):
+    """Who types what in a page's `console` blocks, and the output that is shown for it."""
+    return re.findall(r"^(\w*)\$ (.+)\n((?:(?!\w*\$ ).*\n)*)", "".join(examples(page, "console")), re.MULTILINE)
+
+
+def is_shown_truly(shown, printed):
+    """Lines may be broken anywhere, and an ellipsis stands for any text."""
+    pattern = ".*".join(re.escape(piece.strip()) for piece in " ".join(shown.split()).split("…"))
+    return re.fullmatch(pattern, " ".join(printed.split()))
+
+
+def follow(terminal, steps):
+    assert steps
+    for _, command, shown in steps:
+        assert is_shown_truly(shown, printed := terminal.run(command)), f"{command}\n{printed}"
+
+
+@pytest.fixture
+def reader(stack, corpus, tmp_path):
+    return Terminal(stack, tmp_path / "reader", stack.token("owner", corpus))
+
+
+def test_the_first_tutorial_goes_as_shown(reader):
+    follow(reader, dialogue("docs/tutorial.md"))
+
+
+def test_the_teams_tutorial_goes_as_shown(stack, corpus, tmp_path):
+    terminals = {name: Terminal(stack, tmp_path / name) for name in ("server", "ana", "ben")}
+    terminals["server"].env["BACKSTORY_HOME"] = str(stack.home)
+    tokens = {}
+    for who, command, shown in dialogue("docs/tutorial-team.md"):
+        command = command.replace("https://backstory.example.com", stack.url).replace(" local ", f" {corpus} ")
+        printed = terminals[who].run(command, typed=tokens.get(who, ""))
+        assert is_shown_truly(shown, printed), f"{command}\n{printed}"
+        if holder := re.search(r"--principal (\w+)", command):
+            tokens[holder[1]] = printed
+    assert tokens.keys() == {"ana", "ben"}
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="the examples use curl")
+def test_the_sample_gives_the_output_that_is_shown(reader):
+    reader.run("backstory import --sample && backstory status --wait")
+    for _, command, _ in dialogue("docs/tutorial.md"):
+        if not command.startswith("backstory"):  # These make the sample's checkout.
+            reader.run(command)
+    (reader.folder / ".backstory.toml").write_text('project = "sample"')
+    for page in ("README.md", "docs/lessons.md", "docs/sessions.md", "docs/cli.md"):
+        follow(reader, dialogue(page))
+    (why,) = examples("docs/sessions.md", "sh")
+    assert [each["title"] for each in json.loads(reader.run(why))["sessions"]] == ["Invoice totals off by a cent"]
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="the examples use curl")
