@@ -100,7 +100,7 @@ def test_the_sample_gives_the_output_that_is_shown(reader):
         if not command.startswith("backstory"):  # These make the sample's checkout.
             reader.run(command)
     (reader.folder / ".backstory.toml").write_text('project = "sample"')
-    for page in ("README.md", "docs/lessons.md", "docs/sessions.md", "docs/cli.md"):
+    for page in ("README.md", "docs/lessons.md", "docs/sessions.md", "docs/cli.md", "docs/memories.md"):
         follow(reader, dialogue(page))
     (why,) = examples("docs/sessions.md", "sh")
     assert [each["title"] for each in json.loads(reader.run(why))["sessions"]] == ["Invoice totals off by a cent"]
@@ -112,6 +112,7 @@ def test_the_http_examples_are_accepted(run, corpus):
         each.replace('"local"', f'"{corpus}"')
         for page in ("api", "memories")
         for each in examples(f"docs/{page}.md", "sh")
+        if each.startswith("curl")
     ]
     states = [json.loads(run("sh", "-ec", request)).get("state") for request in requests]
     assert states == [None, "committed", "answered", "succeeded"]
