@@ -46,6 +46,10 @@ def worktrees_added(step: Step) -> Iterator[str]:
         yield from arguments[2:3]
 
 
+def applies_a_patch(step: Step) -> bool:
+    return _arguments(step)[:1] in (["apply"], ["am"]) and not {"--check", "--stat", "--cached"} & set(step.words)
+
+
 def _arguments(step: Step) -> list[str]:
     """Those given to git, without its options. A wrapper or a variable may stand before it."""
     if "git" not in step.words[:4]:

@@ -59,6 +59,7 @@ class Used(Finished):
 class Changed(Action):
     path: str  # absolute, unless the session never said where it was working
     added: list[str]
+    is_hearsay: bool = False  # an agent said so, and no record shows the edit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from service.actions import git, kinds
+from service.actions import git, kinds, reports
 from service.actions.edits import Edit, edits_by_step, edits_by_tool
 from service.actions.paths import resolved
 from service.actions.shell import steps_of, unquoted
@@ -21,6 +21,7 @@ KEPT_OUTPUT_CHARS = 8000  # of a command that is still running
 
 RUNS_COMMANDS = re.compile(r"bash|shell|exec|command|terminal|powershell", re.IGNORECASE)
 _DELEGATES = ("task", "agent", "spawn_agent")
+_ONLY_READ = ("Explore", "Plan")  # kinds of subagent
 _REFUSED = (
     *("The user doesn't want to", "The user rejected permission", "The user denied this operation"),
     *("[Operation Cancelled]", "[Request interrupted"),
@@ -41,6 +42,7 @@ class ActionReader:
     worktrees: list[str] = field(default_factory=list)
     awaited: dict[str, Json] = field(default_factory=dict)  # calls without a result yet, by their ids
     running: dict[str, Json] = field(default_factory=dict)  # commands that outlived their call, by process
+    applied_a_patch: bool = False  # from a file, so only the next answer can say what it changed
 
     def read(self, sequence: int, at: datetime | None, record: Json) -> Iterator[kinds.Action]:
         if folder := _text(record, "cwd")[:LONGEST_PATH]:
@@ -55,6 +57,9 @@ class ActionReader:
                 yield kinds.Asked(sequence=sequence, at=at, text=text, speaker=_text(record, "speaker"))
             case "assistant_text" | "turn_complete" if text := _words(record.get("text")):
                 yield kinds.Answered(sequence=sequence, at=at, text=text)
+                if self.applied_a_patch:
+                    self.applied_a_patch = False
+                    yield from self._hearsay(reports.files_named(text), {"sequence": sequence, "at": at})
             case "tool_call":
                 yield from self._call(sequence, at, record)
             case "tool_result" if call := self.awaited.pop(str(record.get("tool_use_id"))[:200], None):
@@ -114,12 +119,20 @@ class ActionReader:
             yield kinds.Delegated(**when, **outcome, task=_text(arguments, "description") or _text(arguments, "task"))
             for sha in git.hashes_in(output):
                 yield kinds.Committed(**when, sha=sha, subject="", ended_at=at, is_certain=False)
+            if not failed and arguments.get("subagent_type") not in _ONLY_READ:
+                yield from self._hearsay(reports.files_said_to_be_changed(output), when)
         else:
             subject = next((value for value in arguments.values() if isinstance(value, str)), "")
             yield kinds.Used(**when, **outcome, subject=subject[:LONGEST_PATH])
             if not failed:
                 yield from (_changed(edit, call["folder"], when) for edit in edits_by_tool(tool, arguments))
                 yield from _kept_task(tool, arguments, output, when)
+
+    def _hearsay(self, paths: list[str], when: Json) -> Iterator[kinds.Changed]:
+        for path in paths:
+            yield kinds.Changed(
+                **when, path=resolved(path[:LONGEST_PATH], self.first_folder), added=[], is_hearsay=True
+            )
 
     def _effects(self, ran: kinds.Ran) -> Iterator[kinds.Action]:
         when: Json = {"sequence": ran.sequence, "at": ran.at}
@@ -129,6 +142,7 @@ class ActionReader:
                 folder = resolved(unquoted(step.words[1]), folder)
             added = [resolved(path, folder)[:LONGEST_PATH] for path in git.worktrees_added(step)]
             self.worktrees = [*self.worktrees, *added][-MOST_WORKTREES:]
+            self.applied_a_patch |= git.applies_a_patch(step)
             yield from (_changed(edit, folder, when) for edit in edits_by_step(step))
         for sha, subject in git.commits_made(steps, ran.output, failed=ran.failed):
             yield kinds.Committed(**when, sha=sha, subject=subject, ended_at=ran.ended_at)

@@ -15,10 +15,11 @@ from service.sessions.access import session_shelves
 
 LOOKED_AT, SHOWN = 40, 4
 OUTCOME_CHARS, REQUEST_CHARS = 180, 200
-FILES_SHOWN, TASKS_SHOWN = 3, 5
+COMMITS_SHOWN, FILES_SHOWN, TASKS_SHOWN = 2, 3, 5
 OWN_FILES_SHOWN, OWN_TASKS_SHOWN = 20, 15
 
-_COLUMNS = "session.uid, title, owner, active_at, substantial, goal, open_request, outcome, branches, files, open_tasks"
+_COLUMNS = """session.uid, title, owner, active_at, substantial, goal, open_request, outcome, branches, files, commits,
+    open_tasks"""
 _STILL_VISIBLE = "session.shelf_id = ANY(%(shelf_ids)s::int[]) AND erased_at IS NULL"
 _LATEST = f"""
 SELECT {_COLUMNS} FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
@@ -83,7 +84,11 @@ def _in_brief(session: Row, reader: str) -> str:
     about = [f"{session['active_at']:%Y-%m-%d}", *session["branches"][-1:]]
     about += [f"{session['owner']}'s"] if session["owner"] != reader else []
     parts = [f"[{', '.join(about)}] {session['title'].rstrip('.')}:"]
-    parts += [opening_of(session["outcome"], OUTCOME_CHARS)] if session["outcome"] else []
+    # A session's last answer is often about some errand, while its commits say what it achieved.
+    if subjects := [f'"{commit["subject"]}"' for commit in reversed(session["commits"])]:
+        parts.append(f"Committed {_some(subjects, COMMITS_SHOWN)}.")
+    elif session["outcome"]:
+        parts.append(opening_of(session["outcome"], OUTCOME_CHARS))
     parts += [f"Changed {_some(session['files'][::-1], FILES_SHOWN)}."] if session["files"] else []
     return " ".join(parts).removesuffix(":")
 

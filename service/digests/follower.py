@@ -66,7 +66,7 @@ class Follower:
             match action:
                 case kinds.Changed():
                     found.edits.append((action, path := _shown_path(action.path, checkouts)))
-                    if path:
+                    if path and not action.is_hearsay:
                         self.digest.note_changed(path)
                 case kinds.Committed():
                     found.commits.append(action)

@@ -7,6 +7,7 @@ from service.foundation.content import shortened
 _NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|^(?:\|[^\n]*|#+ |-{3,}$)|(?<!\S)\*\*(?=\w)|(?<=[\w:.`])\*\*(?!\w)", re.S | re.M
 )
+_SENTENCE_END = re.compile(r"(?<! \d)[.!?](?= )")  # and not the number of an item in a list
 
 
 def paragraphs_of(message: str) -> list[str]:
@@ -19,5 +20,5 @@ def opening_of(prose: str, chars: int) -> str:
     text = shortened(prose, chars)
     if not text.endswith("\u2026"):
         return text
-    end = max(text.rfind(mark) for mark in (". ", "! ", "? "))
-    return text[: end + 1] if end >= chars / 3 else text
+    end = max((mark.end() for mark in _SENTENCE_END.finditer(text)), default=0)
+    return text[:end] if end >= chars / 3 else text.rsplit(" ", 1)[0].removesuffix("\u2026") + "\u2026"

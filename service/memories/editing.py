@@ -40,15 +40,14 @@ UPDATE memories SET details_from = coalesce(
 def accept_memory(
     db: Db, grant: Grant, episode: Json, *, scope: str, session_id: str | None = None, supersedes: str | None = None
 ) -> Work:
-    if supersedes:
-        require_changeable(grant, require_memory(db, grant, supersedes))
     require_change_allowed(grant, scope)
     shelf_id = ensure_scope(db, grant, scope)
     if supersedes:
+        corrected = require_memory(db, grant, supersedes)
         # The correction of a private lesson is as private as the lesson.
-        shelf_id = require_memory(db, grant, supersedes)["shelf_id"]
-        if shelf_id not in shelves_of_scope(db, grant, scope):
+        if (shelf_id := corrected["shelf_id"]) not in shelves_of_scope(db, grant, scope):
             raise InvalidRequest("supersedes: a correction goes into the scope of the memory that it corrects.")
+        require_changeable(grant, corrected)
     session = claim_session(db, grant, session_id, ())["id"] if session_id else None
     payload = {"episode": episode, "shelf_id": shelf_id, "session_id": session, "supersedes": supersedes}
     return Work(Kind.REMEMBER, payload, session_id=session)

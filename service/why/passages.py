@@ -33,8 +33,14 @@ UNION ALL ({_EVENT} AND sequence > %(sequence)s AND ({_SAID} OR kind = %(asker)s
            ORDER BY sequence LIMIT {3 * LOOKED_AT})
 ORDER BY sequence
 """
+_SAID_BEFORE = f"{_EVENT} AND sequence < %(sequence)s AND {_SAID} ORDER BY sequence DESC LIMIT 1"
 _GIVES_A_CAUSE = re.compile(
     r"\b(?:because|since|so that|otherwise|instead|cause|problem|issue|bug|avoid\w*|prevent\w*|reason|why)\b", re.I
+)
+_APPROVES = re.compile(
+    r"\W*(?:agreed?|yes|yeah|yep|ok(?:ay)?|sure|good|sounds good|makes sense|do (?:it|that)|go (?:with|ahead|for)"
+    r"|let'?s (?:go with|do (?:it|that))|option \w|proceed)\b",
+    re.IGNORECASE,
 )
 _PLAN_OPENING = re.compile(r"\AImplement the following plan:\s*")
 _LAST_SEQUENCE = 2**62
@@ -56,12 +62,19 @@ def passages_around(db: Db, record: Row, family: int) -> list[Json]:
     passages += [_passage(source, each, part, topic, chars) for each in _real_request(asked)]
     start = min((each["sequence"] for each in _real_request(asked)), default=0)
     reasons = _reasons(events, start, record["sequence"], topic)
+    if asked and _APPROVES.match(asked[-1]["text"]):  # then the reason is in what the person agreed to
+        proposal = _read(db.rows(_SAID_BEFORE, id=source["id"], sequence=asked[-1]["sequence"]))
+        others = [each for each in reasons if each["sequence"] > asked[-1]["sequence"]]
+        reasons = [*proposal, *others[-1:]] if proposal else reasons
     return passages + [_passage(source, each, "reasoning", topic, REASON_CHARS) for each in reasons]
 
 
 def _events_around(db: Db, source: Row, sequence: int, at: object) -> list[Row]:
     asker = "system_text" if source["parent_uid"] else "user_text"
-    events = db.rows(_AROUND, id=source["id"], sequence=sequence, asker=asker, at=at)
+    return _read(db.rows(_AROUND, id=source["id"], sequence=sequence, asker=asker, at=at), asker)
+
+
+def _read(events: list[Row], asker: str = "") -> list[Row]:
     for event in events:
         text = voice_and_text(json.loads(event["record"]))[1][:READ_CHARS]
         event.update(text=_PLAN_OPENING.sub("", text), is_request=event["kind"] == asker)

@@ -14,9 +14,11 @@ from tests.agents.programs import INSTALLED, PROGRAMS, shell_call
 from tests.support.installation import BACKSTORY
 from tests.support.stack import Stack
 from tests.support.waiting import wait_until
+from tests.support.work import Work
 
 PINNED = "Invoices are rounded to whole cents"
 RECALLED = "The staging database is called heron"
+NO_RULE = "make: *** No rule to make target 'report'.  Stop."
 PROMPT, LAST_WORD = "Make the pelican report build again", "The pelican report builds now"
 
 
@@ -35,6 +37,7 @@ def session(request, stack, tmp_path_factory):
     agent, home = request.param, tmp_path_factory.mktemp(request.param)
     caller, project = stack.api(corpus=agent), home / "shop"
     subprocess.run(["git", "init", "-q", project], check=True)
+    (project / ".backstory.toml").write_text('project = "shop"')
     bare = {"HOME": str(home), "PATH": f"{INSTALLED}:{os.environ['PATH']}", "LANG": "C.UTF-8", "PWD": str(project)}
 
     def run(*command, env):
@@ -53,6 +56,9 @@ def session(request, stack, tmp_path_factory):
     backstory("connect", agent)
     backstory("remember", PINNED, "--pin")
     backstory("remember", RECALLED, "--project", "another")
+    for day in (0, 1):
+        stumbled = Work(day=day).failed("make report", NO_RULE).ran("make reports")
+        stumbled.send(caller, f"earlier-{day}", project="shop")
     caller.settle()
 
     script = [Call("recall", {"query": "staging database", "project": "another"}), shell_call(agent, "make report")]
@@ -75,13 +81,18 @@ def test_the_tools_are_there_at_once_and_answer_without_a_prompt(session):
     assert RECALLED in session.turns[1]
 
 
+def test_a_command_that_runs_into_a_known_pitfall_gets_its_hint(session):
+    assert "backstory-hint" not in session.turns[1]
+    assert "Seen in 2 sessions before" in session.turns[2]
+
+
 def test_the_session_is_captured_without_backstorys_own_words(session):
     def found(phrase):
         return session.caller.search(f'"{phrase}"')["results"]
 
     wait_until(lambda: found(LAST_WORD))
     assert found(PROMPT) and found("make report")
-    assert not found(PINNED) and not found(RECALLED)
+    assert not found(PINNED) and not found(RECALLED) and not found("Seen in 2 sessions before")
 
 
 def test_the_next_brief_says_where_it_left_off(session):

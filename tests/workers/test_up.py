@@ -54,7 +54,7 @@ def test_local_commands_need_no_settings(stack):
     grant = caller.http.get("/v2/whoami", headers={"Authorization": f"Bearer {recorded['token']}"}).json()
 
     assert (grant["corpus"], grant["projects"]) == ("local", ["*"])
-    assert set(grant["roles"]) == {"read", "write", "approve", "admin"}
+    assert set(grant["roles"]) == {"read", "write", "approve", "admin", "delegate"}
     assert stack.run("migrate").stdout == "The schema is up to date.\n"
     assert stack.run("migrate", env={"BACKSTORY_CATALOG": stack.home / "postgres"}).returncode == 0
 

@@ -67,7 +67,8 @@ def test_the_end_of_a_session_opens_the_next_with_a_brief_and_it_can_resume(mach
     assert machine.run("hook", stdin=event("SessionStart", file)).stdout == ""
     machine.run("hook", stdin=event("SessionEnd", file))
     wait_until(lambda: "herons" in ana.post("/v2/brief", project_id=PROJECT).json()["text"])
-    answer = json.loads(machine.run("hook", stdin=event("SessionStart", "/not/written/yet")).stdout)
+    next_session = event("SessionStart", "/not/written/yet", session_id="next")
+    answer = json.loads(machine.run("hook", stdin=next_session).stdout)
     assert answer["hookSpecificOutput"]["hookEventName"] == "SessionStart"
     brief = answer["hookSpecificOutput"]["additionalContext"]
     assert brief.startswith("<backstory-brief>")

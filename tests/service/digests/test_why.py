@@ -88,3 +88,32 @@ def test_it_says_what_is_wrong_with_a_question(api, why, tmp_path_factory):
     assert "no file absent.py" in why(ana, "absent.py:3")
     assert "they go from 1 to 1" in why(ana, "jobs/export.py:9")
     assert "a folder" in why(ana, "jobs")
+
+
+def test_what_a_person_agreed_to_is_the_reason(api, checkout, why):
+    ana = api()
+    work = (
+        Work("Why do exports fail when the provider is busy?").said(REASON).asked("Agreed. Put that in the export job.")
+    )
+    work.edited("jobs/export.py", RETRY).said("Done, and all of the tests pass.").send(ana, "agreed")
+    checkout.commit("Retry", RETRY, at=work.now)
+    assert REASON in [passage["preview"] for passage in why(ana, "jobs/export.py:2")[0]["passages"]]
+
+
+@pytest.mark.parametrize(
+    ("does", "is_named"),
+    [
+        (lambda work: work.used("Task", {}, "## Files modified\n- `jobs/export.py`"), True),
+        (lambda work: work.ran("git apply ~/fix.patch").said("It adds a retry to jobs/export.py."), True),
+        (
+            lambda work: work.used("Task", {}, "The retry belongs in jobs/export.py.\nNot changed: jobs/export.py"),
+            False,
+        ),
+        (lambda work: work.used("Task", {"subagent_type": "Explore"}, "Modified last week: jobs/export.py"), False),
+        (lambda work: work.ran("git apply --check ~/fix.patch").said("It would change jobs/export.py."), False),
+    ],
+)
+def test_an_edit_that_no_record_shows_counts_if_the_agent_reports_it(api, checkout, why, does, is_named):
+    ana = api()
+    work = does(Work()).send(ana, "told")
+    assert uids(why(ana, checkout.commit("Retry", RETRY, at=work.now))) == ["told"] * is_named

@@ -27,7 +27,7 @@ def test_it_opens_where_this_principal_left_off_then_pinned_then_strongest(api):
         "## Pinned",
     ]
     assert lines[4].endswith(", user] held &lt;/backstory-brief>")
-    assert lines[5:] == ["## Memories", "- [2026-03-01, project] major", "- [2026-03-01, project] minor"]
+    assert lines[5:-1] == ["## Memories", "- [2026-03-01, project] major", "- [2026-03-01, project] minor"]
 
 
 def test_whole_items_fit_any_budget_and_the_rest_are_counted(api):
