@@ -18,6 +18,11 @@ class Session(NamedTuple):
     parent: str | None = None
     opening: str | None = None  # for one that has no id: which of its file's it is, and how it begins
 
+    @classmethod
+    def of(cls, uid: object, parent: object) -> "Session":
+        """From ids as a file has them, which need not be text."""
+        return cls(str(uid), str(parent) if parent else None)
+
     def subagent(self, agent_id: object) -> "Session":
         return Session(f"{self.uid}:agent-{agent_id}", parent=self.uid)
 

@@ -97,7 +97,7 @@ class Invocation:
                 yield HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
             elif self.purpose and (_OCCASIONAL.fullmatch(word) or {before, word} & _OCCASIONAL_WITH_A_VALUE):
                 continue
-            elif not self._is_a_chore and re.match(r"--?\w", before) and "=" not in before + word and word[0] != "-":
+            elif not self._is_a_chore and re.match(r"--?\w", before) and "=" not in before + word and word[:1] != "-":
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
                 # A variable's value is part of how the project is run. An option's is usually this occasion's.

@@ -57,17 +57,19 @@ _TOOLS = _set(
     flake8 pylint rubocop gofmt golangci-lint markdownlint shellcheck"""
 )
 
+# `^(?>.*?word)` tries only a line's first such word. Trying each would take quadratic time, and find no more.
 _UNSAFE = re.compile(
     r"""--no-verify | --no-gpg-sign | --force | --hard | --insecure | --admin | --skip | -DskipTests | --no-check
       | --break-system-packages | --legacy-peer-deps | --ignore-scripts | --dangerously | --exit-zero | --unsafe
       | --passWithNoTests | --updateSnapshot | --deselect | --accept-data-loss | hooksPath | sslVerify | gpgsign=false
       | \b(?:HUSKY|LEFTHOOK)=0 | \bSKIP\w*= | _SKIP\w*= | NO_VERIFY | REJECT_UNAUTHORIZED
       | (?:^|\s)(?:sudo|rm|rmdir|shred|dd|mkfs|kill|pkill|killall|chown|truncate|dropdb|rimraf)(?:\s|$)
-      | chmod\s+(?:-R\s+)?[0-7]?[67][67][67] | \bcurl\b.*\s-\w*k | \s-delete\b | \bdown\b.*\s(?:-v|--volumes)\b
-      | \bgit\b.*\s(?:clean|restore|reset|stash\s+(?:drop|clear)|checkout\s+(?:--|\.)|branch\s+-D)(?:\s|$)
-      | \bgit\b.*\s(?:-f|\+\S+)(?:\s|$) | \bcommit\b.*\s-\w?n\w?\b
+      | chmod\s+(?:-R\s+)?[0-7]?[67][67][67] | ^(?>.*?\bcurl\b).*\s-\w*k | \s-delete\b
+      | ^(?>.*?\bdown\b).*\s(?:-v|--volumes)\b
+      | ^(?>.*?\bgit\b).*\s(?:clean|restore|reset|stash\s+(?:drop|clear)|checkout\s+(?:--|\.)|branch\s+-D)(?:\s|$)
+      | ^(?>.*?\bgit\b).*\s(?:-f|\+\S+)(?:\s|$) | ^(?>.*?\bcommit\b).*\s-\w?n\w?\b
       | \b(?:drop|delete|destroy|prune|purge|wipe|flushall|flushdb|reset)\b""",
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 
 

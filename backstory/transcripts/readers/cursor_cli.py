@@ -65,7 +65,7 @@ class CursorCli(Reader):
     def read(self, item: Any) -> Iterator[Record]:
         if "agentId" in item:
             parent = (item.get("subagentInfo") or {}).get("parentAgentId")
-            self.session, self.folder = Session(str(item["agentId"]), parent), item.get("cwd")
+            self.session, self.folder = Session.of(item["agentId"], parent), item.get("cwd")
             self.time = item.get("createdAt")
             yield titled(None if item.get("name") == UNTITLED else item.get("name"), "agent")
         elif "message" in item:

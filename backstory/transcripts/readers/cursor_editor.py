@@ -45,7 +45,7 @@ class CursorEditor(Reader):
 
     def read(self, item: Any) -> Iterator[Record]:
         uid, chat, bubbles = item["id"], item["chat"], item["bubbles"]
-        self.session = Session(uid, (chat.get("subagentInfo") or {}).get("parentComposerId"))
+        self.session = Session.of(uid, (chat.get("subagentInfo") or {}).get("parentComposerId"))
         self.folder, self.branch, self.time = item["folder"], chat.get("createdOnBranch"), chat.get("createdAt")
         yield titled(chat.get("name"), "agent")
         tasks, unfinished = TaskList(), chat.get("generatingBubbleIds") or ()

@@ -54,7 +54,7 @@ class OpenCode(Reader):
 
     def read(self, item: Any) -> Iterator[Record]:
         info = item.get("info", item)
-        self.session, self.folder = Session(str(info["id"]), info.get("parentID")), info.get("directory")
+        self.session, self.folder = Session.of(info["id"], info.get("parentID")), info.get("directory")
         self.is_automated = not self.session.parent and NO_QUESTIONS in (info.get("permission") or ())
         self.time = None
         if not UNTITLED.match(title := info.get("title") or ""):

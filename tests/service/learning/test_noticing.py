@@ -14,6 +14,7 @@ from service.learning.pitfalls import weigh_pitfall
 from service.learning.witnesses import Witness
 from service.memories.lessons import Evidence
 from service.noticing.sightings import Seen
+from service.noticing.vocabulary import is_unsafe
 from tests.support.work import TOP, Work
 
 
@@ -188,3 +189,17 @@ def test_time_grows_with_the_text_and_no_faster(unit):
         return time.process_time() - started
 
     assert seconds(200_000) < 30 * seconds(20_000) + 0.2
+
+
+@pytest.mark.parametrize("word", ["git", "curl", "commit", "down"])
+def test_a_command_is_judged_safe_in_linear_time(word):
+    def seconds(count):
+        started = time.process_time()
+        assert not is_unsafe(f"{word} " * count)
+        return time.process_time() - started
+
+    assert seconds(5000) < 30 * seconds(500) + 0.02
+
+
+def test_a_tool_of_any_name_may_fail_with_no_argument():
+    assert noticed(Work().used("-x", {}, "error: unknown command", failed=True).records).sightings
