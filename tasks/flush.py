@@ -1,13 +1,13 @@
 """Writes to memory. Someone is usually waiting for these, so nothing slow shares their queue."""
 
 from service.jobs.queues import Kind, Queue
+from service.learning.unsharing import finish_sharing
 from service.memories import deletion, editing, flush, restoring
-from service.sessions.sharing import report_sharing
 from tasks.base import chore, job, swept
 
 swept(Queue.FLUSH)
 job(Kind.FLUSH_SESSION, flush.flush_session)
-job(Kind.REPORT_SHARING, report_sharing)
+job(Kind.FINISH_SHARING, finish_sharing)
 job(Kind.REMEMBER, editing.remember)
 job(Kind.UPDATE_MEMORY, editing.update_memory)
 job(Kind.DELETE_MEMORY, deletion.delete_memory)

@@ -29,7 +29,7 @@ class Kind(Enum):
     RESHELVE_SESSION = "ingest.reshelve_session"
     DIGEST_SESSION = "ingest.digest_session"
     LEARN = "ingest.learn"
-    REPORT_SHARING = "flush.report_sharing"
+    FINISH_SHARING = "flush.finish_sharing"
     FLUSH_SESSION = "flush.flush_session"
     REMEMBER = "flush.remember"
     UPDATE_MEMORY = "flush.update_memory"

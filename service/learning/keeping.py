@@ -97,14 +97,16 @@ def _changes(lessons: Mapping[int, Lesson | None], known: Sequence[Row], *, may_
 
 def _as_stored(lesson: Lesson) -> Json:
     evidence = matter_of(lesson.text, *(str(each.evidence) for each in lesson.witnesses))
-    return {**lesson.facts, "status": lesson.status.value, "sessions": len(lesson.witnesses), "evidence": evidence}
+    standing = {"status": lesson.status.value, "reason": lesson.reason}
+    return {**lesson.facts, **standing, "sessions": len(lesson.witnesses), "evidence": evidence}
 
 
 def _keep_one(db: Db, corpus: str, shelf_id: int, matter: int, lesson: Lesson, memory: Row | None) -> int | None:
     """Return the id of the memory that now holds the lesson, or None if there is to be none."""
     if memory and _keeps_its_wording(memory, lesson):
         memory_id: int = memory["id"]
-        if memory["status"] == memory["lesson"]["status"] != lesson.status and not memory["pinned"]:
+        was = memory["lesson"]["status"], memory["lesson"].get("reason")
+        if memory["status"] == was[0] and was != (lesson.status, lesson.reason) and not memory["pinned"]:
             store.set_status(db, [memory_id], lesson.status, lesson.reason)
             settle(db, corpus, [memory_id])
     elif memory and memory["is_turned_down"]:

@@ -64,7 +64,7 @@ def weigh_again(
     # No scope is seen by exactly those who see a session of several projects.
     if len(shelf["projects"]) > 1:
         return receipt
-    db.lock(f"lessons of {corpus} {shelf['projects'] or shelf['owner']}")
+    lock_lessons(db, corpus, **shelf)
     others = db.column(_PRIVATE_OWNERS, corpus=corpus, matters=array(matters), **shelf) if not shelf["owner"] else []
     for owner in [shelf["owner"], *(other for other in others if not user_id_of(other))]:
         audience = Audience(corpus, shelf["projects"], owner)
@@ -72,6 +72,11 @@ def weigh_again(
         lessons = _weigh(db, audience, known, matters, withdrawn=withdrawn)
         receipt += keeping.keep(db, corpus, audience.projects, owner, lessons, known, may_add=may_add)
     return receipt
+
+
+def lock_lessons(db: Db, corpus: str, projects: list[str], owner: str) -> None:
+    """A project's lessons and its people's private ones bear on each other, so they share a lock."""
+    db.lock(f"lessons of {corpus} {projects or owner}")
 
 
 def _weigh(

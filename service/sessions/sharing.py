@@ -4,13 +4,11 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from service.catalog import Db, Row
-from service.foundation.content import Json
 from service.foundation.errors import ForbiddenScope
 from service.grants import Grant
 from service.grants.merged_projects import allowed_projects
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
-from service.jobs.runner import Run
 from service.sessions.access import may_write, require_session
 from service.sessions.families import lock_family
 from service.sessions.store import lock_session, lock_sessions, shelve_session
@@ -61,11 +59,6 @@ def accept_project_sharing(db: Db, grant: Grant, project_id: str, visibility: st
     return _change(db, families.values(), visibility)
 
 
-def report_sharing(run: Run) -> Json:
-    """The change was made on acceptance. This job is its receipt, and what makes a retry harmless."""
-    return run.payload
-
-
 def make_private(db: Db, session: Row) -> None:
     _change(db, lock_family(db, session), Visibility.PRIVATE)
 
@@ -80,4 +73,7 @@ def _change(db: Db, sessions: Iterable[Row], visibility: str) -> Work:
     changing = [session for session in sessions if Visibility.of(session) != visibility]
     for session in changing:
         shelve_session(db, session, session["projects"], private=visibility == Visibility.PRIVATE)
-    return Work(Kind.REPORT_SHARING, {"visibility": visibility, "sessions": len(changing)})
+    unshared_ids = [session["id"] for session in changing if session["private"]]
+    return Work(
+        Kind.FINISH_SHARING, {"visibility": visibility, "sessions": len(changing), "unshared_ids": unshared_ids}
+    )
