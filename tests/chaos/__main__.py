@@ -41,11 +41,14 @@ def _judge(campaign, faults):
         return {"faults": len(campaign.faults)}, [traceback.format_exc()]
     if campaign.drain_secs > DRAIN_SECS:
         violations.append(f"drain: it took over {DRAIN_SECS} s")
-    writes = campaign.history.writes
+    writes, logs = campaign.history.writes, campaign.stack.logs()
     figures = {
         "faults": len(campaign.faults),
         **Counter(f"writes {write.outcome.value}" for write in writes),
         "writes sent again": sum(write.tries > 1 for write in writes),
+        "answers examined": campaign.history.answers_examined,
+        "jobs stopped as hung": logs.count("This worker process is ending"),
+        "deadlocks": logs.count("deadlock detected"),
         "jobs taken over": campaign.stack.sql("SELECT count(*) FROM jobs WHERE attempts > 1")[0][0],
     }
     return figures, violations

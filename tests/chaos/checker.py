@@ -5,21 +5,28 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import zstandard
+from psycopg.rows import tuple_row
 
 from service.archive.verifying import verify
 from service.foundation.settings import Settings
+from service.grants.end_users import JOINT
 from service.runtime import Runtime
-from tests.chaos.history import MARK, Outcome, watermark
+from tests.chaos import derived
+from tests.chaos.history import MARK, Outcome, watermark, words_of
+from tests.chaos.questions import QUESTIONS, leaks
 
 _SOURCES = "sources JOIN sessions ON sessions.id = sources.session_id"
-_SCOPE = "CASE WHEN projects = '{}' THEN 'org' ELSE 'project:' || projects[1] END"
+_UID = f"CASE namespace WHEN '' THEN uid ELSE split_part(namespace, '{JOINT}', 2) || '/' || uid END"
+_SCOPE = "coalesce('project:' || projects[1], CASE owner WHEN '' THEN 'org' ELSE 'user' END)"
+ASKED_ABOUT = 3  # by each reader, of the sessions that are hidden from them. Every answer is searched for them all.
 
 _MISCOUNTED = """
 SELECT 'shelves.passages', id FROM shelves WHERE passages <> (SELECT count(*) FROM passages WHERE shelf_id = shelves.id)
 UNION ALL SELECT 'shelves.live_memories', id FROM shelves
-WHERE live_memories <> (SELECT count(*) FROM memories WHERE shelf_id = shelves.id)
+WHERE live_memories <> (SELECT count(*) FROM memories WHERE shelf_id = shelves.id AND status IN ('new', 'active'))
 UNION ALL SELECT 'vector_totals', id FROM shelves
-WHERE passages <> (SELECT coalesce(sum(vectors), 0) FROM vector_totals WHERE shelf_id = shelves.id)
+WHERE (SELECT count(*) FROM vectors WHERE shelf_id = shelves.id)
+    <> (SELECT coalesce(sum(vectors), 0) FROM vector_totals WHERE shelf_id = shelves.id)
 UNION ALL SELECT 'passages.shelf_id', passages.id FROM passages JOIN sessions ON sessions.id = session_id
 WHERE passages.shelf_id <> sessions.shelf_id
 """
@@ -35,8 +42,8 @@ class Checker:
             for write in history.writes
             if write.outcome is Outcome.ACCEPTED or (write.outcome is Outcome.UNKNOWN and write.key in recorded)
         ]
-        self._erased = {write.session for write in self._happened if write.kind == "erase"}
-        self._standing = [write for write in self._happened if write.session not in self._erased]
+        self._erased = {write.session or write.user for write in self._happened if write.kind.startswith("erase")}
+        self._standing = [write for write in self._happened if not self._is_erased(write)]
         self._events = {
             (write.session, sequence, mark, sequence in write.quarantined)
             for write in self._standing
@@ -44,7 +51,7 @@ class Checker:
         }
         self._promotions = dict(self._sql("SELECT extension_id, state FROM promotions"))
 
-    def violations(self):
+    def violations(self, only=None):
         """Lines that each start with the name of the guarantee that is broken."""
         checks = (
             self.answers,
@@ -59,16 +66,19 @@ class Checker:
             self.jobs,
             self.traces,
             self.archive,
+            self.privacy,
+            self.derived,
         )
+        checks = [check for check in checks if only in (None, check.__name__)]
         return [f"{check.__name__}: {violation}" for check in checks for violation in check()]
 
     def answers(self):
         return self._history.wrong_answers
 
     def events(self):
-        stored = f"""SELECT uid, sequence, record::json ->> 'text', quarantine_reason IS NOT NULL
-                     FROM events LEFT JOIN ({_SOURCES}) ON sources.id = source_id"""
-        return _differences(self._events, self._sql(stored))
+        stored = self._sql(f"""SELECT {_UID}, sequence, record::json, quarantine_reason IS NOT NULL
+                               FROM events LEFT JOIN ({_SOURCES}) ON sources.id = source_id""")
+        return _differences(self._events, [(uid, n, words_of(record), bad) for uid, n, record, bad in stored])
 
     def watermarks(self):
         sequences, accepted = defaultdict(set), Counter()
@@ -76,26 +86,33 @@ class Checker:
             sequences[session].add(sequence)
             accepted[session] += not quarantined
         expected = [(uid, watermark(sequences[uid]), accepted[uid], accepted[uid]) for uid in sequences]
-        stored = f"SELECT uid, durable_through, sources.events, sessions.events FROM {_SOURCES}"
+        stored = f"SELECT {_UID}, durable_through, sources.events, sessions.events FROM {_SOURCES}"
         return _differences(expected, self._sql(stored))
 
     def passages(self):
         said = [mark for _, _, mark, quarantined in self._events if not quarantined]
-        expected = [(mark,) for mark in said + [mark for _, mark in self._expected_memories()]]
-        return _differences(expected, self._sql("SELECT text FROM passages"))
+        said += [mark for _, mark in self._expected_memories()]
+        texts = [text for (text,) in self._sql("SELECT text FROM passages")]
+        yield from _differences(filter(MARK.fullmatch, said), filter(MARK.fullmatch, texts))
+        # How longer texts are cut is left to `derived`.
+        yield from _differences(set(MARK.findall(" ".join(said))), set(MARK.findall(" ".join(texts))))
 
     def vectors(self):
-        for text, embedding in self._sql("SELECT text, embedding FROM passages FULL JOIN vectors ON passage_id = id"):
-            if not (text and embedding and np.allclose(json.loads(embedding), self._provider.vector(text))):
+        pairs = """SELECT text, embedding FROM (SELECT * FROM passages WHERE needs_vector) passages
+                   FULL JOIN vectors ON passage_id = id"""
+        for text, embedding in self._sql(pairs):
+            if not (text and embedding and _points_along(json.loads(embedding), self._provider.vector(text))):
                 yield f"the passage {text} has the vector {embedding}"
 
     def counts(self):
         return [f"{column} is wrong for {row}" for column, row in self._sql(_MISCOUNTED)]
 
     def memories(self):
-        stored = f"SELECT {_SCOPE}, content FROM memories JOIN shelves ON shelves.id = shelf_id"
+        stored = f"SELECT {_SCOPE}, content FROM memories JOIN shelves ON shelves.id = shelf_id WHERE matter IS NULL"
         yield from _differences(self._expected_memories(), self._sql(stored))
-        for (content,) in self._sql("SELECT content FROM memories WHERE status NOT IN ('new', 'active')"):
+        for (content,) in self._sql(
+            "SELECT content FROM memories WHERE matter IS NULL AND status NOT IN ('new', 'active')"
+        ):
             yield f"{content} is no longer recalled"
 
     def working_memory(self):
@@ -126,11 +143,11 @@ class Checker:
     def jobs(self):
         rows = self._sql("SELECT idempotency_key, id, state, error ->> 'class' FROM jobs WHERE principal IS NOT NULL")
         jobs = {key: job for key, *job in rows}
-        asked = [write for write in self._happened if write.kind != "ingest"]
+        asked = [write for write in self._happened if write.kind not in ("ingest", "add")]
         yield from _differences([write.key for write in asked], [key for key, *_ in rows])
         for write in (write for write in asked if write.key in jobs):
             job_id, state, error = jobs[write.key]
-            overtaken_by_erasure = error == "not_found" and write.session in self._erased and write.kind != "erase"
+            overtaken_by_erasure = error == "not_found" and self._is_erased(write) and "erase" not in write.kind
             if (state != "succeeded" and not overtaken_by_erasure) or (write.answer or {}).get(
                 "job_id", job_id
             ) != job_id:
@@ -155,8 +172,40 @@ class Checker:
         catalog = Runtime(Settings(catalog=self._stack.catalog_url)).catalog
         return verify(catalog, self._stack.objects, repair=False).problems
 
+    def privacy(self):
+        """Nobody's answers hold anything of a session that is erased, or that is private and someone else's."""
+        stories = self._history.stories
+        owners = dict.fromkeys((story.owner, story.user) for story in stories if not story.user)
+        users = dict.fromkeys((story.owner, story.user) for story in reversed(stories) if story.user)
+        erased_users = [reader for reader in users if reader[1] in self._erased]
+        for principal, user in [("an admin", None), *owners, *list(users)[:2], *erased_users[:1]]:
+            hidden = [story for story in stories if not story.is_seen_by(principal, user)]
+            secrets = {secret for story in hidden for secret in story.secrets}
+            # An end user can't read a project's sessions, but reads its memories, and so its lessons.
+            taught = {story.topic for story in hidden if story.shared and not story.erased}
+            for name, answer in self._answers_to(principal, user, hidden[-ASKED_ABOUT:]):
+                if found := leaks(answer, secrets - taught if QUESTIONS[name].shows_lessons else secrets):
+                    yield f"{name} showed {found} to {user or principal}"
+
+    def _answers_to(self, principal, user, stories):
+        """Each question's name and its answer, about each of the sessions."""
+        caller, headers = self._stack.api(principal), {"Backstory-User": user} if user else None
+        for name, question in QUESTIONS.items():
+            requests = [question.about(story, caller.corpus) for story in stories]
+            for method, path, body in {str(request): request for request in requests}.values():
+                response = caller.http.request(method, path, json=body, headers=headers)
+                assert response.status_code in (200, 404), response.text
+                yield name, response.json()
+
+    def derived(self):
+        stored = derived.as_stored(self._catalog)
+        return _differences(derived.as_rebuilt(self._catalog), stored)
+
     def _sql(self, statement):
-        return self._catalog.execute(statement).fetchall()
+        return self._catalog.cursor(row_factory=tuple_row).execute(statement).fetchall()
+
+    def _is_erased(self, write):
+        return bool({write.session, write.user} & self._erased)
 
     def _standing_of(self, kind):
         return [write for write in self._standing if write.kind == kind]
@@ -171,7 +220,11 @@ class Checker:
 
 
 def _marks(write):
-    return filter(None, [*write.events.values(), *write.memories, write.working_memory])
+    return MARK.findall(" ".join([*write.events.values(), *write.memories, write.working_memory or ""]))
+
+
+def _points_along(stored, given):
+    return np.allclose(stored, given / np.linalg.norm(given), atol=0.001)
 
 
 def _differences(expected, stored):

@@ -18,6 +18,20 @@ from workers.supervisor import is_alive
 AIM_SECS = 0.5
 RETURN_SECS = 60
 
+# Setting one of these sequences to 0 makes the next statement that it watches hang, with its locks held.
+HANGS = """
+CREATE SEQUENCE hang_flush MINVALUE 0 START 2;
+CREATE SEQUENCE hang_batch MINVALUE 0 START 2;
+CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF nextval(TG_ARGV[0]) = 1 THEN PERFORM pg_sleep(3600); END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER hang AFTER INSERT ON working_memories EXECUTE FUNCTION hang('hang_flush');
+CREATE TRIGGER hang AFTER UPDATE OF chunked ON batches EXECUTE FUNCTION hang('hang_batch');
+"""
+_HANGING = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query NOT ILIKE 'commit'"
+
 
 class Faults:
     """A fault that lasts returns a context manager, and holds until that exits. The others are over at once."""
@@ -30,6 +44,17 @@ class Faults:
 
     def kill_pool(self):
         self._kill_all(f"worker-{self._busy_queue()}")
+
+    @contextlib.contextmanager
+    def hang_job(self):
+        """It lasts until the job's deadline, when its worker must end it."""
+        sequence = self._rng.choice(["hang_flush", "hang_batch"])
+        self._sql(f"SELECT setval('{sequence}', 0)")
+        try:
+            yield
+        finally:
+            self._sql(f"SELECT nextval('{sequence}')")  # in case no job came by
+            wait_until(lambda: not self._sql(_HANGING), RETURN_SECS, 0.5)
 
     def kill_api_process(self):
         self._kill([self._rng.choice(self._children("api"))])
@@ -144,6 +169,7 @@ KINDS = (
     Faults.kill_worker,
     Faults.kill_pool,
     Faults.kill_pool,
+    Faults.hang_job,
     Faults.kill_api_process,
     Faults.kill_api,
     Faults.kill_beat,

@@ -1,5 +1,6 @@
 """What the clients sent, and what they were told. Every text holds a mark that nothing else does."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from enum import Enum
@@ -22,11 +23,12 @@ class Outcome(Enum):
 class Write:
     kind: str
     key: str  # its batch_id or Idempotency-Key
-    session: str | None = None
+    session: str | None = None  # an end user's is `user/id`
+    user: str | None = None  # the end user who wrote it, or whom it erases
     outcome: Outcome = Outcome.UNKNOWN
     answer: dict | None = None
     tries: int = 0
-    events: dict[int, str] = field(default_factory=dict)  # marks by sequence
+    events: dict[int, str] = field(default_factory=dict)  # their words, by sequence
     quarantined: set[int] = field(default_factory=set)
     scope: str | None = None
     memories: list[str] = field(default_factory=list)
@@ -35,10 +37,37 @@ class Write:
 
 
 @dataclass
+class Story:
+    """A session whose audience matters, and who should see it now."""
+
+    uid: str
+    topic: str  # a mark that no question holds, but for a path
+    handle: str  # a mark to ask for it by, which an answer may repeat
+    owner: str
+    user: str | None = None
+    tool: str = "make"  # the program that failed in it
+    shared: bool = False
+    erased: bool = False
+
+    @property
+    def secrets(self):
+        return {self.topic, self.uid}
+
+    def is_seen_by(self, principal, user):
+        return not self.erased and ((principal, user) == (self.owner, self.user) or (self.shared and not user))
+
+
+@dataclass
 class History:
     writes: list[Write] = field(default_factory=list)  # each client's, in the order in which it began them
     approvals: dict[str, list[bool]] = field(default_factory=dict)  # the approver's answers, by the proposal's key
+    stories: list[Story] = field(default_factory=list)
     wrong_answers: list[str] = field(default_factory=list)
+    answers_examined: int = 0  # for leaks, while the faults went on
+
+
+def words_of(record):
+    return record.get("text") or record.get("tool_result") or json.dumps(record["tool_input"])
 
 
 def watermark(sequences):

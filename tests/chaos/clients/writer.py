@@ -1,31 +1,26 @@
-"""A client that writes steadily, retries as the docs say, and keeps a history."""
+"""A client that ingests in awkward batches, and flushes, remembers, promotes, maintains and erases."""
 
-import time
 from collections import defaultdict
 from datetime import UTC, datetime
 
-import httpx
+from tests.chaos.clients.client import Client
+from tests.chaos.history import Outcome, new_mark, watermark
 
-from tests.chaos.history import Outcome, Write, new_mark, watermark
-
-PROJECTS = ("api", "web")  # shared by all clients, so that they contend
-PAUSE_SECS = 0.15
-RETRY_SECS = 0.2
-PATIENCE_SECS = 90
-GIVES_UP = 0.05  # the chance, at each failure
+PROJECTS = ("api", "web")  # shared by all writers, so that they contend
 
 
-class Client:
-    def __init__(self, caller, history, rng):
-        self._caller, self._history, self._rng = caller, history, rng
-        self._writes = []
+class Writer(Client):
+    """Each of its texts is a bare mark, so the checker knows what passages and memories to expect."""
+
+    def __init__(self, stack, name, history, rng):
+        super().__init__(stack, name, history, rng)
         self._sessions = [new_mark(rng) for _ in range(3)]
         self._erased = []
+        self._began = datetime.now(UTC).isoformat()
         self._marks = defaultdict(lambda: defaultdict(lambda: new_mark(rng)))  # by session and sequence
-        caller.http.timeout = 10
 
-    def run(self, stop):
-        actions = {
+    def actions(self):
+        return {
             self.ingest: 10,
             self.replay: 1,
             self.contradict: 1,
@@ -38,8 +33,6 @@ class Client:
             self.write_to_erased: 1,
             self.search: 2,
         }
-        while not stop.wait(PAUSE_SECS):
-            self._rng.choices(list(actions), list(actions.values()))[0]()
 
     def ingest(self):
         """Batches overlap, leave gaps and fill them."""
@@ -129,12 +122,6 @@ class Client:
         if {hit["session_uid"] for hit in answer.get("results", ())} & set(self._erased):
             self._history.wrong_answers.append(f"search showed an erased session: {answer}")
 
-    def _begin(self, kind, **fields):
-        write = Write(kind, new_mark(self._rng), **fields)
-        self._writes.append(write)
-        self._history.writes.append(write)
-        return write
-
     def _batch(self, session, events):
         quarantined = {sequence for sequence in events if sequence % 13 == 0}
         return self._begin("ingest", session=session, events=events, quarantined=quarantined)
@@ -147,40 +134,16 @@ class Client:
                 "byte_end": sequence + 1,
                 # A session gains its second project midway, which moves its passages.
                 "project_id": PROJECTS[sequence % 10 == 0],
-                "record": {"kind": "riddle" if sequence in write.quarantined else "user_text", "text": mark},
+                "record": {
+                    "kind": "riddle" if sequence in write.quarantined else "user_text",
+                    "text": mark,
+                    "timestamp": self._began,  # or it would be dated by its arrival, which `hurry_the_archive` moves
+                },
             }
             for sequence, mark in write.events.items()
         ]
         body = self._envelope(batch_id=write.key, session_uid=write.session, source_generation="g1", events=events)
         self._send(write, "POST", "/v2/sessions/ingest", body, refusal, insist=write.outcome is Outcome.ACCEPTED)
-
-    def _envelope(self, **fields):
-        return {"schema_version": "2.0", "access_domain": self._caller.corpus, **fields}
-
-    def _send(self, write, method, path, body=None, refusal=None, insist=False):
-        deadline = time.monotonic() + PATIENCE_SECS
-        write.tries += 1
-        while not (answer := self._ask(method, path, body, {"Idempotency-Key": write.key})):
-            assert time.monotonic() < deadline, f"no answer to {method} {path} in {PATIENCE_SECS} s"
-            if not insist and self._rng.random() < GIVES_UP:
-                return
-            write.tries += 1
-            time.sleep(RETRY_SECS)
-        write.answer = answer
-        refused = answer["error"]["class"] if answer["state"] == "rejected" else None
-        write.outcome = Outcome.REFUSED if refused else Outcome.ACCEPTED
-        self._expect(refused == refusal, write, refusal or "no refusal")
-
-    def _ask(self, method, path, body=None, headers=None):
-        """None if there was no answer, or one that says to try again."""
-        try:
-            response = self._caller.http.request(method, path, json=body, headers=headers)
-        except httpx.TransportError:
-            return None
-        answer = response.json()
-        if response.status_code == 500:
-            self._history.wrong_answers.append(f"{method} {path} got a 500: {answer}")
-        return None if answer["state"] == "rejected" and answer["error"]["retry"] != "never" else answer
 
     def _result(self, write):
         return (self._ask("GET", f"/v2/jobs/{write.answer['job_id']}") or {}).get("result")
@@ -194,7 +157,3 @@ class Client:
     def _sequences(self, session, *outcomes):
         writes = [write for write in self._writes if write.session == session and write.outcome in outcomes]
         return {sequence for write in writes for sequence in write.events if sequence < 1_000_000}
-
-    def _expect(self, holds, write, what):
-        if not holds:
-            self._history.wrong_answers.append(f"{write.kind} {write.key}: expected {what}, got {write.answer}")
