@@ -1,6 +1,6 @@
 """Memories as a caller sees them: one, a list, or the answer to a search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from service.catalog import LARGEST_INTEGER, Db, Row
 from service.catalog.reader import Reader
@@ -42,6 +42,8 @@ JOIN shelves shelf ON shelf.id = memory.shelf_id WHERE {VISIBLE}
 
 _ORIGIN = "CASE WHEN matter IS NULL THEN 'stated' ELSE 'learned' END"
 
+_IS_CHOSEN = f"coalesce(pinned = %(pinned)s::bool, true) AND coalesce({_ORIGIN} = %(origin)s::text, true)"
+
 _DESCRIBE = f"""
 SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memory.shelf_id) AS scope, content, source,
        author, importance, confidence, decay, decayed(confidence, decay, revised_at) AS effective_confidence, entities,
@@ -80,9 +82,15 @@ _PAGE = f"""
 SELECT page.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
     SELECT id FROM memories
     WHERE shelf_id >= shelf AND (shelf_id, id) < (shelf, %(before)s::int8) AND status = ANY(%(statuses)s::text[])
-        AND coalesce(pinned = %(pinned)s::bool, true) AND coalesce({_ORIGIN} = %(origin)s::text, true)
+        AND {_IS_CHOSEN}
     ORDER BY shelf_id DESC, id DESC LIMIT %(limit)s
 ) page ORDER BY id DESC LIMIT %(limit)s
+"""
+
+_CHOSEN_PASSAGES = f"""
+SELECT ARRAY(SELECT id FROM passages WHERE memory_id = ANY(ARRAY(
+    SELECT id FROM memories WHERE shelf_id = ANY(%(shelf_ids)s::int[]) AND {_IS_CHOSEN}
+)))
 """
 
 _MEMORIES_OF_PASSAGES = "SELECT memory_id, id FROM passages WHERE id = ANY(%(ids)b::int8[])"
@@ -172,31 +180,32 @@ def search_memories(
 
     `only` are some of the shelves that `memory_shelves` gives.
     """
-
-    def is_wanted(memory: Json) -> bool:
-        return memory["status"] in status and pinned in (None, memory["pinned"]) and origin in (None, memory["origin"])
-
     voices = {Status(name).voice for name in status}
     with Reader(runtime.catalog) as reader:
         shelves = memory_shelves(reader.db, grant, project_id) if only is None else only
         if scope:
             of_scope = shelves_of_scope(reader.db, grant, scope)
             shelves = [shelf for shelf in shelves if shelf["id"] in of_scope]
+        chosen = None
+        # These may be few among many, and so would miss a shortlist that was drawn from all.
+        if pinned is not None or origin is not None:
+            shelf_ids = [shelf["id"] for shelf in shelves]
+            chosen = reader.db.value(_CHOSEN_PASSAGES, shelf_ids=shelf_ids, pinned=pinned, origin=origin)
         projects = [project_id] if project_id else grant.projects
-        search = Search(query, grant.corpus, projects, shelves, Filters(voices=voices), limit)
+        search = Search(query, grant.corpus, projects, shelves, Filters(voices=voices, passages=chosen), limit)
         hits = run_search(runtime, reader, search)
         while passage_ids := hits.next_to_read():
-            hits.add(_read_hits(reader.db, grant, passage_ids, is_wanted))
+            hits.add(_read_hits(reader.db, grant, passage_ids, status))
     return {**hits.how_found, "results": hits.explained()}
 
 
-def _read_hits(db: Db, grant: Grant, passage_ids: list[int], is_wanted: Callable[[Json], bool]) -> dict[int, Row]:
-    """The memories that these passages belong to and that are wanted as they now stand, by passage id."""
+def _read_hits(db: Db, grant: Grant, passage_ids: list[int], status: Sequence[str]) -> dict[int, Row]:
+    """The memories that these passages belong to and that still have one of the statuses, by passage id."""
     passage_of = {row["memory_id"]: row["id"] for row in db.rows(_MEMORIES_OF_PASSAGES, ids=passage_ids)}
     return {
         passage_of[memory_id]: memory
         for memory_id, memory in describe(db, grant, list(passage_of)).items()
-        if is_wanted(memory)
+        if memory["status"] in status
     }
 
 

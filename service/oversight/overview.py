@@ -70,7 +70,11 @@ def overview(db: Db, grant: Grant) -> Json:
         for project in shelf["projects"]:
             by_project[project].append(shelf)
     projects = [{"project_id": project, **_added_up(by_project[project])} for project in sorted(by_project)]
-    scopes = [shelf for shelf in shelves if shelf["holds"] == "memories" and shelf["passages"]]
+    # A project's scope may have two shelves: the shared one, and the lessons from the caller's private sessions.
+    by_scope: Counter[str] = Counter()
+    for shelf in shelves:
+        if shelf["holds"] == "memories" and shelf["passages"]:
+            by_scope[shelf["scope"]] += shelf["memories"]
     return {
         "totals": _added_up(shelves),
         # An erased project leaves its shelves behind, and they mustn't keep its name on show.
@@ -79,8 +83,8 @@ def overview(db: Db, grant: Grant) -> Json:
             [each for each in shelves if each["holds"] == "sessions" and not each["projects"]]
         ),
         "scopes": [
-            {"scope": shelf["scope"], "memories": shelf["memories"]}
-            for shelf in sorted(scopes, key=lambda shelf: (width(shelf["scope"]), shelf["scope"]))
+            {"scope": scope, "memories": by_scope[scope]}
+            for scope in sorted(by_scope, key=lambda scope: (width(scope), scope))
         ],
     }
 

@@ -17,10 +17,13 @@ const TELLING_INPUTS = ["command", "cmd", "file_path", "pattern", "path", "query
  */
 export function entry(parts, hit) {
   const isHit = parts.some(({ sequence }) => sequence === hit.sequence);
-  const body = ({ sequence }, value, draw) =>
-    sequence === hit.sequence
-      ? draw(asText(value), (text) => hit.highlighter.marked(text))
-      : clamped(asText(value), String(sequence), draw);
+  // Output is also found by the command that it came from, so both halves of a hit are marked.
+  const body = ({ sequence }, value, draw) => {
+    if (!isHit) return clamped(asText(value), String(sequence), draw);
+    const drawn = draw(asText(value), (text) => hit.highlighter.marked(text));
+    drawn.classList.toggle("cited", sequence === hit.sequence);
+    return drawn;
+  };
   const [{ kind, record, timestamp }] = parts;
   let element = null;
   if (kind === "tool_call" || kind === "tool_result") {

@@ -17,6 +17,9 @@ export function duration(seconds) {
 
 export const when = (moment) => (moment ? h("time", { datetime: moment }, MOMENT.format(new Date(moment))) : null);
 
+/** A path that wraps after its slashes rather than within a name. */
+export const wrapping = (path) => path.split(/(?<=\/)/).map((part) => [part, h("wbr")]);
+
 export function timeZone() {
   const name = MOMENT.resolvedOptions().timeZone;
   return name === "Etc/Unknown" ? null : name;

@@ -56,8 +56,8 @@ export class Highlighter {
     return densest(this.#matches(text), EXCERPT_CHARS - LEAD_CHARS)?.start ?? 0;
   }
 
-  /** The stretch with the most of the words, marked. */
-  excerpt(passage) {
+  /** The stretch with the most of the words, marked. `draw` takes that text, and a function that marks a string. */
+  excerpt(passage, draw = (text, mark) => mark(text)) {
     const text = passage.replace(/\s+/g, " ").trim();
     const best = this.bestIn(text);
     const from = Math.max(0, Math.min(best - LEAD_CHARS, text.length - EXCERPT_CHARS));
@@ -65,7 +65,7 @@ export class Highlighter {
     const limit = from + EXCERPT_CHARS;
     const space = text.lastIndexOf(" ", limit);
     const end = limit < text.length && space > limit - LEAD_CHARS ? space : limit;
-    return [start > 0 && "…", this.marked(text.slice(start, end)), end < text.length && "…"];
+    return [start > 0 && "…", draw(text.slice(start, end), (part) => this.marked(part)), end < text.length && "…"];
   }
 
   /** The word itself, or those of its parts that are wanted. Stemming is slow and words repeat, so it remembers. */

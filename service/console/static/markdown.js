@@ -23,6 +23,9 @@ export function markdown(text, mark = (plain) => plain) {
   return isWhole ? drawn : h("div.prose", h("p.text", { dir: "auto" }, mark(text)));
 }
 
+/** Only the code and emphasis of a text that is shown in a row of a list. */
+export const inlineMarkdown = (text, mark = (plain) => plain) => drawAll(parser.parseInline(text, {}), mark);
+
 /** The flat list of tokens as a tree, in which each opening token has what it encloses as its `children`. */
 function nested(tokens) {
   const open = [{ children: [] }];

@@ -4,6 +4,7 @@ import { get, job, may, path } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { count, percent, sentenceCase, when } from "./format.js";
 import { Highlighter } from "./highlight.js";
+import { inlineMarkdown } from "./markdown.js";
 import { address } from "./router.js";
 import * as ui from "./widgets.js";
 
@@ -34,7 +35,7 @@ export function memoryRow(memory, { highlighter = new Highlighter(), brief = fal
   ];
   return h(
     "li.memory",
-    h("a.lead", { href: address("memory", { id: uid }), dir: "auto" }, highlighter.excerpt(content)),
+    h("a.lead", { href: address("memory", { id: uid }), dir: "auto" }, highlighter.excerpt(content, inlineMarkdown)),
     ui.meta(
       withScope && ui.scopeTag(scope),
       kind !== "fact" && h("strong", sentenceCase(kind)),
@@ -58,11 +59,11 @@ function verdicts({ uid }) {
   const outcome = h("span.quiet", { role: "status" });
   const verdict = (label, key, status, said) => {
     const decide = async () => {
-      const row = button.closest("li");
+      // At once, or a quick second key would decide this row again.
+      button.closest("li:focus-within")?.nextElementSibling?.querySelector(".lead").focus();
       await changeMemory(uid, { status });
       fill(outcome, said);
       for (const each of buttons) each.ariaPressed = each === button;
-      if (row.contains(document.activeElement)) row.nextElementSibling?.querySelector(".lead").focus();
     };
     const about = { "aria-keyshortcuts": key, "aria-label": label };
     const button = ui.action("button.small", [label, h("kbd", key)], decide, about);

@@ -20,7 +20,8 @@ export function reveal(entry, near) {
   const [before, after = ""] = (near ?? "").split("-");
   // A passage may name a tool's fields otherwise than the page does, so one side alone may have to do.
   const spot = find(entry, before, after) ?? find(entry, "", after) ?? find(entry, before, "");
-  const marks = [...entry.querySelectorAll("mark")].map((mark) => ({ start: top(mark), text: mark.textContent }));
+  const marked = entry.querySelector(".cited:has(mark)") ?? entry;
+  const marks = [...marked.querySelectorAll("mark")].map((mark) => ({ start: top(mark), text: mark.textContent }));
   scrollBy(0, (spot ? top(spot) : (densest(marks, GLANCE_PIXELS)?.start ?? top(entry))) - innerHeight * 0.4);
 }
 

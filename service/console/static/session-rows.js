@@ -3,6 +3,7 @@
 import { tool } from "./api.js";
 import { h } from "./dom.js";
 import { count, when } from "./format.js";
+import { inlineMarkdown } from "./markdown.js";
 import { address } from "./router.js";
 import { meta, pagedList, tag } from "./widgets.js";
 
@@ -31,7 +32,7 @@ function sessionRow(session, options) {
   return h(
     "li",
     sessionLink(session, "a.lead"),
-    outcome && h("p.outcome", { dir: "auto" }, outcome),
+    outcome && h("p.outcome", { dir: "auto" }, inlineMarkdown(outcome)),
     sessionMeta(session, { ...options, more: work }),
   );
 }

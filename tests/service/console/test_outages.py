@@ -4,10 +4,16 @@ import contextlib
 import re
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import button
 from tests.support.remote import Provider
+
+
+@pytest.fixture(autouse=True)
+def quick_refreshes(page):
+    page.add_init_script("{ const wait = setTimeout; setTimeout = (then, delay) => wait(then, delay / 10); }")
 
 
 def test_the_overview_follows_outages_and_keeps_focus_and_selection(page, visit, deployment):
@@ -33,6 +39,7 @@ def test_the_overview_follows_outages_and_keeps_focus_and_selection(page, visit,
     expect(plot).to_be_focused()
 
     with deployment.catalog_outage():
+        expect(badge).to_have_text("Unknown")
         page.get_by_role("link", name="Projects").click()
         expect(page.get_by_role("alert")).to_contain_text("keeps trying")
     expect(page.locator(".rows .lead")).to_have_text(["api"])

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.oversight.overview import Period
+from tests.support.answers import remember
+from tests.support.work import Work
 
 
 def said(text, moment):
@@ -41,6 +43,14 @@ def test_it_counts_only_what_the_grant_can_see(api):
     assert [sum(period[name] for period in periods) for name in ("sessions", "events", "memories")] == [1, 2, 2]
     assert not any(totals(api(corpus=f"{ana.corpus}-other")).values())
     assert api(roles=["write"]).get("/v2/overview").status_code == 403
+
+
+def test_a_scope_is_listed_once_with_its_shared_and_its_private_memories(api):
+    ana = api()
+    Work("Going forward, always sign releases.").send(ana, "s1", visibility="private")
+    remember(ana, "Tag releases.")
+    ana.settle()
+    assert ana.get("/v2/overview").json()["scopes"] == [{"scope": "project:api", "memories": 2}]
 
 
 def test_an_erased_project_leaves_neither_a_count_nor_its_name(api):

@@ -25,7 +25,9 @@ def test_a_project_shows_its_brief_its_timeline_and_lessons_with_their_evidence(
     expect(page.locator(".brief")).to_contain_text(re.compile("Pitfalls.*wrap bun run test", re.DOTALL))
     expect(page.locator(".timeline .lead")).to_have_text([re.compile("day 1"), re.compile("day 0")])
     expect(section(page, "Lessons")).not_to_contain_text("Someone said this.")
-    section(page, "Lessons").locator("li", has_text="Pitfall").get_by_role("link", name="Evidence 1").click()
+    pitfall = section(page, "Lessons").locator("li", has_text="Pitfall")
+    expect(pitfall.locator("code").first).to_have_text("wrap bun run test")
+    pitfall.get_by_role("link", name="Evidence 1").click()
     expect(page.locator(".hit")).to_contain_text("unrecognized subcommand")
 
 
@@ -37,11 +39,10 @@ def test_suggestions_are_accepted_and_dismissed_from_the_keyboard(page, visit, a
     visit("project", ana, id="api")
     leads = section(page, "Suggestions").locator(".lead")
     accepted, dismissed = leads.all_inner_texts()
-    page.keyboard.type("ja")
-    expect(leads.last).to_be_focused()
-    page.keyboard.press("d")
+    page.keyboard.type("jad")  # quicker than the server answers
     expect(page.get_by_text("It won't be suggested again")).to_be_visible()
     expect(page.locator(".brief")).to_contain_text(re.compile(f"Rules.*{accepted}", re.DOTALL))
+    expect(page.get_by_role("link", name="1 memory")).to_be_visible()
     assert [contents(ana, status=status) for status in ("active", "stale")] == [[accepted], [dismissed]]
 
 

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.browser import button
+from tests.support.work import Work
 
 AS_TYPED = [
     "print(2**3 + 4**5)",
@@ -84,3 +85,10 @@ def test_a_hit_deep_in_a_long_tool_call_is_in_view(page, visit, api):
     visit("search", ana, q="heron")
     page.locator(".hits li", has_text="flies").click()
     expect(page.locator(".hit mark").last).to_be_in_viewport()
+
+
+def test_output_that_was_found_by_its_command_has_the_command_marked(page, visit, api):
+    ana = api()
+    Work().ran("count herons", "Twelve in all.").send(ana, "s1")
+    visit("session", ana, id="s1", at=3, mark="herons")
+    expect(page.locator(".hit mark")).to_have_text(["herons"])

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from service.grants.tokens import TokenFile
 from tests.support.answers import contents, flush, propose, remember
 from tests.support.browser import button, confirm
+from tests.support.work import Work
 
 
 @pytest.mark.parametrize("change, outcome", [("erase", "Nothing here"), ("revoke", "Your token has been revoked")])
@@ -75,10 +76,11 @@ def lose_the_first_answer(page, pattern):
     page.route(pattern, carry_out_and_drop, times=1)
 
 
-def test_erasing_names_the_subagents_and_survives_a_lost_answer(page, visit, api):
+def test_erasing_names_the_subagents_and_the_forks_and_survives_a_lost_answer(page, visit, api):
     ana = api()
-    ana.ingest("s1", ["Mend the export."])
+    Work("Mend the export.").send(ana, "s1").send(ana, "fork")
     ana.ingest("s1:a", [{"kind": "user_text", "text": "Read the exporter.", "parent_session_uid": "s1"}])
+    ana.settle()
     visit("session", ana, id="s1")
     lose_the_first_answer(page, "**/v2/sessions/s1")
     button(page, "Erase…").click()
@@ -88,7 +90,8 @@ def test_erasing_names_the_subagents_and_survives_a_lost_answer(page, visit, api
     expect(button(page, "Cancel")).to_have_count(0)
     confirm(page, "Erase")
     expect(page.locator("#toasts")).to_contain_text("Erased the session and 1 subagent")
-    expect(page.get_by_text("No sessions yet")).to_be_visible()
+    expect(page.locator(".rows .lead")).to_have_count(1)
+    expect(page.locator("#toasts").get_by_role("link")).to_have_attribute("href", "#/session?id=fork")
 
 
 def test_a_preview_leads_with_retirements_and_once_applied_links_to_its_run(page, visit, api):

@@ -1,7 +1,7 @@
 import { get, job, may, me, post } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
-import { number, projectOf, projectScope, scopeName } from "../format.js";
+import { number, projectOf, projectScope, scopeName, wrapping } from "../format.js";
 import { Highlighter, wantedBy } from "../highlight.js";
 import { memoryList, memoryRow } from "../memory-rows.js";
 import { address, chosen, go } from "../router.js";
@@ -63,7 +63,7 @@ function scopeMenu({ scopes, totals }, asked) {
     h(
       "a",
       { href: address("memories", { ...asked, scope }), "aria-current": scope === asked.scope && "true" },
-      h("span.name", scope ? scopeName(scope) : "Every scope"),
+      h("span.name", scope ? wrapping(scopeName(scope)) : "Every scope"),
       h("span.quiet", number(memories)),
     );
   const [wider, projects] = [false, true].map((wanted) =>

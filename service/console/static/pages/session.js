@@ -3,7 +3,7 @@ import { coverage } from "../charts.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { asText } from "../entries.js";
-import { count, number, sentenceCase } from "../format.js";
+import { count, number, sentenceCase, wrapping } from "../format.js";
 import { Highlighter } from "../highlight.js";
 import { LAST_SEQUENCE } from "../records.js";
 import { reveal } from "../reveal.js";
@@ -130,7 +130,7 @@ async function unshare(session) {
 
 function work({ files_changed: files, commits, pull_requests: requests, project_ids: projects }, subagents) {
   const project = projects.length === 1 ? projects[0] : null;
-  const fileLink = (file) => h("a.mono", { href: address("file", { path: file, project }) }, file);
+  const fileLink = (file) => h("a.mono", { href: address("file", { path: file, project }) }, wrapping(file));
   const commit = ({ sha, subject }) => [sha && [h("code", sha.slice(0, SHA_CHARS)), " "], subject];
   const lists = [
     ["Files changed", files.map(fileLink)],
