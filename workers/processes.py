@@ -24,10 +24,12 @@ def fork(
     output: Path | None = None,
     user: pwd.struct_passwd | None = None,
     orphan_signal: signal.Signals = signal.SIGKILL,
+    note_pid: Callable[[int], object] = lambda _: None,
 ) -> int:
     """Run `target` in a child that shares our imported modules, and return its pid.
 
     The child leads a session of its own, so Ctrl-C reaches only the parent, which stops things in the right order.
+    `note_pid` is called before a stop signal can interrupt the parent, which would then not know whom to stop.
     """
     sys.stdout.flush()
     sys.stderr.flush()
@@ -35,6 +37,7 @@ def fork(
     # Until the child has dropped our handlers, a signal would unwind the parent's code inside it.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     if pid := os.fork():
+        note_pid(pid)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return pid
     status = 1

@@ -95,8 +95,11 @@ class Supervisor:
             time.sleep(TICK_SECS)
 
     def _launch(self, child: Child) -> None:
-        child.pid = fork(child.target, output=self._log(child), user=child.user, orphan_signal=child.orphan_signal)
-        child.started_at = time.monotonic()
+        def note_pid(pid: int) -> None:
+            child.pid, child.started_at = pid, time.monotonic()
+
+        output = self._log(child)
+        fork(child.target, output=output, user=child.user, orphan_signal=child.orphan_signal, note_pid=note_pid)
         self._record()
 
     def _reap(self, child: Child) -> str | None:

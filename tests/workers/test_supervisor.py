@@ -16,7 +16,7 @@ from pathlib import Path
 from workers import supervisor as module
 from workers.supervisor import Child, Supervisor
 folder = Path(sys.argv[1])
-supervisor = Supervisor(print, grace_secs=0.3, folder=folder)
+supervisor = Supervisor(print, grace_secs=1, folder=folder)
 """
 
 
@@ -57,6 +57,7 @@ def test_a_child_that_ignores_sigterm_is_killed_before_its_server_stops(supervis
             supervisor.watch()
     """)
     wait_until(lambda: (tmp_path / "stubborn").exists() and (tmp_path / "server").exists())
+    wait_until((tmp_path / "stubborn").read_text)
 
     process.terminate()
 
