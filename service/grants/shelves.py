@@ -17,6 +17,10 @@ INSERT INTO shelves (digest, corpus, holds, projects, owner, rules_version)
 VALUES (%(digest)s, %(corpus)s, %(holds)s, %(projects)s, %(owner)s, {RULES_VERSION}) ON CONFLICT DO NOTHING
 """
 
+_COUNT_PASSAGES = """
+UPDATE shelves SET passages = passages + %(passages)s, terms = terms + %(terms)s WHERE id = %(shelf_id)s
+"""
+
 
 def find_shelf(db: Db, corpus: str, holds: Holds, projects: Iterable[str], owner: str) -> int | None:
     shelf_id: int | None = db.value(_FIND, **_identity(corpus, holds, projects, owner))
@@ -30,6 +34,11 @@ def ensure_shelf(db: Db, corpus: str, holds: Holds, projects: Iterable[str], own
         db.execute(_CREATE, **identity)
         shelf_id = db.value(_FIND, **identity)
     return int(shelf_id)
+
+
+def count_passages(db: Db, shelf_id: int, *, passages: int, terms: int) -> None:
+    """Add to its counts. Both are negative for passages that have gone."""
+    db.execute(_COUNT_PASSAGES, shelf_id=shelf_id, passages=passages, terms=terms)
 
 
 def note_rules_version(db: Db, shelf_ids: Sequence[int], version: int) -> None:

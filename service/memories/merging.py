@@ -6,7 +6,7 @@ The callers of the functions that move things hold every scope's lock.
 from service.catalog import Db, Row
 from service.grants import Grant
 from service.index.contents import move_passages
-from service.memories import mirror
+from service.memories import mirror, working_memory
 from service.memories.store import LIVE, TOUCHED
 
 _SHELVES = """
@@ -38,16 +38,6 @@ WITH moved AS (
 )
 INSERT INTO statements SELECT session_id, %(new)s, content_hash, memory_uid FROM moved ON CONFLICT DO NOTHING
 """
-# A session that was flushed to both projects has a current entry in each, and keeps the later.
-_KEEP_ONE_CURRENT = """
-UPDATE working_memories entry SET invalidated_at = now() FROM working_memories later
-WHERE entry.scope_id IN (%(old)s, %(new)s) AND entry.invalidated_at IS NULL AND %(principal)s IN ('', entry.owner)
-    AND later.scope_id IN (%(old)s, %(new)s) AND later.invalidated_at IS NULL AND later.session_id = entry.session_id
-    AND (later.as_of, later.id) > (entry.as_of, entry.id)
-"""
-_MOVE_WORKING_MEMORIES = """
-UPDATE working_memories SET scope_id = %(new)s WHERE scope_id = %(old)s AND %(principal)s IN ('', owner)
-"""
 
 
 def shelves_of(db: Db, corpus: str, principal: str, project_id: str) -> list[Row]:
@@ -75,5 +65,5 @@ def move_memories(db: Db, corpus: str, old_shelf: int, new_shelf: int) -> int:
 
 def move_flushes(db: Db, old_shelf: int, new_shelf: int, principal: str) -> None:
     """The sessions' working memories, and the record of what each has stated."""
-    for statement in (_MOVE_STATEMENTS, _KEEP_ONE_CURRENT, _MOVE_WORKING_MEMORIES):
-        db.execute(statement, old=old_shelf, new=new_shelf, principal=principal)
+    db.execute(_MOVE_STATEMENTS, old=old_shelf, new=new_shelf, principal=principal)
+    working_memory.move_to_scope(db, old_shelf, new_shelf, principal)

@@ -15,6 +15,7 @@ from service.memories.run_records import forget_records
 from service.memories.sameness import keys_of
 from service.memories.scopes import scope_sql
 from service.memories.store import TOUCHED, Episode, Ref, Status, passage_of
+from service.memories.working_memory import replace_state
 
 AT_ONCE = 500
 
@@ -41,7 +42,6 @@ _PASSAGE = "SELECT id FROM passages WHERE memory_id = %(id)s"
 _ABSTRACTIONS = "SELECT memory_id FROM edges WHERE target_id = ANY(%(ids)b::int8[]) AND type = 'ABSTRACTS'"
 
 _STATES = "SELECT id, state, derived, invalidated_at FROM working_memories WHERE session_id = %(id)s FOR UPDATE"
-_SET_STATE = "UPDATE working_memories SET state = %(state)s WHERE id = %(id)s"
 
 
 def next_memories(db: Db, corpus: str, after: int) -> list[Row]:
@@ -76,7 +76,7 @@ def redact_working_memories(db: Db, session_id: int, *, records_changed: bool) -
         old = json.loads(entry["state"])
         new = derived.state if derived and entry["derived"] else redact_json(old)[0]
         if new != old:
-            changed += db.execute(_SET_STATE, id=entry["id"], state=compact_json(new))
+            changed += replace_state(db, entry["id"], compact_json(new))
     return Counter(working_memories=changed)
 
 

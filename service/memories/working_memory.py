@@ -37,6 +37,17 @@ FROM (SELECT (SELECT id FROM sources WHERE session_id = %(session_id)s ORDER BY 
 LATERAL (SELECT max(received_at) AS arrived FROM batches WHERE source_id = latest.id) batch
 """
 
+# A session that was flushed to both projects has a current entry in each, and keeps the later.
+_KEEP_ONE_CURRENT = """
+UPDATE working_memories entry SET invalidated_at = now() FROM working_memories later
+WHERE entry.scope_id IN (%(old)s, %(new)s) AND entry.invalidated_at IS NULL AND %(principal)s IN ('', entry.owner)
+    AND later.scope_id IN (%(old)s, %(new)s) AND later.invalidated_at IS NULL AND later.session_id = entry.session_id
+    AND (later.as_of, later.id) > (entry.as_of, entry.id)
+"""
+_MOVE_WORKING_MEMORIES = """
+UPDATE working_memories SET scope_id = %(new)s WHERE scope_id = %(old)s AND %(principal)s IN ('', owner)
+"""
+
 _FORGET_IN_SCOPES = """
 DELETE FROM working_memories WHERE scope_id = ANY(%(scope_ids)s::int[]) AND owner = coalesce(%(owner)s, owner)
 """
@@ -77,6 +88,16 @@ def restore_working_memory(
     else:
         save_working_memory(db, state, derived=False, **entry)
     return True
+
+
+def replace_state(db: Db, entry_id: int, state: str) -> int:
+    return db.execute("UPDATE working_memories SET state = %(state)s WHERE id = %(id)s", id=entry_id, state=state)
+
+
+def move_to_scope(db: Db, old_shelf: int, new_shelf: int, principal: str) -> None:
+    """When projects merge. An empty `principal` stands for everybody."""
+    for statement in (_KEEP_ONE_CURRENT, _MOVE_WORKING_MEMORIES):
+        db.execute(statement, old=old_shelf, new=new_shelf, principal=principal)
 
 
 def forget_of_session(db: Db, session_id: int) -> int:

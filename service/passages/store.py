@@ -1,4 +1,4 @@
-"""The only module that writes `passages`, and the shelves' counts of them.
+"""The only module that writes `passages`. It keeps the shelves' counts of them in step.
 
 To add, move or remove passages, go through `index.contents`, which keeps their vectors in step.
 """
@@ -11,6 +11,7 @@ from datetime import datetime
 from operator import attrgetter, itemgetter
 
 from service.catalog import Db, Row
+from service.grants.shelves import count_passages
 from service.passages.analysis import term_ids
 from service.passages.genres import Genre
 from service.passages.packing import TERM_ID, pack
@@ -45,10 +46,6 @@ _DERIVED_COLUMNS = {
 }
 
 _NEW_IDS = "SELECT nextval('passage_ids') FROM generate_series(1, %(count)s)"
-
-_COUNT_PASSAGES = """
-UPDATE shelves SET passages = passages + %(passages)s, terms = terms + %(terms)s WHERE id = %(shelf_id)s
-"""
 
 # Only what was said since the turn's last call can be out of date, so the look back is short.
 _MAKE_REMARKS = f"""
@@ -142,4 +139,4 @@ def _derive(passage: Passage, shelf_id: int) -> Row:
 
 def _count(db: Db, shelf_id: int, passages: Sequence[Row], sign: int) -> None:
     terms = sum(len(passage["terms"]) for passage in passages) // TERM_ID.itemsize
-    db.execute(_COUNT_PASSAGES, shelf_id=shelf_id, passages=sign * len(passages), terms=sign * terms)
+    count_passages(db, shelf_id, passages=sign * len(passages), terms=sign * terms)

@@ -22,6 +22,7 @@ from service.memories.scopes import lock_every_scope
 from service.projects.listing import list_projects
 from service.runtime import Runtime
 from service.sessions import merging as sessions
+from service.sessions.sharing import move_sharing_choices
 
 SESSIONS_AT_ONCE = 100
 
@@ -54,7 +55,7 @@ def accept_merge(db: Db, grant: Grant, project_id: str, into: str) -> Work:
     if principal and (sessions.has_others(db, grant, project_id) or memories.has_others(db, grant, project_id)):
         raise ForbiddenScope("Others have written to this project, so the token needs the admin role to merge it.")
     record_merge(db, grant.corpus, principal, project_id, new_id)
-    sessions.move_sharing_choices(db, grant.corpus, principal, project_id, new_id)
+    move_sharing_choices(db, grant.corpus, principal, project_id, new_id)
     return Work(Kind.MERGE_PROJECT, {"old_id": project_id, "principal": principal})
 
 

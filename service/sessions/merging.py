@@ -15,16 +15,6 @@ WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND erased
 _IDS = f"SELECT session.id {_IN_PROJECT} AND %(principal)s IN ('', session.owner) ORDER BY session.id LIMIT %(limit)s"
 _HAS_OTHERS = f"SELECT EXISTS (SELECT {_IN_PROJECT} AND {VISIBLE} AND session.owner <> %(principal)s)"
 
-# Where someone chose differently for the two, their sessions stay private.
-_MOVE_CHOICES = """
-WITH moved AS (
-    DELETE FROM sharing_choices WHERE corpus = %(corpus)s AND project = %(old_id)s AND %(principal)s IN ('', principal)
-    RETURNING principal, visibility
-)
-INSERT INTO sharing_choices SELECT %(corpus)s, principal, %(new_id)s, visibility FROM moved
-ON CONFLICT (corpus, principal, project) DO UPDATE SET visibility = 'private' WHERE excluded.visibility = 'private'
-"""
-
 
 def has_others(db: Db, grant: Grant, project_id: str) -> bool:
     return bool(db.value(_HAS_OTHERS, project=project_id, **grant.params))
@@ -40,7 +30,3 @@ def move_sessions(db: Db, ids: Sequence[int], old_id: str, new_id: str, viewer: 
         projects = {new_id if project == old_id else project for project in session["projects"]}
         shelve_session(db, session, projects, private=session["private"])
     return len(visible_uids(db, viewer, ids)) if viewer else 0
-
-
-def move_sharing_choices(db: Db, corpus: str, principal: str, old_id: str, new_id: str) -> None:
-    db.execute(_MOVE_CHOICES, corpus=corpus, principal=principal, old_id=old_id, new_id=new_id)

@@ -10,7 +10,7 @@ from service.foundation.content import Json, compact_json
 from service.sessions.chunking import lock_passages
 from service.sessions.events import sha256_hex
 from service.sessions.records import label, opening_words
-from service.sessions.store import lock_sessions
+from service.sessions.store import lock_sessions, relabel_session
 
 _NEXT = """
 SELECT id, uid FROM sessions
@@ -25,7 +25,6 @@ UPDATE events SET record = %(record)s, normalized_hash = %(normalized_hash)s
 WHERE source_id = %(source_id)s AND sequence = %(sequence)s
 """
 _COUNT = "UPDATE sources SET redactions = redactions + %(secrets)s WHERE id = %(id)s"
-_RELABEL = "UPDATE sessions SET title = %(title)s, harness = %(harness)s, task_ids = %(task_ids)s WHERE id = %(id)s"
 
 
 def next_session(db: Db, corpus: str, after: int) -> Row | None:
@@ -64,7 +63,7 @@ def redact_session(db: Db, corpus: str, session: Row) -> Counter[str]:
     (locked,) = lock_sessions(db, [session["id"]])
     if locked["erased_at"]:
         return Counter()
-    db.execute(_RELABEL, id=session["id"], **_labels(locked, new_titles))
+    relabel_session(db, session["id"], **_labels(locked, new_titles))
     for source_id, count in secrets.items():
         db.execute(_COUNT, id=source_id, secrets=count)
     return Counter(sessions=1, events=events, secrets=secrets.total())

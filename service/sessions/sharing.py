@@ -22,6 +22,15 @@ _CHOOSE = """
 INSERT INTO sharing_choices VALUES (%(corpus)s, %(principal)s, %(project)s, %(visibility)s)
 ON CONFLICT (corpus, principal, project) DO UPDATE SET visibility = excluded.visibility
 """
+# Where someone chose differently for the two, their sessions stay private.
+_MOVE_CHOICES = """
+WITH moved AS (
+    DELETE FROM sharing_choices WHERE corpus = %(corpus)s AND project = %(old_id)s AND %(principal)s IN ('', principal)
+    RETURNING principal, visibility
+)
+INSERT INTO sharing_choices SELECT %(corpus)s, principal, %(new_id)s, visibility FROM moved
+ON CONFLICT (corpus, principal, project) DO UPDATE SET visibility = 'private' WHERE excluded.visibility = 'private'
+"""
 # The principal's own choice comes last, and so overrides one that was made for everybody.
 _CHOICES = """
 SELECT project, visibility FROM sharing_choices WHERE corpus = %(corpus)s AND principal IN ('', %(principal)s)
@@ -67,6 +76,10 @@ def sharing_choices(db: Db, grant: Grant) -> dict[str, str]:
     """What import and the hooks should send each project's new sessions as, where someone has chosen."""
     rows = db.rows(_CHOICES, **grant.params)
     return {row["project"]: row["visibility"] for row in rows if grant.allows(row["project"])}
+
+
+def move_sharing_choices(db: Db, corpus: str, principal: str, old_id: str, new_id: str) -> None:
+    db.execute(_MOVE_CHOICES, corpus=corpus, principal=principal, old_id=old_id, new_id=new_id)
 
 
 def _change(db: Db, sessions: Iterable[Row], visibility: str) -> Work:

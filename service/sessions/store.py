@@ -33,6 +33,7 @@ UPDATE sessions SET events = events + %(accepted)s, unflushed_since = now(), tas
     first_timestamp = least(first_timestamp, %(first)s), last_timestamp = greatest(last_timestamp, %(last)s)
 WHERE id = %(id)s
 """
+_RELABEL = "UPDATE sessions SET title = %(title)s, harness = %(harness)s, task_ids = %(task_ids)s WHERE id = %(id)s"
 _HIDE = """
 UPDATE sessions SET erased_at = now(), title = NULL, harness = NULL, parent_uid = NULL, task_ids = '{}', events = 0,
                     first_timestamp = NULL, last_timestamp = NULL, unflushed_since = NULL
@@ -111,6 +112,10 @@ def describe_session(db: Db, session: Row, events: Sequence[Event]) -> None:
         first=min(times, default=None),
         last=max(times, default=None),
     )
+
+
+def relabel_session(db: Db, session_id: int, *, title: str | None, harness: str | None, task_ids: list[str]) -> None:
+    db.execute(_RELABEL, id=session_id, title=title, harness=harness, task_ids=task_ids)
 
 
 def hide_session(db: Db, session_id: int) -> None:
