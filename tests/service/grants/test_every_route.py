@@ -4,141 +4,64 @@ An outsider makes the same requests twice: in a corpus that holds someone's hidd
 difference between the answers, even a count, is a leak. The console has no routes but its files, and uses these.
 """
 
-import inspect
-import re
-from pathlib import Path
-from types import SimpleNamespace
-
 import httpx
 import pytest
 
 from backstory.mcp import tools
-from service.api.app import create_app
 from service.api.end_users import OPEN_VIEWS
-from service.foundation.settings import Settings
-from service.runtime import Runtime
-from tests.support.answers import flush, refusal
+from tests.service.grants.walk import (
+    GUARDED,
+    OPERATIONS,
+    RULES,
+    SECRET,
+    call,
+    call_tool,
+    filtered_calls,
+    filtered_tool_calls,
+    hide_things,
+    told,
+    work,
+)
+from tests.support.answers import refusal
 from tests.support.installation import ALL_ROLES
 
-SECRET = "canary-ibis-58"
-PUBLIC = {"healthz", "static", "openapi_json", "openapi_swagger_ui", "index"}
-RULES = {
-    rule.endpoint.partition(".")[2] or rule.endpoint: rule
-    for rule in create_app(Runtime(Settings(tokens=Path("absent.json")))).url_map.iter_rules()
-}
-GUARDED = sorted(RULES.keys() - PUBLIC)
 # The stated exceptions: a session's id that is taken, and the counts of waiting work.
 MAY_DIFFER = {"ingest", "add_messages", "restore_session", "standings", "flush", "status", "metrics"}
 OF_THE_CORPUS = {"get_job", "list_jobs", "retry_job"}  # for an admin
 SIGNING_IN = {"make_sign_in_link", "sign_in"}
-INCIDENTAL = re.compile(r"code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
+# An admin can't read what is private, but may erase, move or redact it, and sees the index's totals.
+ON_WHAT_IS_PRIVATE = {"erase_session", "erase_project", "merge_project", "redact", "generations", "run_pass"}
+OWNERS_VIEWS = ("session_get", "get_memory", "get_promotion")
 
 
-def hide_things(owner, project):
-    """In a project; or, with None, in a session without one and in the owner's own scope."""
-    scope = f"project:{project}" if project else "user"
-    event_ids = owner.ingest("s1", [{"kind": "user_text", "text": SECRET, "title": SECRET}], project)["accepted"][
-        "event_ids"
-    ]
-    if project:
-        flush(owner, "s1", f"{SECRET} was flushed", project_id=project, working_memory={"goal": SECRET})
-    body = {"scope": scope, "content": SECRET, "session_id": "s1"}
-    job = owner.http.post("/v2/memories", json=body, headers={"Prefer": "wait=30"}).json()
-    uid = job["result"]["uid"]
-    proposal = {"from_scope": scope, "to_scope": "org", "items": [{"uid": uid}]}
-    is_end_user = "Backstory-User" in owner.http.headers
-    things = SimpleNamespace(
-        project=project or "any",
-        scope=scope,
-        proposal=proposal,
-        citation={
-            "session_uid": "s1",
-            "source_generation": "g1",
-            "first_sequence": 1,
-            "last_sequence": 1,
-            "event_ids": event_ids,
-        },
-        ids={
-            "session_uid": "s1",
-            "uid": uid,
-            "job_id": job["job_id"],
-            "promotion_id": "x" if is_end_user else owner.job("POST", "/v2/promotions", **proposal)["promotion_id"],
-            "run_id": "x" if is_end_user else owner.job("POST", "/v2/maintenance", scope=scope)["run_id"],
-            "name": "absent",
-            "user_id": "alice",
-            "project_id": project or "any",
-        },
-    )
-    owner.settle()
-    return things
+def outsiders(make, corpus, project):
+    """The same caller beside the hidden things, and alone. They have a session, so that scores and counts have one."""
+    callers = [make(corpus), make(f"{corpus}-empty")]
+    records = work("own-ibis", 10)
+    for caller in callers:
+        caller.ingest("own", records, project)
+    return callers
 
 
-def bodies(things):
-    """By view. One that takes a body and is missing here is refused as invalid, which fails the walk."""
-    event = {"sequence": 9, "byte_start": 0, "byte_end": 0, "project_id": things.project, "record": {"kind": "meta"}}
-    times = dict.fromkeys(("created_at", "revised_at"), "2026-03-01")
-    memory = {"uid": things.ids["uid"], "scope": things.scope, "content": "Restored.", "status": "stale", **times}
-    return {
-        "ingest": {"batch_id": "b9", "session_uid": "s1", "source_generation": "g1", "events": [event]},
-        "add_messages": {"messages": [{"role": "user", "content": "Hello."}], "session_id": "s1"},
-        "context": {"query": "canary ibis"},
-        "standings": {"session_uids": ["s1"]},
-        "restore_session": {"session_uid": "s1", "project_ids": [things.project], "visibility": "project"},
-        "restore_memories": {"memories": [memory]},
-        "merge_project": {"into": "elsewhere"},
-        "search": {"query": "canary ibis"},
-        "session_search": {"query": "canary ibis", "session_uid": "s1"},
-        "session_get": {"session_uid": "s1"},
-        "session_records": {"citation": things.citation},
-        "flush": {"session_id": "s1", "project_id": things.project},
-        "remember": {"scope": things.scope, "content": "Overwritten.", "supersedes": things.ids["uid"]},
-        "search_memories": {"query": "canary ibis"},
-        "share_session": {"visibility": "private"},
-        "share_project": {"visibility": "private"},
-        "why": {"project_id": things.project, "about": "file", "files": [{"paths": ["ibis.py"]}]},
-        "hint": {"project_id": things.project, "command": "make", "output": "make: command not found"},
-        "update_memory": {"pinned": True},
-        "brief": {"project_id": things.project},
-        "propose": things.proposal,
-        "maintain": {"scope": things.scope, "dry_run": True},
-    }
+def ask_both(callers, ask, what, things, fields=None):
+    """Background work changes answers too, so each is asked when there is none."""
+    answers = []
+    for caller in callers:
+        if not fields:
+            caller.settle()
+        answers.append(told(ask(caller, what, things, **fields or {})))
+    assert SECRET not in answers[0][1], (what, fields)
+    assert '"class":"invalid_request"' not in answers[0][1] or what == "unknown_tool", (what, fields, answers[0])
+    return answers
 
 
-def call(caller, view, things):
-    rule = RULES[view]
-    (method,) = rule.methods - {"HEAD", "OPTIONS"}
-    body = bodies(things).get(view, {})
-    if rule.endpoint.startswith("version_two."):
-        body |= {"schema_version": "2.0", "access_domain": caller.corpus}
-    path = rule.build({name: things.ids[name] for name in rule.arguments})[1]
-    return caller.http.request(method, path, json=body or None, headers={"Prefer": "wait=30"})
-
-
-def call_tool(caller, tool, things):
-    known = {
-        "query": "canary ibis",
-        "citation": "s1@g1:1",
-        "session_uid": "s1",
-        "content": "Overwritten.",
-        "uid": things.ids["uid"],
-        "uids": [things.ids["uid"]],
-        "to_scope": "org",
-        "target": "ibis.py",
-    }
-    _, *parameters = inspect.signature(tool).parameters.values()
-    arguments = {each.name: known[each.name] for each in parameters if each.default is each.empty}
-    arguments |= {"project": things.project} if tool in (tools.remember, tools.why) else {}
-    message = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": tool.__name__, "arguments": arguments},
-    }
-    return caller.http.post("/mcp", json=message, headers={"Accept": "application/json, text/event-stream"})
-
-
-def told(response):
-    return response.status_code, INCIDENTAL.sub("_", response.text)
+def assert_reading_is_alike(callers, things):
+    calls = [(call_tool, tool, {}) for tool in tools.READING]
+    calls += [(call, *each) for each in filtered_calls(things)]
+    calls += [(call_tool, *each) for each in filtered_tool_calls(things)]
+    for ask, what, fields in calls:
+        beside, alone = ask_both(callers, ask, what, things, fields)
+        assert beside == alone, (what, fields)
 
 
 def test_without_a_token_only_the_public_routes_answer(stack):
@@ -152,7 +75,7 @@ def test_without_a_token_only_the_public_routes_answer(stack):
 
 def test_each_route_refuses_a_token_that_lacks_its_role(api):
     things = hide_things(api(), "vault")
-    operations = [each for path in api().get("/openapi.json").json()["paths"].values() for each in path.values()]
+    operations = OPERATIONS.values()
     roles = {each["operationId"]: each["x-role"] for each in operations if "x-role" in each}
     assert set(GUARDED) - roles.keys() == {"whoami", "status", "get_job", "list_jobs", "unknown_tool", *SIGNING_IN}
     lacking = {role: api(roles=set(ALL_ROLES) - {role}) for role in ALL_ROLES}
@@ -165,41 +88,77 @@ def test_each_route_refuses_a_token_that_lacks_its_role(api):
             assert "forbidden_scope" in call_tool(lacking[role], tool, things).text
 
 
+def test_the_walk_finds_the_things_for_their_owner(api):
+    things = hide_things(owner := api(), "vault", "private")
+    showing = {
+        view
+        for view in GUARDED
+        if OPERATIONS.get(view, {}).get("x-role") == "read" and SECRET in call(owner, view, things).text
+    }
+    assert showing >= {"search", "session_list", "session_records", "why", "context", "brief", "hint", "list_memories"}
+    assert [tool for tool in tools.READING if SECRET not in call_tool(owner, tool, things).text] == []
+    finding = {
+        name
+        for view, fields in filtered_calls(things)
+        for name in fields
+        if SECRET in call(owner, view, things, **fields).text
+    }
+    assert finding == {name for _, fields in filtered_calls(things) for name in fields} - {"by"}  # only counts
+
+
 @pytest.mark.parametrize(
-    ("project", "outsider"),
+    ("project", "visibility", "outsider"),
     [
-        ("vault", {"corpus": "corpus-of-others"}),
-        ("vault", {"principal": "bo", "projects": ["open"]}),
-        ("vault", {"principal": "ana", "projects": ["open"], "roles": ["read", "write", "approve"]}),
-        (None, {"principal": "bo", "roles": ["read", "write"]}),
+        ("vault", "project", {"corpus": "of-others"}),
+        ("vault", "project", {"principal": "bo", "projects": ["open"]}),
+        ("vault", "project", {"principal": "ana", "projects": ["open"], "roles": ["read", "write", "approve"]}),
+        (None, "project", {"principal": "bo", "roles": ["read", "write"]}),
+        ("open", "private", {"principal": "bo", "roles": ["read", "write"]}),
+        ("open", "private", {"principal": "bo", "roles": ["read", "write", "admin"]}),
     ],
-    ids=["another corpus", "an admin of another project", "the owner with another project", "another principal"],
+    ids=[
+        "another corpus",
+        "an admin of another project",
+        "the owner with another project",
+        "another principal",
+        "a teammate, of private sessions",
+        "an admin, of private sessions",
+    ],
 )
-def test_hidden_things_change_no_answer(api, corpus, project, outsider):
+def test_hidden_things_change_no_answer(api, corpus, project, visibility, outsider):
     owner = api()
-    things = hide_things(owner, project)
-    beside, alone = api(**outsider), api(**outsider | {"corpus": f"{corpus}-empty"})
-    for caller in (beside, alone):
-        # Something of their own, so that scores and counts have something to be about.
-        caller.ingest("own", ["an ibis of my own"], "open")
-        caller.settle()
-    sees_jobs = "corpus" not in outsider and (beside.principal == "ana" or "roles" not in outsider)
-    before = [told(call(owner, view, things)) for view in ("session_get", "get_memory", "get_promotion")]
+    things = hide_things(owner, project, visibility)
+    is_elsewhere, is_admin = "corpus" in outsider, "admin" in outsider.get("roles", ALL_ROLES)
+    callers = outsiders(lambda name: api(**outsider | {"corpus": name}), corpus + outsider.get("corpus", ""), "open")
+    exempt = MAY_DIFFER | (
+        OF_THE_CORPUS if not is_elsewhere and (is_admin or outsider["principal"] == "ana") else set()
+    )
+    callers[0].settle()
+    before = [told(call(owner, view, things)) for view in OWNERS_VIEWS]
+    assert_reading_is_alike(callers, things)
     # Writes that may rightly succeed go last, so that they don't colour the other answers.
-    for tool in (*tools.READING, tools.correct_memory, tools.propose_promotion):
-        assert told(call_tool(beside, tool, things)) == told(call_tool(alone, tool, things))
-    for view in sorted(GUARDED, key=lambda view: view in MAY_DIFFER):
-        answer, answer_alone = (told(call(caller, view, things)) for caller in (beside, alone))
-        assert SECRET not in answer[1]
-        assert '"class":"invalid_request"' not in answer[1] or view == "unknown_tool", (view, answer)
-        if view not in MAY_DIFFER and not (sees_jobs and view in OF_THE_CORPUS):
-            assert (view, answer) == (view, answer_alone)
-    assert told(call_tool(beside, tools.remember, things)) == told(call_tool(alone, tools.remember, things))
-    assert [told(call(owner, view, things)) for view in ("session_get", "get_memory", "get_promotion")] == before
+    for tool in (tools.correct_memory, tools.propose_promotion):
+        beside, alone = ask_both(callers, call_tool, tool, things)
+        assert beside == alone
+    views = set(GUARDED) - (ON_WHAT_IS_PRIVATE if is_admin and visibility == "private" else set())
+    for view in sorted(views, key=lambda view: (view in MAY_DIFFER, view)):
+        beside, alone = ask_both(callers, call, view, things)
+        if view == "list_jobs" and is_elsewhere:
+            # An admin sees the service's own jobs too, which beat adds whenever it comes by.
+            assert not job_ids(callers[0]) & job_ids(owner)
+        elif view not in exempt:
+            assert beside == alone, view
+    beside, alone = ask_both(callers, call_tool, tools.remember, things)
+    assert beside == alone
+    assert [told(call(owner, view, things)) for view in OWNERS_VIEWS] == before
+
+
+def job_ids(caller):
+    return {job["job_id"] for job in caller.get("/v2/jobs", limit=500).json()["jobs"]}
 
 
 def as_user(caller, user_id):
-    caller.http.headers["Backstory-User"] = user_id
+    caller.http.headers.update({"Backstory-User": user_id} if user_id else {})
     return caller
 
 
@@ -212,21 +171,15 @@ def test_an_end_users_things_change_no_answer_and_take_no_id(api, corpus, projec
     owner = as_user(api("chat"), "alice")
     things = hide_things(owner, project)
     roles = ALL_ROLES if user_id else ["read", "write"]
-    beside, alone = (api(principal, roles=roles, corpus=name) for name in (corpus, f"{corpus}-empty"))
-    for caller in (beside, alone):
-        (as_user(caller, user_id) if user_id else caller).ingest("own", ["an ibis of my own"], "open")
-        caller.settle()
+    callers = outsiders(lambda name: as_user(api(principal, roles=roles, corpus=name), user_id), corpus, "vault")
+    callers[0].settle()
     before = [told(call(owner, view, things)) for view in ("session_get", "get_memory", "search", "context")]
-    for tool in tools.READING:
-        assert told(call_tool(beside, tool, things)) == told(call_tool(alone, tool, things))
     assert SECRET in call_tool(owner, tools.search_sessions, things).text
+    assert_reading_is_alike(callers, things)
     for view in sorted(GUARDED, key=lambda view: view in MAY_DIFFER):
-        answer, answer_alone = (told(call(caller, view, things)) for caller in (beside, alone))
-        assert SECRET not in answer[1]
+        beside, alone = ask_both(callers, call, view, things)
         if user_id or view != "status":
-            assert (view, answer) == (view, answer_alone)
+            assert beside == alone, view
         if user_id and view not in OPEN_VIEWS | {"sign_in"}:
-            assert (view, "An end user can't do this" in answer[1]) == (view, True)
-        for caller in (beside, alone):
-            caller.settle()
+            assert "An end user can't do this" in beside[1], view
     assert [told(call(owner, view, things)) for view in ("session_get", "get_memory", "search", "context")] == before
