@@ -1,12 +1,19 @@
-"""Starts today's `backstory up` on a copy of each home that a release wrote."""
+"""Starts today's `backstory up` on a copy of each home that a release wrote, and kills it while it upgrades that.
+
+UPGRADE_KILLS says how often, and UPGRADE_SEED picks the moments.
+"""
 
 import contextlib
 import json
+import os
+import random
 import shutil
 import sqlite3
 import subprocess
+import time
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.support.caller import Caller
@@ -14,6 +21,13 @@ from tests.support.deployment import Deployment
 
 HOMES = Path(__file__).with_name("homes")
 WRITTEN_IN = "/home/ana"
+KILLS, SEED = int(os.environ.get("UPGRADE_KILLS", 2)), os.environ.get("UPGRADE_SEED", "1")
+
+_IS_MIGRATING = """
+SELECT count(*) > 0 FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND locktype = 'relation'
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+_JOBS_ENDED = "SELECT count(*) FROM jobs WHERE finished_at IS NOT NULL"
 
 
 class OldHome(Deployment):
@@ -42,6 +56,23 @@ class OldHome(Deployment):
         self.wait_for(process, lambda: "Backstory is ready" in process.log.read_text())
         self.people["ana"].settle()
 
+    def kill_upgrade(self, rng, *, migrating):
+        """Within the migration, or else a few jobs into what follows: the work that was queued, and the rebuild."""
+        with psycopg.connect(self.catalog_url, autocommit=True) as catalog:
+
+            def ask(query):
+                return catalog.execute(query).fetchone()[0]
+
+            enough, process = ask(_JOBS_ENDED) + rng.randint(1, 12), self.start("up")
+            # Once nothing is left to do, no more jobs end.
+            deadline = time.monotonic() + 20
+            while not (ask(_IS_MIGRATING) if migrating else ask(_JOBS_ENDED) >= enough) and time.monotonic() < deadline:
+                assert process.poll() is None, process.log.read_text()
+                time.sleep(0.002)
+            time.sleep(rng.uniform(0, 0.02))
+            self.kill(process)
+            print(f"Killed at schema {ask('TABLE backstory_version')}, with {ask(_JOBS_ENDED)} jobs ended.")
+
     def _point_client_state_here(self):
         """The notes name transcripts by their paths, which an upgrade leaves alone but this copy has changed."""
         for request in self.home.glob("capture/queue-*/*.json"):
@@ -57,5 +88,8 @@ class OldHome(Deployment):
 def old_home(stack, request):
     """It is running, and has caught up with the work that was left. A module's tests share it."""
     with contextlib.closing(OldHome(stack, HOMES / request.param)) as home:
+        rng = random.Random(SEED)
+        for kill in range(KILLS):
+            home.kill_upgrade(rng, migrating=kill == 0)
         home.up()
         yield home

@@ -6,8 +6,11 @@ add a test that takes `old_home`. The tests share it, so they may add things but
 
 import json
 
+import psycopg
 import pytest
+from psycopg.rows import dict_row
 
+from tests.chaos import derived
 from tests.support.answers import contents, previews, refusal, tables_holding
 from tests.support.installation import free_port
 from tests.support.waiting import wait_until
@@ -73,6 +76,11 @@ def test_everyone_sees_what_they_saw_and_no_more(old_home):
             found = {result["session_uid"] for result in person.search(query)["results"]}
             opened = person.sessions("tools/session_records", citation=hit["citation"])["state"] == "answered"
             assert (uid in found) == opened == (uid in was["sessions"]), (name, query)
+
+
+def test_what_is_derived_is_as_if_it_were_made_today(old_home):
+    with psycopg.connect(old_home.catalog_url, row_factory=dict_row, options="-c timezone=UTC") as catalog:
+        assert sorted(derived.as_stored(catalog)) == sorted(derived.as_rebuilt(catalog))
 
 
 def test_old_citations_open_the_same_words(old_home):
