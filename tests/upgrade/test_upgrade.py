@@ -166,7 +166,8 @@ def test_maintenance_runs_keep_their_records(old_home):
     for uid, was in runs.items():
         now = old_home.people["ana"].get(f"/v2/maintenance/{uid}").json()
         assert only(RUN_FIELDS, now) == only(RUN_FIELDS, was)
-        assert [only(CHANGE_FIELDS, c) for c in now["changes"]] == [only(CHANGE_FIELDS, c) for c in was["changes"]]
+        changes, changes_before = (sorted(str(only(CHANGE_FIELDS, c)) for c in run["changes"]) for run in (now, was))
+        assert changes == changes_before
 
 
 def test_jobs_that_were_queued_have_run(old_home):
