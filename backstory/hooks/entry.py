@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable
@@ -19,11 +18,6 @@ from backstory.hooks.queue import Capture, Queue, log, log_file
 STDIN_SECONDS = 0.7
 BRIEF_SECONDS = 0.7
 HINT_SECONDS = 0.4
-
-_MAY_BE_AN_ERROR = re.compile(
-    r"(?i)error|fail|not found|no such|unknown|unrecogni|illegal|invalid|refused|cannot|no tests"
-)
-_EXITED_BADLY = re.compile(r"(?i)exit(?:ed with)? code:? -?[1-9]")
 
 Result = TypeVar("Result")
 
@@ -140,10 +134,10 @@ def _offer_hint(payload: dict[str, Any]) -> dict[str, Any]:
             return {}
         case {"tool_input": {"command": str(command)}, "error": str(output)}:
             failed = True
-        case {"tool_input": {"command": str(command)}, "tool_response": str(output) | {"stdout": str(output)}} if (
-            _MAY_BE_AN_ERROR.search(output)
-        ):
-            failed = bool(_EXITED_BADLY.search(output[:500]))
+        case {"tool_input": {"command": str(command)}, "tool_response": {"stdout": str(output)}}:
+            failed = False  # though a pipe may have hidden a failure, which the server can tell
+        case {"tool_input": {"command": str(command)}, "tool_response": str(output)}:
+            failed = True  # Codex doesn't say. A hint still needs the very line of a known pitfall.
         case _:
             return {}
     from backstory.hooks.hint import hint_for
