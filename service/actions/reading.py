@@ -25,6 +25,7 @@ _ONLY_READ = ("Explore", "Plan")  # kinds of subagent
 _REFUSED = (
     *("The user doesn't want to", "The user rejected permission", "The user denied this operation"),
     *("[Operation Cancelled]", "[Request interrupted"),
+    *("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled"),
 )
 _FOLDER_FIELDS = ("workdir", "cwd", "dir_path", "working_directory")
 _IN_BACKGROUND = "Command running in background"

@@ -8,11 +8,12 @@ from service.foundation.content import Json
 from service.learning.lesson import ENOUGH_SESSIONS, Lesson, place_in_words
 from service.learning.witnesses import Witness, independent
 from service.memories.store import MemoryKind, Status
-from service.noticing.errors import Fault
+from service.noticing.errors import UNMATCHED_GLOB, Fault
 from service.noticing.remedies import How
 from service.noticing.sightings import Seen
 from service.noticing.vocabulary import is_unsafe
 
+SESSIONS_WITHOUT_A_REMEDY = 3
 BY_CHANCE = 0.05  # a pitfall is retired once its absence from later sessions is this unlikely to be luck
 
 # Between remedies that as many sessions found, the one that changes least about the command is the surest.
@@ -35,7 +36,7 @@ def weigh_pitfall(witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witn
     remedied = _with_the_best_remedy(failures)
     if not remedied and not _is_worth_knowing_without_a_remedy([each.details for each in failures]):
         return None
-    usual = _most_usual([each.details for each in remedied or failures])[0]
+    usual = _most_usual(_plainest([each.details for each in remedied]) or [each.details for each in failures])[0]
     speaker = next(each for each in remedied or failures if each.details is usual)
     remedy = usual["remedy"] if remedied else None
     outlived = _outlived(
@@ -66,41 +67,59 @@ def _most_usual(failures: Sequence[Json]) -> list[Json]:
     return [each for each in ranked if each["form"] == ranked[0]["form"]]
 
 
+def _plainest(remedied: Sequence[Json]) -> list[Json]:
+    """Those whose remedy changed the least about the command."""
+    fewest = min((len(each["remedy"]["marks"]) for each in remedied), default=0)
+    return [each for each in remedied if len(each["remedy"]["marks"]) == fewest]
+
+
 def _with_the_best_remedy(failures: Sequence[Witness]) -> list[Witness]:
-    by_remedy: dict[tuple[str, str, str], list[Witness]] = {}
+    """Those that ended in the same way, which most did."""
+    by_mark: dict[str, list[Witness]] = {}
     for failure in failures:
-        if remedy := failure.details["remedy"]:
-            by_remedy.setdefault((remedy["how"], remedy["form"], remedy["folder"]), []).append(failure)
+        for mark in dict.fromkeys((failure.details["remedy"] or {}).get("marks", ())):
+            by_mark.setdefault(mark, []).append(failure)
+    remedied = sum(bool(each.details["remedy"]) for each in failures)
     convincing = [
-        (-len(found), _SUREST_FIRST.index(How(how)), position, found)
-        for position, ((how, _, _), found) in enumerate(by_remedy.items())
-        if _is_convincing(Fault(found[0].details["fault"]), How(how), len(found), len(failures))
+        found for found in by_mark.values() if _is_convincing(found[0].details, len(found), remedied, len(failures))
     ]
-    return min(convincing)[-1] if convincing else []
+    return min(
+        convincing,
+        key=lambda found: (-len(found), _SUREST_FIRST.index(found[0].details["remedy"]["how"])),
+        default=[],
+    )
 
 
-def _is_convincing(fault: Fault, how: How, found_by: int, failures: int) -> bool:
+def _is_convincing(failure: Json, found_by: int, remedied: int, failures: int) -> bool:
     """Where the error itself points to the remedy, one session may show it. Otherwise it may have been luck."""
-    if fault.is_in_the_call:
+    fault, is_usual = Fault(failure["fault"]), failure["remedy"].get("is_usual", True)
+    if is_usual and (fault.is_in_the_call or fault in (Fault.UNFORMATTED, Fault.UNPREPARED)):
         return True
-    if fault in (Fault.UNFORMATTED, Fault.UNPREPARED) and how in (How.MENDED, How.AFTER, How.ELSEWHERE):
-        return True
-    return found_by >= max(ENOUGH_SESSIONS, failures / 3)
+    # If a project's own command got past one error twice with no edit, the fault was in the call, however each did it.
+    if is_usual and fault is Fault.OTHER and failure["is_a_chore"] and not failure["tests_failed"]:
+        found_by = remedied
+    return found_by >= max(ENOUGH_SESSIONS + (fault is Fault.PASSING), failures / 3)
 
 
 def _is_worth_knowing_without_a_remedy(failures: Sequence[Json]) -> bool:
     fault = Fault(failures[0]["fault"])
     if fault is Fault.LINT:
         return sum(each["is_commit"] for each in failures) >= ENOUGH_SESSIONS  # a hook enforces the rule
+    if failures[0]["line"].startswith(UNMATCHED_GLOB):  # mostly a search that found nothing
+        return False
     same_line = max(Counter(each["line"] for each in failures).values())
-    return fault.is_in_the_call and (same_line >= ENOUGH_SESSIONS or len(failures) > ENOUGH_SESSIONS)
+    if fault.is_in_the_call:
+        return same_line >= ENOUGH_SESSIONS or len(failures) > ENOUGH_SESSIONS
+    # What session after session had to leave as it was is not the next one's doing, and will stop it too.
+    lasting = sum(not each["ended"] and (fault is Fault.UNPREPARED or not each["tests_failed"]) for each in failures)
+    return fault in (Fault.UNPREPARED, Fault.OTHER) and lasting >= max(SESSIONS_WITHOUT_A_REMEDY, len(failures) / 2)
 
 
 def _outlived(
     failures: Sequence[Witness], uses: Sequence[Witness], uses_of_remedy: Sequence[Witness], remedy: Json | None
 ) -> Witness | None:
     """The latest session in which the command worked unaided, if enough have since it last failed."""
-    if remedy and remedy["how"] == How.REWORDED:
+    if remedy and any(remedy["command"] == each.details["command"] for each in failures):
         return None  # the command has the same form with the right value as with the wrong one
     aided = {each.evidence.session_id for each in failures}
     if remedy and remedy["how"] in (How.AFTER, How.MENDED):

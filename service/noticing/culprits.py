@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from service.actions.kinds import Ran
-from service.noticing.errors import ErrorLine, error_line
+from service.noticing.errors import ErrorLine, Fault, error_line
 from service.noticing.invocations import Invocation
 
 ENDING_CHARS = 1500
 
 _SHOWS_A_FAILING_CHECK = re.compile(
-    r"\b[1-9]\d* (?:fail|error)|^(?:FAIL|Traceback)|\berror(?: TS\d|\[E\d|: script)|\bERR_[A-Z]|^\w+Error: ",
+    r"\b[1-9]\d* (?:fail|error)|^(?:FAIL|Traceback|npm (?:error|ERR!))|\berror(?: [A-Z]{2,4}\d|\[E\d|: script)"
+    r"|\bERR_[A-Z]|^[\w.]+Error: |BUILD FAILED|What went wrong",
     re.MULTILINE,
 )
+_SHOWS_AN_ERROR = re.compile(r"^(?:\S+: )?(?:[Ee]rror|ERROR|fatal|FATAL ERROR): |^\*\* \(\w", re.MULTILINE)
+_SHOWS_A_PASS = re.compile(r"\b[1-9]\d* pass|^ok\b|\bSUCCE(?:SS|ED)|\b0 fail", re.MULTILINE)
 
 
 class Verdict(NamedTuple):
@@ -24,8 +27,7 @@ class Verdict(NamedTuple):
 
 def judge(ran: Ran, invocations: Sequence[Invocation]) -> Verdict:
     """A step is in neither part of the verdict if it never ran, or if there is no telling how it went."""
-    is_hidden = any(each.purpose and not each.is_checked for each in invocations)
-    failed = ran.failed or (is_hidden and bool(_SHOWS_A_FAILING_CHECK.search(ran.output[-ENDING_CHARS:])))
+    failed = ran.failed or _hides_a_failure(invocations, ran.output[-ENDING_CHARS:])
     if invocations and (failed or any(not each.is_checked or each.purpose for each in invocations)):
         line = error_line(ran.output, failed=failed)
         if line and (culprit := _culprit(invocations, line, ran.output, failed=failed)):
@@ -34,13 +36,25 @@ def judge(ran: Ran, invocations: Sequence[Invocation]) -> Verdict:
     return Verdict([] if failed else [each for each in invocations if not each.is_optional])
 
 
+def _hides_a_failure(invocations: Sequence[Invocation], ending: str) -> bool:
+    """Tests that pass may log errors, and so may whatever a program is asked to show."""
+    if not any(each.purpose and not each.is_checked for each in invocations):
+        return False
+    return bool(
+        _SHOWS_A_FAILING_CHECK.search(ending) or (_SHOWS_AN_ERROR.search(ending) and not _SHOWS_A_PASS.search(ending))
+    )
+
+
 def _culprit(invocations: Sequence[Invocation], line: ErrorLine, output: str, *, failed: bool) -> Invocation | None:
     if line.fault.is_in_the_call:
         words = set(re.findall(r"[\w./@:-]*\w", line.text))
-        if speaker := next((each for each in invocations if line.text.startswith(f"{each.program}:")), None):
+        names = line.text.partition(":")[0], line.text.rpartition("not found: ")[2]
+        if speaker := next((each for each in invocations if each.program in names), None):
             return speaker
         if _times_named(named := max(invocations, key=lambda each: _times_named(each, words)), words):
             return named
+        if failed and line.fault is Fault.MISUSE and all(each.only_looks for each in invocations):
+            return invocations[0]
     checks = [each for each in invocations if each.purpose]
     # What a program merely prints, such as a log, is not its own failure.
     acting = [each for each in invocations if failed and not each.only_looks]

@@ -9,6 +9,9 @@ from service.noticing.phrasings import any_of
 
 READ_CHARS = 4000  # at each end of the output
 LINE_CHARS = 160
+TELLING_WORDS = 12  # a line often ends in the details of one occasion
+LINES_OF_A_MESSAGE = 4
+UNMATCHED_GLOB = "no matches found"  # as zsh puts it
 
 
 class Fault(StrEnum):
@@ -17,16 +20,18 @@ class Fault(StrEnum):
     MISSING = "missing"  # the program, script or subcommand doesn't exist
     BAD_OPTION = "bad_option"
     MISUSE = "misuse"  # it exists, and was called in a way that doesn't work here
+    REFUSED = "refused"  # a hook, a sandbox or a policy doesn't allow it
     UNFORMATTED = "unformatted"
     UNPREPARED = "unprepared"  # something had to be installed, built, set or started first
     LINT = "lint"  # a linter names one of its rules
     CODE = "code"  # a test or the compiler found a fault in the work itself, which is no lesson
-    OTHER = "other"
+    PASSING = "passing"  # the network, a lock, or the state that a file or branch happened to be in
+    OTHER = "other"  # only what was done next can tell
 
     @property
     def is_in_the_call(self) -> bool:
         """Whether the same command is bound to fail again, whatever happens to the code."""
-        return self in (Fault.MISSING, Fault.BAD_OPTION, Fault.MISUSE)
+        return self in (Fault.MISSING, Fault.BAD_OPTION, Fault.MISUSE, Fault.REFUSED)
 
 
 # These are matched in lower case.
@@ -34,26 +39,41 @@ _SIGNS = {
     Fault.MISSING: r"""command not found | : not found$ | is not recognized as | missing script | script not found
         | no rule to make target | (?:unknown|unrecognized|no such|invalid) (?:sub)?(?:command|skill|task|recipe|script)
         | is not a \w+ command | has a \S+ script | command \S+ not found | ^no such file or directory: \S
-        | ^\S+\.(?:sh|py): no such file | does not contain recipe""",
+        | ^\S+\.(?:sh|py): no such file | does not contain recipe | task \S+ could not be found | failed to spawn""",
     Fault.BAD_OPTION: r"""
         (?:illegal|invalid|unknown|unrecognized|unexpected|bad|no such) (?:option|flag|argument|switch)
         | unknown json field | doesn't accept argument | flag provided but not defined""",
     Fault.MISUSE: r"""no matches found | matched no packages | no tests found | is being deprecated
         | could not resolve to a | are ignored by one of your | externally.managed.environment | protected branch
         | could not find `?cargo\.toml | could not read package\.json | go\.mod file not found | read-only variable
-        | no configuration file provided | inside a virtual""",
+        | no configuration file provided | inside a virtual | not a valid statement separator
+        | ^sed: 1: " | does not contain main module""",
+    Fault.REFUSED: r"""^pretooluse\S* hook | ^blocked\b | \bblocked by (?:\w+ ){0,3}(?:hook|policy|sandbox)
+        | ^permission to use \w+ | repository rule violations | must be made through a pull request""",
     Fault.UNFORMATTED: r"formatter would | would (?:reformat|be reformatted) | code style issues | not \w* ?formatted",
     Fault.UNPREPARED: r"""no module named | cannot find (?:module|package) | not found in module | connection refused
-        | econnrefused | (?:cannot|could not|can't|unable to) connect | is not (?:set|running|installed|defined in)
-        | must be set | relation \S+ does not exist | no such table | missing go\.sum | did not initialize
-        | environment variable | permission denied | executable doesn't exist""",
-    Fault.LINT: r"\berror (?!ts\d)[a-z]{1,4}\d{3,4}\b | :\d+: [a-z]{1,4}\d{3,4}\b",
-    Fault.CODE: r"""assert | expect\( | \berror(?: ts\d|\[e\d) | ^(?:--- |\()?fail(?:ed)?\b | \b[1-9]\d* (?:fail|error)
-        | undefined: | ^(?:e +)?(?:type|name|syntax|attribute|reference|value|key|index)error: | ^panic:""",
-    Fault.OTHER: r"""^(?:e +)?[\w.]+(?:error|exception): \S | ^fatal: \S | \berror\b[\w\[\]/ -]{0,40}: \S
-        | ^\W? ?(?:error|err!) \S | \b(?:cannot|can't|could not|unable to|not found|no such|denied|failed)\b""",
+        | econnrefused | (?:cannot|could not|can't|unable to) connect | must be set | environment variable
+        | \bnot (?:set|running|installed|defined in|configured|initiali[sz]ed|activated|logged in)\b
+        | relation \S+ does not exist | no such table | missing go\.sum | did not initialize | migrations are pending
+        | permission denied | executable doesn't exist | (?:please|try|you need to) run(?:ning)? ['"`]""",
+    Fault.LINT: r"\berror (?!ts\d|cs\d|msb|nu\d)[a-z]{1,4}\d{3,4}\b | :\d+: [a-z]{1,4}\d{3,4}\b",
+    Fault.CODE: r"""assert(?!ions) | \bexpect\([^)] | \berror(?: [tc]s\d|\[e\d) | ^(?:--- fail|\(fail\)) | undefined:
+        | ^(?:e +)?(?:type|name|syntax|attribute|reference|value|key|index)error: | ^panic:""",
+    Fault.PASSING: r"""econnreset | etimedout | \btimed out | timeout of \d | index\.lock | already exists
+        | nothing to commit | \bconflict \( | could not apply | would be overwritten | pathspec \S+ did not match
+        | \(fetch first\) | non-fast-forward | rate limit | \b50[234]\b | no such file or directory""",
+    Fault.OTHER: r"""^(?:e +)?[\w.:\\]+(?:error|exception)\)?: \S | ^fatal\b.{0,8}: \S | \berror\b[\w\[\]/ -]{0,40}: \S
+        | ^\W? ?(?:npm )?(?:error|err!) \S""",
 }
 _PATTERNS = {fault: any_of(signs, re.NOFLAG) for fault, signs in _SIGNS.items()}
+# Where no line has any of those signs, the first that complains is the likeliest to say why.
+_COMPLAINS = any_of(
+    r"""\b(?:cannot|can't|unable to|no such|denied|failed|invalid|unsupported|must|requires?|missing|unknown|illegal)\b
+    | \b(?:is|are|was|does|did|may|could) not\b | \bnot (?:found|allowed|permitted|supported|available)\b""",
+    re.NOFLAG,
+)
+# These count the failures, and name no cause.
+_TALLY = re.compile(r"^fail(?:ed)?\b(?! to| \w+ing\b)|\b[1-9]\d* (?:fail|error|problem)")
 # Nearly all output is of commands that worked, and looking for these is far quicker than the patterns are.
 _SIGNS_OF_A_BAD_CALL = (
     *("not found", "ecognized", "ssing script", "o rule to", "nknown ", "o such ", "nvalid ", "is not a ", "has a "),
@@ -61,20 +81,30 @@ _SIGNS_OF_A_BAD_CALL = (
     *("being deprecated", "ould not ", "are ignored", "xternally", "rotected branch", "read-only v", "o configuration"),
 )
 # These only say that something failed.
-_SAYS_NOTHING = re.compile(r"(?:^|ed with )(?:exit )?(?:code|status) \d|elifecycle|\*\*\* \[|\b0 (?:fail|error)|^[$>] ")
+_SAYS_NOTHING = any_of(
+    r"""(?:^|exit |ed with |\()(?:code|status):? \d | elifecycle | \*\*\* \[ | \b0 (?:fail|error) | ^[$>] | ^<\S+>$
+    | \bbuild failed\b | failed to push some refs | could not compile | ^npm \S+ (?:code|a complete log)
+    | ^traceback""",
+    re.NOFLAG,
+)
 # Source code and diffs that are being read, and tests that pass, may mention any error.
-_IS_QUOTED = re.compile(r"""\d+\s*[|:\u2502\u2192]|\S+:\d+:\s\s|[+\u2502\u2514\u2713\u2714#*"'`]|- |//|\(pass\)""")
-_SHELL_PREFIX = re.compile(r"^(?:\(eval\)|\S*sh)(?::\d+)?: (?:line \d+: |\d+: )?|</?tool_use_error>")
+_IS_QUOTED = re.compile(
+    r"""\d+\s*[|:\u2502\u2192]|\S+:\d+:\s\s|[+\u2502\u2514\u2713\u2714#"']|\*(?!\* \()|```|- |//|\(pass\)"""
+)
+_SHELL_PREFIX = re.compile(
+    r"^(?:\(eval\)|\S*sh)(?::\d+)?: (?:line \d+: |\d+: )?|</?tool_use_error>|^Output: |^\u2502 (?=Error)"
+)
 _JSON_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)')
 _PATH = re.compile(r"""(?<![\w:/@.-])(?:(?:~?/|[A-Z]:\\)[^\s'"`,)]+|[\w./@-]++:\d+(?::\d+)?)""")
 _QUOTATION = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)""")
-_NUMBER = re.compile(r"\b[0-9a-f]{7,}\b|(?<![a-z\d])\d+")
+_VARIES = re.compile(r"(?<!\S)[^\s/]*+/\S*|\b[0-9a-f]{7,}\b|(?<![a-z\d])\d+")
 
 
 @dataclass(frozen=True)
 class ErrorLine:
     text: str  # without absolute paths
     fault: Fault
+    tests_failed: bool = False  # so the line may only be one that they logged
 
     @property
     def pattern(self) -> str:
@@ -90,7 +120,15 @@ class ErrorLine:
             return sign[0]
         if self.fault is not Fault.BAD_OPTION and (self.fault is not Fault.MISSING or "script" in text):
             text = _QUOTATION.sub("_", text)
-        return _NUMBER.sub("_", text)[:80]
+        elif self.fault is Fault.MISSING:
+            return text[:80]
+        return " ".join(re.findall(r"\w+", _VARIES.sub("_", text))[:TELLING_WORDS])
+
+    @property
+    def is_anyones(self) -> bool:
+        """Whether it is the same error whichever program ran into it, as a long line or a missing program is."""
+        is_long = self.pattern.count(" ") >= 2 and self.fault not in (Fault.BAD_OPTION, Fault.CODE)
+        return is_long or self.fault in (Fault.MISSING, Fault.MISUSE, Fault.UNFORMATTED)
 
     @property
     def quoted_words(self) -> list[str]:
@@ -108,16 +146,31 @@ def error_line(output: str, *, failed: bool) -> ErrorLine | None:
         for number, line in enumerate(lines)
         if line and not _IS_QUOTED.match(line) and not _SAYS_NOTHING.search(lower := line.lower())
     ]
-    for fault in (fault for fault in Fault if failed or fault.is_in_the_call):
-        for number, lower in telling:
-            if _PATTERNS[fault].search(lower):
-                return ErrorLine(_quotable(*lines[number : number + 2]), fault)
+    tallies = {number for number, lower in telling if _TALLY.search(lower)}
+    found = _first_sign(telling, tallies, failed=failed)
+    if failed and not found:
+        # A few lines and no more are the message itself, however it is worded.
+        causes = [(len(lower), number) for number, lower in telling if number not in tallies and " " in lower]
+        is_a_message = causes and sum(map(bool, lines)) <= LINES_OF_A_MESSAGE
+        found = (max(causes)[1], Fault.OTHER) if is_a_message else (min(tallies), Fault.CODE) if tallies else None
+    return found and ErrorLine(_quotable(*lines[found[0] : found[0] + 2]), found[1], bool(tallies))
+
+
+def _first_sign(lines: list[tuple[int, str]], tallies: set[int], *, failed: bool) -> tuple[int, Fault] | None:
+    """The number of the first line with the most telling kind of sign."""
+    signs = [*_PATTERNS.items(), (Fault.OTHER, _COMPLAINS)]
+    for fault, sign in signs if failed else signs[: list(Fault).index(Fault.REFUSED)]:
+        for number, lower in lines:
+            if sign.search(lower) and not (fault is Fault.OTHER and number in tallies):
+                return number, fault
     return None
 
 
 def _quotable(line: str, following: str = "") -> str:
     if message := _JSON_MESSAGE.search(line):
         line = message[1]
-    elif line.endswith(":") and following and " " not in following:
+    elif line.startswith(UNMATCHED_GLOB) and "/" in line:
+        line = f"{UNMATCHED_GLOB}: \u2026"
+    elif line.endswith(":") and following and (" " not in following or len(line) < 40):
         line = f"{line} {following}"
     return shortened(_PATH.sub("\u2026", line).lstrip("\u00d7\u2716\u2026 :"), LINE_CHARS)

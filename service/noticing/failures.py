@@ -1,5 +1,6 @@
 """Follows each failed command until it works, to see what made the difference."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -10,9 +11,9 @@ from service.actions.kinds import Action, Answered, Changed, Finished, Ran, Used
 from service.actions.paths import relative_to
 from service.foundation.content import Json, shortened
 from service.noticing.culprits import judge
-from service.noticing.errors import ErrorLine, Fault, error_line
+from service.noticing.errors import UNMATCHED_GLOB, ErrorLine, Fault, error_line
 from service.noticing.invocations import Invocation, invocations_of
-from service.noticing.remedies import How, narrows_a_check, prepares, relation, rewording
+from service.noticing.remedies import How, difference, narrows_a_check, prepares, relation, rewording
 from service.noticing.sightings import Seen, Sighting, mark_of_call, matter_of
 
 MOST_OPEN = 8
@@ -20,6 +21,8 @@ COMMANDS_TO_A_REMEDY = 8  # anything later may have worked for some other reason
 COMMANDS_TO_A_FIX = 40
 MOST_LISTED = 5
 EXPLANATION_CHARS = 400
+_STYLE_OF_A_SUBJECT = re.compile(r"(?<=\s)(?:[a-z]{2,10}(?:\([\w-]{1,20}\))?!?:|\[?[A-Z]{2,8}-\d+\]?:?)(?= )")
+_VARIABLE = re.compile(r"\b([A-Z]\w*)=")
 _IN_THE_CODE = (Fault.UNFORMATTED, Fault.LINT, Fault.CODE)
 
 
@@ -44,8 +47,10 @@ class OpenFailure:
     error: str
     fault: Fault
     is_tool: bool = False  # the agent's own, and not a shell command
+    tests_failed: bool = False
     # What has happened since.
     commands: int = 0
+    errands: list[Json] = field(default_factory=list)  # the steps that did something, and are no usual preparation
     changed: list[str] = field(default_factory=list)
     preparations: list[Json] = field(default_factory=list)
     did_harm: bool = False
@@ -55,7 +60,7 @@ class OpenFailure:
     def of(cls, action: Finished, culprit: Invocation, line: ErrorLine) -> "OpenFailure":
         where = action.sequence, action.result_sequence, action.at.isoformat() if action.at else None
         mark, is_tool = mark_of_call(action.call_id), not isinstance(action, Ran)
-        return cls(*where, mark, list(culprit.words), culprit.folder, line.text, line.fault, is_tool)
+        return cls(*where, mark, list(culprit.words), culprit.folder, line.text, line.fault, is_tool, line.tests_failed)
 
     @cached_property
     def invocation(self) -> Invocation:
@@ -63,41 +68,63 @@ class OpenFailure:
 
     @property
     def line(self) -> ErrorLine:
-        return ErrorLine(self.error, self.fault)
+        return ErrorLine(self.error, self.fault, self.tests_failed)
 
     @property
     def matter(self) -> int:
-        # A missing program is missing whoever calls it, and a program that complains often gives its own name.
+        # A program that complains often gives its own name.
         speaker, colon, _ = self.error.partition(":")
         program = speaker if colon and speaker in self.words else self.invocation.program
-        is_anyones = self.fault in (Fault.MISSING, Fault.UNFORMATTED)
+        # A project's tools are reached through many runners.
+        is_anyones = self.line.is_anyones or (self.fault is Fault.BAD_OPTION and self.invocation.purpose)
         return matter_of("" if is_anyones else program, self.fault, self.line.pattern)
 
     def sighting(self, remedy: Json | None = None, last_sequence: int | None = None) -> Sighting:
         details = {**_quoted(self.invocation), "line": self.error, "fault": self.fault, "remedy": remedy}
         details |= {"is_tool": self.is_tool, "is_commit": self.invocation.is_a_commit}
+        # It went away, with a remedy or without. Otherwise the session left it as it was.
+        details |= {"ended": last_sequence is not None, "tests_failed": self.tests_failed}
+        details |= {"is_a_chore": self.invocation.purpose is not None}
         at, last = datetime.fromisoformat(self.at) if self.at else None, last_sequence or self.error_sequence
         return Sighting(Seen.FAILURE, self.matter, self.sequence, last, at, self.mark, details)
 
     def note(self, step: Invocation) -> None:
-        self.did_harm |= step.is_unsafe
+        # Whatever works after a stash does so because the code is different.
+        self.did_harm |= step.is_unsafe or "stash" in step.words[:3]
+        quoted = _quoted(step) | {"form": step.shown_beside(self.invocation)}
         if prepares(step, self.invocation):
-            _list(self.preparations, _quoted(step))
+            _list(self.preparations, quoted)
+        elif not step.only_asks and step.words[:2] != ["git", "add"]:
+            _list(self.errands, quoted)
 
     def remedy(self, how: How, worked: Invocation) -> Json | None:
+        """Its `marks` are what it has in common with the same remedy in another session."""
         if self.changed or self.commands > COMMANDS_TO_A_REMEDY or self.did_harm or worked.is_unsafe:
             return None
+        failed = self.invocation
         match how:
+            case How.AFTER if self.error.startswith(UNMATCHED_GLOB):  # The words are the same, less their quotes.
+                return {
+                    "how": How.REWORDED,
+                    **_quoted(worked),
+                    "marks": ["quotes"],
+                    "change": "with the pattern in quotes",
+                }
             # With nothing in between it was chance, and with many steps there is no telling which one mattered.
-            case How.AFTER if 0 < len(self.preparations) <= 2:
-                return {"how": how, **self.preparations[-1]}
-            case How.REWORDED if change := rewording(self.invocation, self.line, worked):
-                return {"how": how, **_quoted(worked), "change": change}
-            case How.INSTEAD if not narrows_a_check(self.invocation, self.line, worked):
-                # That it was given a file may be just what made the difference.
-                return {"how": how, **_quoted(worked), "form": worked.shown if worked.purpose else worked.form}
+            case How.AFTER if 0 < len(self.preparations) <= 2 or (not self.preparations and len(self.errands) == 1):
+                step = (self.preparations or self.errands)[-1]
+                marks = [" ".join(step["form"].split()[:2]), *(f"+{name}" for name in _VARIABLE.findall(step["form"]))]
+                return {"how": how, **step, "marks": marks, "is_usual": bool(self.preparations)}
+            case How.REWORDED if change := rewording(failed, self.line, worked):
+                return {"how": how, **_quoted(worked), "marks": [change], "change": change}
+            case How.REWORDED if worked.is_a_commit and (style := _STYLE_OF_A_SUBJECT.search(" ".join(worked.words))):
+                change = f"with a message that begins like `{style[0]}`"
+                return {"how": how, **_quoted(worked), "marks": ["message"], "change": change}
+            case How.INSTEAD | How.REWORDED if not narrows_a_check(failed, self.line, worked):
+                marks, form = difference(failed, worked), worked.shown_beside(failed)
+                return {"how": How.INSTEAD, **_quoted(worked), "marks": marks, "form": form} if marks else None
             case How.MENDED | How.ELSEWHERE if worked.folder and self.folder:
-                return {"how": how, **_quoted(worked)}
+                return {"how": how, **_quoted(worked), "marks": [f"{how} {worked.folder}"]}
         return None
 
     def fix_in_words(self, how: How, worked: Invocation) -> str:
@@ -140,7 +167,9 @@ class FailureTracker:
         # A command that now finds a fault in the code has at least been called in the right way.
         got_further = [culprit] if culprit and line and line.fault in _IN_THE_CODE else []
         for failure in list(self.open):
-            yield from self._follow_up(failure, ran, worked + (got_further if failure.fault.is_in_the_call else []))
+            yield from self._follow_up(
+                failure, ran, worked + (got_further if failure.fault not in _IN_THE_CODE else [])
+            )
         if culprit and line:
             if line.fault is Fault.MISSING:
                 yield _sighting(ran, Seen.MISSING, culprit, {"line": line.text})
@@ -153,13 +182,14 @@ class FailureTracker:
     def _follow_up(self, failure: OpenFailure, ran: Ran, steps: Sequence[Invocation]) -> Iterator[Sighting | Fix]:
         failure.commands += 1
         for step in steps:
-            if (how := relation(failure.invocation, failure.line, step)) is None:
+            is_next = not (failure.preparations or failure.errands)
+            if (how := relation(failure.invocation, failure.line, step, is_next=is_next)) is None:
                 failure.note(step)
                 continue
-            if remedy := failure.remedy(how, step):
-                # Whatever the linter's words were, a fault that a formatter mends was one of formatting.
-                seen = replace(failure, fault=Fault.UNFORMATTED) if how is How.MENDED else failure
-                yield seen.sighting(remedy, ran.result_sequence)
+            remedy = failure.remedy(how, step)
+            # Whatever the linter's words were, a fault that a formatter mends was one of formatting.
+            seen = replace(failure, fault=Fault.UNFORMATTED) if remedy and how is How.MENDED else failure
+            yield seen.sighting(remedy, ran.result_sequence)
             if text := failure.fix_in_words(how, step):
                 yield Fix(failure.matter, failure.error_sequence, ran.result_sequence, text, is_general=bool(remedy))
             self.open.remove(failure)

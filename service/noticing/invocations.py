@@ -2,16 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from service.actions.kinds import Ran
 from service.actions.paths import HOME, is_absolute, relative_to, resolved
 from service.actions.shell import steps_of, unquoted
 from service.noticing.sightings import matter_of
-from service.noticing.vocabulary import INSPECTORS, NOISE, Purpose, is_unsafe, purpose_of
+from service.noticing.vocabulary import INSPECTORS, NOISE, QUESTIONS, Purpose, is_an_interpreter, is_unsafe, purpose_of
 
 LEFT_OUT = "\u2026"
 MOST_STEPS = 12
@@ -21,8 +21,10 @@ SHOWN_WORDS = 9
 _CHOOSES_ITS_PACKAGE = frozenset(("--filter", "--workspace"))  # and so runs the same from any folder
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_WORDS = ("do", "then", "else", "if", "!", "time", "{", "env", "exec", "command")
-_PLAIN = re.compile(r"-{0,2}[A-Za-z.@][\w:./@,+-]{0,50}|--|-\d")
+_PLAIN = re.compile(r"-{0,2}[A-Za-z.@+:][\w:./@,+-]{0,50}|--|-\d|''")
 _FILE = re.compile(r".*\.[A-Za-z]\w{0,5}(?:::.*)?|(?!\./).*/.*/.*|.*[0-9a-f]{7}.*|.*\d{3}.*")
+_QUOTABLE = re.compile(r"[\w:./@,+=() -]{1,45}")
+_PATH = re.compile(r"(?:^|=)[@~]?/|/.*(?:/(?!activate$)|\.\w{1,5}$)|[0-9a-f]{7}|^\d+$")
 # These choose which tests run, or how much is printed, and say nothing about the project.
 _OCCASIONAL = re.compile(
     r"-v+|-q+|-x|-s|--verbose|--quiet|--silent|--(?:no-?)?colou?r|--no-cov\w*|--?(?:count|tb|timeout)=.*"
@@ -52,6 +54,15 @@ class Invocation:
         return self.is_filter or self.program in INSPECTORS
 
     @property
+    def only_asks(self) -> bool:
+        """It changes nothing, so it can't have mended or replaced a command that does."""
+        if self.only_looks or any(
+            word.startswith(("--help", "--version", "--list", "-list", "-show")) for word in self.words
+        ):
+            return True
+        return not self.purpose and not (QUESTIONS.isdisjoint(self.words[1:4]) and "-h" not in self.words[-1:])
+
+    @property
     def is_a_commit(self) -> bool:
         return "git" in self.words[:2] and "commit" in self.words[:5]
 
@@ -63,20 +74,23 @@ class Invocation:
 
     @cached_property
     def shown(self) -> str:
-        words: list[str] = []
-        for word in self._lasting_words():
-            if word != LEFT_OUT or words[-1:] != [LEFT_OUT]:
-                words.append(word)
-        most = SHOWN_WORDS if self._is_a_chore else SHOWN_WORDS // 2
-        return " ".join(words if len(words) <= most + 1 else [*words[:most], LEFT_OUT]).replace(
-            f"{LEFT_OUT} {LEFT_OUT}", LEFT_OUT
-        )
+        return _joined(self._lasting_words(), SHOWN_WORDS if self._is_a_chore else SHOWN_WORDS // 2)
 
     @cached_property
     def form(self) -> str:
         """What two occasions of the same command have in common, whichever files they were given."""
-        ends_in_a_value = self.purpose and re.search(rf" --?\w\S* {LEFT_OUT}\Z", self.shown)
-        return self.shown if ends_in_a_value else self.shown.removesuffix(f" {LEFT_OUT}").removesuffix(" --")
+        return _without_files(self.shown, keeps_a_value=bool(self.purpose))
+
+    def shown_beside(self, failed: "Invocation") -> str:
+        """Its form, with whatever the failed command lacked written out, since that is what made the difference."""
+        words, shown_before = [], failed.form.split()
+        for word, lasting in zip(self.words, self._lasting_words(), strict=True):
+            is_news = word not in failed.words and _QUOTABLE.fullmatch(word) and not _PATH.search(word)
+            is_quoted = word in shown_before or (
+                is_news and (self.purpose or not _FILE.fullmatch(word) or "/activate" in word)
+            )
+            words.append((f"'{word}'" if " " in word else word) if is_quoted and lasting else lasting)
+        return _without_files(_joined(words, SHOWN_WORDS), keeps_a_value=not self.only_looks)
 
     @property
     def _is_a_chore(self) -> bool:
@@ -89,6 +103,7 @@ class Invocation:
         return matter_of(self.form, self.folder if self.purpose else "")
 
     def _lasting_words(self) -> Iterator[str]:
+        """One for each of its words, which is empty if that is not worth even a mark."""
         has_program = False
         for before, word in pairwise(["", *self.words]):
             name, equals, value = word.partition("=")
@@ -96,7 +111,7 @@ class Invocation:
                 has_program = True
                 yield HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
             elif self.purpose and (_OCCASIONAL.fullmatch(word) or {before, word} & _OCCASIONAL_WITH_A_VALUE):
-                continue
+                yield ""
             elif not self._is_a_chore and re.match(r"--?\w", before) and "=" not in before + word and word[:1] != "-":
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
@@ -108,14 +123,15 @@ class Invocation:
 
     def _is_script(self, word: str) -> bool:
         """As in `python manage.py test`, where the file is the program."""
-        interpreted = re.fullmatch(r"python[\d.]*|node|bash|sh|bun|ruby|php|deno", self.program)
-        return bool(interpreted) and word in self.words[1:2] and bool(_PLAIN.fullmatch(word))
+        return is_an_interpreter(self.program) and word in self.words[1:2] and bool(_PLAIN.fullmatch(word))
 
 
 def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
     found, folder, steps = [], ran.folder, steps_of(ran.command)[:MOST_STEPS]
     for position, step in enumerate(steps):
-        words = _bare(step.words)
+        # As in `git commit -m "$(cat <<EOF`, where the subject is the document's first line.
+        subject = (step.here_document or "").strip().partition("\n")[0]
+        words = _bare([subject if word.startswith('"$(cat <<') else word for word in step.words])
         if words[:1] == ["cd"] and words[1:]:
             folder = resolved(words[1], folder)
         elif words and words[0] not in NOISE and not all(map(_VARIABLE.match, words)):
@@ -125,6 +141,8 @@ def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
                 words[0] = relative_to(words[0], checkouts) or words[0]
             is_checked = not step.filters and all(later.after == "&&" for later in steps[position + 1 :])
             is_optional = any(each.after == "||" for each in steps[position : position + 2])
+            if step.words[0] == "timeout":  # It is no part of the command's form, but macOS lacks it.
+                found.append(Invocation(step.words[:1], within, is_filter=True))
             found.append(Invocation(words, within, is_optional=is_optional, is_checked=is_checked))
             found += [Invocation(_bare(each), within, is_filter=True) for each in step.filters if _bare(each)]
     return found
@@ -132,10 +150,28 @@ def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
 
 def _bare(words: Sequence[str]) -> list[str]:
     """Without quotes, brackets, and what the shell itself takes."""
-    bare = [text for word in words[:MOST_WORDS] if (text := unquoted(word.strip("()"))[:2000])]
+    bare = [text for word in words[:MOST_WORDS] if (text := _unquoted_unless_empty(word.strip("()")))]
     while bare and (bare[0] in _SHELL_WORDS or bare[0] == "timeout"):
         bare = bare[2 if bare[0] == "timeout" else 1 :]
     return bare
+
+
+def _unquoted_unless_empty(word: str) -> str:
+    return word and (unquoted(word)[:2000] or "''")
+
+
+def _joined(words: Iterable[str], most: int) -> str:
+    kept = [word for word, _ in groupby(filter(None, words))]
+    if len(kept) > most + 1:
+        kept = [word for word, _ in groupby([*kept[:most], LEFT_OUT])]
+    return " ".join(kept)
+
+
+def _without_files(shown: str, *, keeps_a_value: bool) -> str:
+    """What is left out at the end is files, unless it follows an option."""
+    if keeps_a_value and re.search(rf" --?\w\S* {LEFT_OUT}\Z", shown):
+        return shown
+    return shown.removesuffix(f" {LEFT_OUT}").removesuffix(" --")
 
 
 def _is_plain(word: str) -> bool:

@@ -8,51 +8,60 @@ def any_of(alternatives: str, flags: int = re.IGNORECASE) -> re.Pattern[str]:
     return re.compile("|".join(re.split(r"\s+\| ", alternatives.strip())), flags)
 
 
-_START = r"^(?:(?:ok(?:ay)?|no|and|also|but|so|please|oh|btw|note|important|reminder|hm+|yes|yeah)\b[,:.!]* *)*"
-_DONT = r"(?:don'?t|do not)"
+START = r"^(?:(?:ok(?:ay)?|no|and|also|but|so|please|oh|btw|note|important|reminder|hm+|yes|yeah)\b[,:.!]* *)*"
+DONT = r"(?:don'?t|do not)"
 _WAY_OF_WORKING = (
     r"(?:use|run|commit|push|force|merge|rebase|branch|ask|check|test|write|add|install|edit|modify|touch|update|create"
     r"|prefer|keep|put|include|mention|call|import|deploy|delete|format|lint|open|start|log|mock|squash|sign|hard-?code"
     r"|answer|reply|respond|explain|suggest|recommend|name|follow)\b"
 )
-_NOTES = r"(?:the |our |my )?@?(?:(?:claude|agents|gemini)[. ]md\b|(?:claude|your|agent) memory|\.?cursorrules)"
+_NOTES = (
+    r"(?:the |our |my )?@?(?:(?:claude|agents|gemini)[. ]md\b|\.?cursorrules"
+    r"|(?:claude|your|agent) memory|(?<=to )memory(?= that|:))"
+)
 _WRITE_IT_DOWN = r"(?:add|put|note|write|save|record|document|mention) (?:this |that |it )?"
 
-FOR_GOOD = any_of(r"\bfrom (?:now|here) on | \b(?:going|moving) forward | \bhenceforth")
+FOR_GOOD = any_of(
+    r"\bfrom (?:now|here) on | \b(?:going|moving) forward(?! (?:in the|to|through|and back)\b) | \bhenceforth"
+)
 LASTING = any_of(rf"""
-    \bas a (?:general )?rule | {_START}(?:in (?:the )?future|next time|for (?:the )?future)\b
-    | \b(?:always|never|{_DONT})\b.*\bin (?:the )?future\W*$ | \b(?:in|for) (?:every|all|any|future) (?:session|project)
-    | {_START}remember(?: that|:|,| this:| for)\s*\w | \b(?:not|never|don'?t)\b.*\bever\b | \bnever\b.*\bagain\W*$
-    | {_START}(?:remember to |you (?:should|must) |we )?(?:always|never) {_WAY_OF_WORKING}
-    | {_START}(?:whenever|every time|each time) you\b | {_START}I (?:always|never) (?:want|use|prefer)
+    \bas a (?:general )?rule | {START}(?:in (?:the )?future|next time|for (?:the )?future)\b
+    | \b(?:always|never|{DONT})\b.*\bin (?:the )?future\W*$ | \b(?:in|for) (?:every|all|any|future) (?:session|project)
+    | {START}remember(?: that|:|,| this:| for)\s*\w | \b(?:not|never|don'?t)\b.*\bever\b | \bnever\b.*\bagain\W*$
+    | {START}(?:remember to |you (?:should|must) |we )?(?:always|never) {_WAY_OF_WORKING}
+    | {START}(?:whenever|every time|each time) you\b | {START}I (?:always|never) (?:want|use|prefer)
     | \b(?:I|we)(?:'ve| have)? (?:already )?told you | \bour (?:convention|policy|rule) is
     | \bin this (?:repo|repository|project|codebase),? (?:we|always|never|use)\b
+    | {START}(?:new|house|standing|general) rule\b | {START}(?:note )?for (?:later|future) (?:sessions|reference)\b
 """)
 # A request to write something into the agent's notes is a frame around the rule itself.
 FRAME = any_of(rf"""
-    {_START}(?:can you )?{_WRITE_IT_DOWN}(?:to|in|into) {_NOTES}(?: that|:|,| -) *
-    | {_START}(?:can you )?(?:in|update|extend) {_NOTES}.{{0,30}}?\b(?:that|mention|say) (?:that )?
+    {START}(?:can you )?{_WRITE_IT_DOWN}(?:to|in|into) {_NOTES}(?: that|,| -|[^:.]{{0,30}}:) *
+    | {START}(?:can you )?(?:in|update|extend) {_NOTES}.{{0,30}}?\b(?:that|mention|say) (?:that )?
     | [,;]? *(?:and |so |please |maybe )*(?:add|put|note|write|save|record) (?:this|that|it) (?:to|in|into) {_NOTES}.*
     | [,;]? *(?:and |so |please |maybe )*{_WRITE_IT_DOWN}as (?:a )?(?:learning|rule|convention).*
-    | {_START}(?:remember|memori[sz]e) (?:this|that)\W*$
+    | {START}(?:remember|memori[sz]e) (?:this|that)\W*$ | {START}write (?:this|that) down[^:.]{{0,30}}: *
 """)
 DOUBTFUL = any_of(rf"""
-    \bI(?: generally| usually| really| would|'d)? (?:prefer|rather) | \bI {_DONT} like | \b{_DONT} want my\b
-    | \bbetter (?:not to|to not|to avoid)\b | {_START}(?:{_DONT} forget to|remember to|avoid|stop \w+ing)\b
-    | \bwe (?:{_DONT}|only) (?:use|allow) | \byou keep \w+ing | \bhow many times | \bby default,? (?:use|you)
-    | (?:{_START}|\b(?:should|must) )(?:always|never) (?!mind) | \bmake sure (?:to|you) (?:always|never)
+    \bI(?: generally| usually| really| would|'d)? (?:prefer|rather) | \bI {DONT} like | \b{DONT} want my\b
+    | \bbetter (?:not to|to not|to avoid)\b | {START}(?:{DONT} forget to|remember to|avoid|stop \w+ing)\b
+    | \bwe (?:{DONT}|only) (?:use|allow) | \byou keep \w+ing | \bhow many times | \bby default,? (?:use|you)
+    | (?:{START}|\b(?:should|must) )(?:always|never) (?!mind) | \bmake sure (?:to|you) (?:always|never)
     | \bbecause this is an? \w+ (?:repo|project) | \bfor future \w+s\b
-    | {_START}(?:update|extend|add)\b.*\b{_NOTES} (?:to (?:reflect|say)|that)\b
+    | {START}(?:update|extend|add)\b.*\b{_NOTES} (?:to (?:reflect|say)|that)\b
 """)
 CORRECTION = any_of(rf"""
-    {_START}(?:{_DONT}|only|make sure|you (?:forgot|need to|should|must))\b | ^no\b[,.! ] | \binstead of\b
+    {START}(?:{DONT}|only|make sure|you (?:forgot|need to|should|must))\b | ^no\b[,.! ] | \binstead of\b
     | \brather than\b | , not \w | \band not\b | \b(?:use|run)\b.* (?:not|instead)\b
 """)
 REJECTION = any_of(r"\b(?:never|don'?t|not|stop|avoid|instead of|rather than|no longer|over)\b")
+POINTS_BACK = any_of(r"^\W*(?:\w+ )?(?:that|thats|this|those|it|its|so)\b | \b(?:that|this|those|them)\W*$")
 GOES_ON = any_of(r"^(?:also (?:add|mention|note) that|avoid|instead|use|it|they|because)\b")
 
+ASKS_POLITELY = any_of(rf"{START}(?:can|could|would) (?:you|u)\b")
+ONLY_HERE = any_of(r"\bhere\b")
 FOR_NOW = any_of(r"""
-    \b(?:for|right) now\b | \b(?:yet|today|here|temporarily)\b | \bfor the moment | \bthis (?:time|once|one)\b
+    \b(?:for|right) now\b | \b(?:yet|today|temporarily)\b | \bfor the moment | \bthis (?:time|once|one)\b
     | \bthis (?:pr|task|change|commit|branch|file|function|test|session|ticket|issue|fix|page|plan|step|run|chat)\b
 """)
 # What a program should do is a requirement of the task, however firmly it is put.

@@ -5,11 +5,14 @@ from enum import StrEnum
 from itertools import pairwise
 
 from service.noticing.errors import ErrorLine, Fault
-from service.noticing.invocations import Invocation
+from service.noticing.invocations import LEFT_OUT, Invocation
 from service.noticing.vocabulary import Purpose
 
+CHECKS = (Purpose.TEST, Purpose.LINT, Purpose.TYPE_CHECK)
+
 _PREPARES = re.compile(
-    r"(?:export|source|\.|unset|nvm|rustup|direnv|createdb|chmod|mkdir|cp)\b|.*\b(?:start|up|pull)\b"
+    r"(?:export|source|\.|unset|nvm|rustup|direnv|createdb|chmod|mkdir|cp)\b"
+    r"|.*\b(?:start|up|pull|init|install|sync|setup|trust|login|activate|submodule)\b"
 )
 _VALUE = re.compile(r"[\w.-]+")
 
@@ -18,46 +21,64 @@ class How(StrEnum):
     AFTER = "after"  # the same command worked, once something else had been done
     ELSEWHERE = "elsewhere"  # it worked in another folder
     MENDED = "mended"  # a formatter put the code right
-    INSTEAD = "instead"  # a similar command worked
-    REWORDED = "reworded"  # it worked without a value that the error named, or with another in its place
+    INSTEAD = "instead"  # another command did the same job
+    REWORDED = "reworded"  # it worked with other values
 
 
-def relation(failed: Invocation, line: ErrorLine, worked: Invocation) -> How | None:
-    """None if the two have nothing to do with each other."""
+def relation(failed: Invocation, line: ErrorLine, worked: Invocation, *, is_next: bool) -> How | None:
+    """None if the two have nothing to do with each other. `is_next` means that only questions came between them."""
     in_the_call = line.fault.is_in_the_call
-    if worked.words == failed.words or (worked.form == failed.form and not in_the_call):
-        return How.AFTER if worked.folder == failed.folder else How.ELSEWHERE
+    if (
+        worked.form == failed.form
+        and worked.folder != failed.folder
+        and (worked.words == failed.words or not in_the_call)
+    ):
+        return How.ELSEWHERE
+    if worked.words == failed.words:
+        return How.AFTER
     if failed.purpose is Purpose.LINT and worked.purpose is Purpose.FORMAT and not in_the_call:
         return How.MENDED
     if worked.form == failed.form and worked.folder == failed.folder:
-        return How.REWORDED
-    if failed.purpose and worked.purpose:
-        return How.INSTEAD if failed.purpose is worked.purpose and _overlap(failed, worked) >= 0.2 else None
-    if line.fault is Fault.MISSING and failed.words[1:] and failed.words[1:] == worked.words[1:]:
-        return How.INSTEAD
+        return How.REWORDED if in_the_call or is_next else How.AFTER
+    return How.INSTEAD if _does_the_same_job(failed, line, worked, is_next=is_next) else None
+
+
+def _does_the_same_job(failed: Invocation, line: ErrorLine, worked: Invocation, *, is_next: bool) -> bool:
     is_same_program = failed.program == worked.program
+    if line.fault is Fault.MISSING and not is_same_program and failed.program in worked.program:
+        return True  # as `gtimeout` stands in for `timeout`, and `python3` for `python`
     if failed.only_looks or worked.only_looks:
-        return How.INSTEAD if is_same_program and re.search(r" -\w", worked.form) else None
-    return How.INSTEAD if _overlap(failed, worked) >= (0.5 if is_same_program else 0.6) else None
+        return is_same_program and bool(re.search(r" -\w", worked.form))
+    if set(failed.words) < set(worked.words) and worked.only_asks == failed.only_asks:
+        return True
+    if worked.only_asks and (not failed.only_asks or "--help" in worked.words):
+        return False
+    if failed.purpose and worked.purpose:
+        return failed.purpose is worked.purpose and (is_next or _overlap(failed, worked) >= 0.2)
+    if _overlap(failed, worked) >= (0.5 if is_same_program else 0.6):
+        return True
+    # Another program that is at once given the same name or number is doing the same thing to it.
+    subject = next((word for word in reversed(failed.words[1:4]) if word[0] != "-"), None)
+    return is_next and any(subject in (word, word.rpartition("/")[2]) for word in worked.words[1:])
 
 
 def prepares(step: Invocation, failed: Invocation) -> bool:
-    """Whether running the step could be why the failed command works afterwards."""
+    """Whether the step is of a sort that makes a failed command work afterwards."""
     if step.purpose is Purpose.FORMAT:
         return failed.purpose is Purpose.LINT or failed.is_a_commit
     if step.purpose:
-        return step.purpose not in (Purpose.TEST, Purpose.LINT, Purpose.TYPE_CHECK)
-    return not step.only_looks and bool(_PREPARES.match(step.form))
+        return step.purpose not in CHECKS
+    return not step.only_asks and bool(_PREPARES.match(step.form))
 
 
 def narrows_a_check(failed: Invocation, line: ErrorLine, worked: Invocation) -> bool:
-    """Running fewer tests until they pass is no remedy."""
-    is_a_check = failed.purpose in (Purpose.TEST, Purpose.LINT, Purpose.TYPE_CHECK)
-    is_failing_check = (
-        is_a_check and line.fault not in (Fault.UNPREPARED, Fault.OTHER) and not line.fault.is_in_the_call
-    )
-    adds_arguments = is_a_check and not line.fault.is_in_the_call and worked.form.startswith(failed.form)
-    return is_failing_check or adds_arguments
+    """Running fewer tests until they pass is no remedy. Running the same ones in another setting is."""
+    if failed.purpose not in CHECKS or line.fault.is_in_the_call:
+        return False
+    if line.fault not in (Fault.UNPREPARED, Fault.OTHER):
+        return True
+    keeps_its_arguments = worked.words[-1] == failed.words[-1]
+    return line.tests_failed and not keeps_its_arguments
 
 
 def rewording(failed: Invocation, line: ErrorLine, worked: Invocation) -> str:
@@ -65,12 +86,21 @@ def rewording(failed: Invocation, line: ErrorLine, worked: Invocation) -> str:
     before, after = (_VALUE.findall(" ".join(each.words)) for each in (failed, worked))
     dropped = [value for value in dict.fromkeys(line.quoted_words) if value in before[1:] and value not in after]
     changes = []
-    for value in dropped[-2:]:
+    # An error that says what is wrong with an option names it last.
+    for value in dropped[-1 if line.fault is Fault.BAD_OPTION else -2 :]:
         leading = before[before.index(value, 1) - 1]
         other = next((new for old, new in pairwise(after) if old == leading and new not in before), None)
         is_replaced = other and line.fault is not Fault.BAD_OPTION
         changes.append(f"with `{other}` in place of `{value}`" if is_replaced else f"without `{value}`")
     return " and ".join(changes) if all(len(change) < 100 for change in changes) else ""
+
+
+def difference(failed: Invocation, worked: Invocation) -> list[str]:
+    """What was added or dropped, by which the remedies of two sessions are known to be the same."""
+    before, after = failed.form.split(), worked.shown_beside(failed).split()
+    added = [f"+{word.rpartition('/')[2]}" for word in after if word not in (*before, *failed.words)]
+    dropped = [f"-{word}" for word in before if word not in (*after, *worked.words)]
+    return [word.partition("=")[0] for word in added + dropped if word[1:] != LEFT_OUT]
 
 
 def _overlap(one: Invocation, other: Invocation) -> float:

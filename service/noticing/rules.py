@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from service.actions.kinds import Asked
 from service.noticing import phrasings
+from service.noticing.customs import CUSTOM
 from service.noticing.self_descriptions import self_descriptions
 from service.noticing.sightings import Seen, Sighting, matter_of
 from service.passages.analysis import term_ids
@@ -55,7 +56,7 @@ def rules_in(asked: Asked, *, opens_the_session: bool) -> Iterator[Sighting]:
     covered = ""
     for position in sorted(claims, key=lambda position: list(Claim).index(claims[position]))[:MOST_IN_A_MESSAGE]:
         claim = claims[position]
-        text = _with_its_context(sentences, position) if claim is Claim.LASTING else sentences[position]
+        text = sentences[position] if claim is Claim.CORRECTION else _with_its_context(sentences, position)
         terms = set(term_ids(text)) - _FRAMING_TERMS
         if claim is Claim.CORRECTION and opens_the_session and len(sentences) > 1:
             claim = Claim.CONDITION
@@ -106,14 +107,21 @@ def _typed_sentences(message: str) -> list[str]:
 def _claim(sentence: str) -> Claim | None:
     if phrasings.FRAME.search(sentence):
         return Claim.LASTING
-    if sentence.endswith("?") or phrasings.REPORTS.search(sentence):
+    is_a_question = sentence.endswith("?") and not phrasings.ASKS_POLITELY.match(sentence)
+    if is_a_question or phrasings.REPORTS.search(sentence):
         return None
     if phrasings.FOR_GOOD.search(sentence):
-        return Claim.DOUBTFUL if phrasings.STATES_A_PURPOSE.search(sentence) else Claim.LASTING
+        may_be_the_task = phrasings.STATES_A_PURPOSE.search(sentence) or phrasings.ABOUT_THE_PRODUCT.search(sentence)
+        return Claim.DOUBTFUL if may_be_the_task else Claim.LASTING
     if phrasings.FOR_NOW.search(sentence):
         return None
+    is_a_custom = bool(CUSTOM.search(sentence))
+    if sentence.endswith("?") or phrasings.ONLY_HERE.search(sentence):
+        return Claim.DOUBTFUL if is_a_custom else None
     if phrasings.ABOUT_THE_PRODUCT.search(sentence):
-        return Claim.DOUBTFUL if phrasings.LASTING.search(sentence) else None
+        return Claim.DOUBTFUL if is_a_custom or phrasings.LASTING.search(sentence) else None
+    if is_a_custom and not phrasings.LASTING.search(sentence):
+        return Claim.DOUBTFUL
     signs = {
         Claim.LASTING: phrasings.LASTING,
         Claim.DOUBTFUL: phrasings.DOUBTFUL,
@@ -126,7 +134,8 @@ def _with_its_context(sentences: list[str], position: int) -> str:
     """Without its frame. "Add this to CLAUDE.md" means the sentence before, and a rule's reason often comes after."""
     text = phrasings.FRAME.sub("", sentences[position]).strip()
     before = sentences[position - 1] if position else ""
-    if len(set(term_ids(text)) - _FRAMING_TERMS) < 2 or before.lower().startswith("no longer"):
+    needs_more = len(set(term_ids(text)) - _FRAMING_TERMS) < 2 or phrasings.POINTS_BACK.search(text)
+    if (needs_more or before.lower().startswith("no longer")) and len(before + text) < LONGEST_RULE:
         text = f"{before} {text}".strip()
     following = sentences[position + 1] if position + 1 < len(sentences) else ""
     return (

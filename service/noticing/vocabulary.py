@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import pairwise
 
 
 class Purpose(StrEnum):
@@ -29,16 +30,23 @@ INSPECTORS = _set(
     xxd hexdump less du df ps pgrep lsof date printenv whoami uname realpath readlink basename dirname xargs tee"""
 )
 
+# With one of these among its first words, any program only answers a question.
+QUESTIONS = _set(
+    "help view list ls show status log logs diff ps info which doctor search describe inspect rev-parse remote"
+)
+
 # These run whatever the next words name.
 _RUNNERS = _set(
     """npm pnpm yarn bun npx bunx pnpx deno node make just task mage go cargo uv uvx poetry pipenv pdm hatch pixi pip
     pip3 python python3 mvn mvnw gradle gradlew sbt dotnet mix bundle rake rails composer php swift xcodebuild flutter
-    dart zig cmake meson ninja bazel stack cabal lein turbo nx docker-compose terraform"""
+    dart zig cmake meson ninja bazel stack cabal lein turbo nx docker-compose terraform mise sail rspec tofu helm ant"""
 )
 _TAKE_ANY_SCRIPT = _set("make just task mage rake")
 _NOT_ABOUT_THE_PROJECT = _set(
-    "--version -V --help -h -c -e --eval -p - add remove uninstall get list ls view info why show doc env version init"
+    "--version -V --help -h add remove uninstall get list ls view info why show doc env version init"
 )
+_INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|bun|ruby|php|deno")
+_GIVES_A_PROGRAM = _set("-c -e --eval -p -r -")
 # In the order in which they are tried: `lint:fix` formats, and `test:build` tests.
 _PURPOSE_WORDS = {
     Purpose.FORMAT: _set("fix write fmt format prettier black gofmt goimports rustfmt isort"),
@@ -78,6 +86,8 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
     names = [posixpath.basename(word) for word in words[:2]]
     if not names or names[0] in INSPECTORS or names[0] in ("git", "gh") or _NOT_ABOUT_THE_PROJECT.intersection(words):
         return None
+    if any(is_an_interpreter(word) and option in _GIVES_A_PROGRAM for word, option in pairwise(words)):
+        return None
     is_own_script = words[0].startswith(("./", "scripts/", "bin/"))
     # The second word counts too, since people put wrappers of their own in front.
     if not (is_own_script or _RUNNERS.intersection(names) or _TOOLS.intersection(names) or "compose" in names):
@@ -92,6 +102,10 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
         return Purpose.BUILD
     runs_a_script = names[0] in _TAKE_ANY_SCRIPT or (names[0] in ("npm", "pnpm", "yarn", "bun") and "run" in words)
     return Purpose.RUN if runs_a_script or is_own_script or ("compose" in names and "up" in words) else None
+
+
+def is_an_interpreter(program: str) -> bool:
+    return bool(_INTERPRETER.fullmatch(posixpath.basename(program)))
 
 
 def is_unsafe(command: str) -> bool:

@@ -57,8 +57,7 @@ class GeminiCli(Agent):
     def heard(self, payload: Any) -> Any:
         match payload:
             case {"tool_input": {"command": str(command)}, "tool_response": {"llmContent": str(output)}}:
-                printed = output.removeprefix("<untrusted_context>\n")
-                return after_command(payload, command, printed, failed=bool(re.search(r"^Exit Code: ", output, re.M)))
+                return after_command(payload, command, output, failed=bool(re.search(r"^Exit Code: ", output, re.M)))
         return payload
 
     def said(self, answer: Json) -> list[Json]:

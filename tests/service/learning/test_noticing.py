@@ -86,6 +86,35 @@ def test_a_command_keeps_its_folder_and_prefix_and_sheds_the_occasion(command, l
             lambda w: w.failed("docker ps", "(eval):1: command not found: docker"),
             'failed with "command not found: docker".',
         ),
+        # The errors below have no wording that is known. What was done next shows that the call was at fault.
+        (
+            lambda w: w.failed("cargo test -p api", "the feature `db` is off").ran("cargo test -p api --features db"),
+            "`cargo test -p api --features db` worked instead.",
+        ),
+        (
+            lambda w: w.failed("tool deploy -it web", "no terminal here").ran("tool --help").ran("tool deploy web"),
+            "`tool deploy web` worked instead.",
+        ),
+        (
+            lambda w: w.ran("make e2e | tail", "Error: no display").ran("export DISPLAY=:1 && make e2e | tail"),
+            "It worked after `export DISPLAY=:1`.",
+        ),
+        (
+            lambda w: w.failed("git commit -m 'Add it'", "type may not be empty").ran("git commit -m 'feat: add it'"),
+            "It worked with a message that begins like `feat:`.",
+        ),
+        (
+            lambda w: w.failed("rg a --glob=*.py", "zsh: no matches found: --glob=*.py").ran("rg a --glob='*.py'"),
+            "It worked with the pattern in quotes.",
+        ),
+        (
+            lambda w: w.failed("npm i zod", "PreToolUse:Bash hook error: use bun").ran("bun add zod"),
+            "`bun add zod` worked instead.",
+        ),
+        (
+            lambda w: w.failed("timeout 9 make", "zsh: command not found: timeout"),
+            '`timeout` failed with "command not found: timeout".',
+        ),
     ],
 )
 def test_a_pitfall_says_what_worked(script, ending):
@@ -110,8 +139,15 @@ def test_a_pitfall_says_what_worked(script, ending):
             "cat src/export.py"
         ),
         lambda w: w.ran("cat build.log | tail", "sh: 1: jq: command not found"),
+        lambda w: w.failed("make lint", "Error: it is untidy").ran("git stash").ran("make lint"),
+        lambda w: w.failed("ls docs/*.rst", "zsh: no matches found: docs/*.rst").ran("ls docs"),
+        lambda w: w.failed("npm ci", "npm error network read ECONNRESET").ran("npm ci"),
+        lambda w: w.failed("make a", "<tool_use_error>Sibling tool call errored</tool_use_error>").ran("make a"),
     ],
-    ids=["skips", "forces", "destroys", "sudo", "fewer tests", "a failing test", "luck", "a typo", "a log"],
+    ids=[
+        *("skips", "forces", "destroys", "sudo", "fewer tests", "a failing test", "luck", "a typo", "a log"),
+        *("other code", "a search", "the network", "never ran"),
+    ],
 )
 def test_these_are_no_pitfalls(script):
     assert learned(script, sessions=4)["pitfall"] == []
@@ -126,6 +162,11 @@ def test_these_are_no_pitfalls(script):
         ("Add to AGENTS.md that migrations are append-only.", "lasting", "migrations are append-only."),
         ("I'd rather have one assertion per test.", "doubtful", "I'd rather have one assertion per test."),
         ("Always sort the list by date.", "doubtful", "Always sort the list by date."),
+        ("We pin exact versions, no carets.", "doubtful", "We pin exact versions, no carets."),
+        ("Can you stop adding comments everywhere?", "doubtful", "Can you stop adding comments everywhere?"),
+        ("Icons are SVG. That's how we do it.", "doubtful", "Icons are SVG. That's how we do it."),
+        ("From now on the page shows ten rows.", "doubtful", "From now on the page shows ten rows."),
+        ("Run the examples in this repo.", None, None),
         ("Never use a mock in this test.", None, None),
         ("The button should always be visible.", None, None),
         ("Should we always use tabs?", None, None),
