@@ -51,7 +51,7 @@ def erase_hidden(run: Run, session_ids: Sequence[int]) -> Json:
         lock_digest(db, session_id)
         receipt, withdrawn = delete_digest(db, session_id)
         if withdrawn:
-            receipt.update(weigh_again(db, corpus, *withdrawn, withdrawn=True, may_add=False))
+            receipt.update(weigh_again(db, corpus, *withdrawn, withdrawn=True, may_add=run.runtime.settings.learn))
         receipt.update(sessions.forget_events(db, session_id))
         receipt.update(memories.forget_session(db, corpus, session_id))
         commit(receipt)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from tests.chaos.history import MARK
 
 PROJECT = "lab"
-TOOLS = ("deploy", "bundle", "migrate", "publish")
+# So many that a pitfall often rests on two sessions, and comes and goes with either.
+TOOLS = ("deploy", "stage", "ship", "publish", "upload", "release", "rollout", "promote", "package", "mirror")
 BAD_OPTION = "unknown option '--fast'"
 
 

@@ -1,0 +1,41 @@
+"""What becomes of lessons when their sessions are unshared or erased."""
+
+from tests.support.answers import contents
+from tests.support.work import Work
+
+RULE = "From now on, write the changelog before the code."
+
+
+def test_a_lesson_is_gone_for_others_when_the_unsharing_has_ended(deployment):
+    worker = deployment.start("worker", "--queues", "ingest")
+    deployment.start("worker", "--queues", "flush")
+    deployment.start("api")
+    ana, bo = deployment.api(), deployment.api("bo")
+    Work(RULE).send(ana, "s1")
+    ana.wait_for_queue("ingest")
+    assert contents(bo) == [RULE]
+    deployment.kill(worker)  # as if it were far behind
+    assert ana.job("PATCH", "/v2/sessions/s1", visibility="private") == {"visibility": "private", "sessions": 1}
+    assert contents(bo) == []
+
+
+def test_a_private_session_teaches_its_owner_once_the_projects_lesson_is_erased(api):
+    ana, bo = api(), api("bo")
+    Work(RULE).send(bo, "shared")
+    bo.settle()
+    Work(RULE, 1).send(ana, "private", visibility="private")
+    ana.settle()
+    bo.job("DELETE", "/v2/sessions/shared")
+    ana.settle()
+    assert (contents(ana), contents(bo)) == ([RULE], [])
+
+
+def test_a_retired_rule_does_not_cite_the_day_of_an_erased_one(api):
+    ana = api()
+    Work("Always use tabs, never spaces.").send(ana, "tabs")
+    for day in (1, 2):
+        Work("From now on use spaces, not tabs.", day).send(ana, f"spaces-{day}")
+    ana.settle()
+    ana.job("DELETE", "/v2/sessions/spaces-2")
+    (retired,) = ana.get("/v2/memories", status="stale").json()["memories"]
+    assert retired["status_reason"] == "a rule of 2026-03-02 says otherwise"
