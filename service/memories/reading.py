@@ -33,6 +33,13 @@ SUPPORT = _SUPPORT.format(origins=_SOURCES)
 # Readers also see the sessions behind what a memory corrects. Those are no evidence for the new wording.
 _HISTORY_OF_SUPPORT = _SUPPORT.format(origins=f"{_SOURCES} || {_CORRECTED}")
 
+# The session of the row `support`, if the caller may see it. Given a plain join, a prepared plan starts from the
+# shelves instead, and walks all their sessions for each memory.
+SUPPORTING_SESSION = f"""LATERAL (
+    SELECT * FROM sessions WHERE id = support.session_id AND erased_at IS NULL
+        AND (SELECT {VISIBLE} FROM shelves shelf WHERE id = sessions.shelf_id) LIMIT 1
+)"""
+
 _FIND = f"""
 SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope,
        shelf.owner AS shelf_owner, (SELECT uid FROM memories WHERE id = memory.merged_into) AS merged_into
@@ -52,15 +59,12 @@ SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memor
        ARRAY(
            SELECT json_build_object('session_uid', session.uid, 'source_generation', edition,
                                     'first_sequence', first_sequence, 'last_sequence', last_sequence)
-           FROM {SUPPORT} support JOIN sessions session ON session.id = support.session_id
-           JOIN shelves shelf ON shelf.id = session.shelf_id
-           WHERE edition IS NOT NULL AND session.erased_at IS NULL AND {VISIBLE}
+           FROM {SUPPORT} support, {SUPPORTING_SESSION} session WHERE edition IS NOT NULL
            ORDER BY session.started_at DESC LIMIT {EVIDENCE_SHOWN}
        ) AS evidence,
        ARRAY(
-           SELECT session.uid FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
-           WHERE session.id = ANY(ARRAY(SELECT session_id FROM {_HISTORY_OF_SUPPORT} support))
-               AND session.erased_at IS NULL AND {VISIBLE}
+           SELECT session.uid
+           FROM (SELECT DISTINCT session_id FROM {_HISTORY_OF_SUPPORT} history) support, {SUPPORTING_SESSION} session
            ORDER BY session.id
        ) AS sessions
 FROM unnest(%(ids)b::int8[]) WITH ORDINALITY wanted (id, position),

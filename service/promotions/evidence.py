@@ -6,7 +6,7 @@ from service.catalog import Db
 from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.grant import VISIBLE
-from service.memories.reading import SUPPORT
+from service.memories.reading import SUPPORT, SUPPORTING_SESSION
 
 SESSIONS_SHOWN = 5
 
@@ -19,8 +19,7 @@ FROM memories memory, LATERAL (
         json_build_object('session_uid', session.uid, 'title', session.title, 'owner', session.owner)
         ORDER BY session.started_at DESC
     ))[:{SESSIONS_SHOWN}], '{{}}') AS sessions
-    FROM sessions session JOIN shelves shelf ON shelf.id = session.shelf_id
-    WHERE session.id = ANY(ARRAY(SELECT session_id FROM {SUPPORT} support)) AND session.erased_at IS NULL AND {VISIBLE}
+    FROM (SELECT DISTINCT session_id FROM {SUPPORT} whole) support, {SUPPORTING_SESSION} session
 ) supporting WHERE memory.uid = ANY(%(uids)s::text[])
 """
 
