@@ -11,11 +11,13 @@ from collections.abc import Callable
 
 from backstory import Client
 from benchmarks.harness import milliseconds, scratch_stack, sentence
+from benchmarks.learning import NO_SCRIPT, coding_session
 from tests.support.caller import Caller
 from tests.support.stack import Stack
 
 SESSIONS, LONGEST_SESSION, MEMORIES, PROMOTIONS = 100, 1000, 1000, 10
 QUERY = sentence(random.Random(1), 6)
+CHANGED = "src/part7.py"
 Timed = dict[str, Callable[[int], object]]
 
 
@@ -23,7 +25,8 @@ def fill(caller: Caller, scale: int) -> None:
     rng = random.Random(scale)
     caller.pause_embedding()
     for number in range(SESSIONS * scale):
-        caller.ingest(f"s{number}", [sentence(rng, 30) for _ in range(20)])
+        coding_session(number).send(caller, f"s{number}")
+        caller.ingest(f"s{number}", [sentence(rng, 30) for _ in range(20)], start=100)
     for name in ("long", "doomed"):
         for start in range(1, LONGEST_SESSION * scale, 500):
             caller.ingest(name, [sentence(rng, 30) for _ in range(500)], start=start)
@@ -39,20 +42,34 @@ def routes(client: Client, caller: Caller, scale: int) -> Timed:
     proposals = [client.propose_promotion([uid], "org")["promotion_id"] for uid in uids[20:]]
     middle = LONGEST_SESSION * scale // 2
     cited = {"session_uid": "long", "source_generation": "g1", "first_sequence": middle, "last_sequence": middle}
-    mcp = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": "search_sessions", "arguments": {"query": QUERY}},
-    }
+    user, headers = client.for_user("alice"), {"Accept": "application/json, text/event-stream"}
+
+    def over_mcp(tool: str, **arguments: object) -> Callable[[int], object]:
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+
+        def ask(_: int) -> None:
+            assert not caller.http.post("/mcp", json=call, headers=headers).json()["result"].get("isError")
+
+        return ask
+
     reads = ["/healthz", "/v2/whoami", "/v2/status", "/metrics", "/v2/jobs", "/v2/memories", "/v2/promotions"]
     reads += ["/v2/maintenance", "/v2/index/generations", "/v2/overview", "/v2/overview/activity"]
     return {
         **{f"GET {path}": lambda n, path=path: caller.get(path).raise_for_status() for path in reads},
         "search": lambda n: client.search(QUERY),
-        "search, over MCP": lambda n: caller.http.post(
-            "/mcp", json=mcp, headers={"Accept": "application/json, text/event-stream"}
-        ).raise_for_status(),
+        "search, over MCP": over_mcp("search_sessions", query=QUERY),
+        "list_sessions, over MCP": over_mcp("list_sessions", file=CHANGED),
+        "why, over MCP": over_mcp("why", target=CHANGED, project="api"),
+        "recall, over MCP": over_mcp("recall", query=QUERY, project="api"),
+        "search by file": lambda n: client.search(QUERY, file=CHANGED),
+        "session_list by file": lambda n: client.session_page(file=CHANGED),
+        "why": lambda n: client.ask_why({"about": "file", "files": [{"paths": [CHANGED]}]}, "api"),
+        "hint": lambda n: client.hint("api", "npm run build", NO_SCRIPT),
+        "projects": lambda n: client.projects(),
+        "unshare": lambda n: client.set_visibility(f"s{n}", "private"),
+        "share": lambda n: client.set_visibility(f"s{n}", "project"),
+        "add": lambda n: user.add([{"role": "user", "content": QUERY}], session_id="chat"),
+        "context": lambda n: user.context(QUERY),
         "session_list": lambda n: client.session_page(),
         "session_get, longest": lambda n: client.session("long"),
         "session_records, longest": lambda n: list(client.records(cited, before=20, after=20)),
@@ -77,7 +94,7 @@ def commands(stack: Stack, caller: Caller, folder: str) -> Timed:
         stack.run(*args, token=caller.token).check_returncode()
 
     lines = [("search", QUERY), ("sessions",), ("show", "long"), ("memories",), ("brief", "--project", "api")]
-    lines += [("promotions",), ("status",), ("jobs",), ("index",), ("export", folder)]
+    lines += [("promotions",), ("status",), ("jobs",), ("index",), ("export", folder), ("projects",)]
     return {f"backstory {line[0]}": lambda n, line=line: run(*line) for line in lines}
 
 

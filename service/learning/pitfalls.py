@@ -11,7 +11,7 @@ from service.memories.store import MemoryKind, Status
 from service.noticing.errors import UNMATCHED_GLOB, Fault
 from service.noticing.remedies import How
 from service.noticing.sightings import Seen
-from service.noticing.vocabulary import is_unsafe
+from service.noticing.vocabulary import PROBES, is_unsafe
 
 SESSIONS_WITHOUT_A_REMEDY = 3
 BY_CHANCE = 0.05  # a pitfall is retired once its absence from later sessions is this unlikely to be luck
@@ -57,7 +57,8 @@ def weigh_pitfall(witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witn
 def _is_quotable(failure: Json) -> bool:
     """A tool's output is anybody's text, so a line that proposes something unsafe is not passed on either."""
     quoted = f"{failure['form']} {failure['line']}"
-    return "[REDACTED" not in quoted and not is_unsafe(quoted)
+    is_a_probe = failure["fault"] == Fault.OTHER and failure["form"].partition(" ")[0] in PROBES
+    return "[REDACTED" not in quoted and not is_unsafe(quoted) and not is_a_probe
 
 
 def _most_usual(failures: Sequence[Json]) -> list[Json]:
@@ -98,7 +99,9 @@ def _is_convincing(failure: Json, found_by: int, remedied: int, failures: int) -
     # If a project's own command got past one error twice with no edit, the fault was in the call, however each did it.
     if is_usual and fault is Fault.OTHER and failure["is_a_chore"] and not failure["tests_failed"]:
         found_by = remedied
-    return found_by >= max(ENOUGH_SESSIONS + (fault is Fault.PASSING), failures / 3)
+    # A wrong value may have been tried on purpose, to see it refused.
+    is_doubtful = fault is Fault.PASSING or (failure["remedy"]["how"] == How.REWORDED and not failure["is_commit"])
+    return found_by >= max(ENOUGH_SESSIONS + is_doubtful, failures / 3)
 
 
 def _is_worth_knowing_without_a_remedy(failures: Sequence[Json]) -> bool:

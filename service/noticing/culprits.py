@@ -15,7 +15,9 @@ _SHOWS_A_FAILING_CHECK = re.compile(
     r"|\bERR_[A-Z]|^[\w.]+Error: |BUILD FAILED|What went wrong",
     re.MULTILINE,
 )
-_SHOWS_AN_ERROR = re.compile(r"^(?:\S+: )?(?:[Ee]rror|ERROR|fatal|FATAL ERROR): |^\*\* \(\w", re.MULTILINE)
+_SHOWS_AN_ERROR = re.compile(
+    r"^(?:\S+:? +)?(?:[\w.]*Error|error|ERROR|fatal)(?:[:|] | at )|^\*\* \(\w|^ *\u00d7 ", re.MULTILINE
+)
 _SHOWS_A_PASS = re.compile(r"\b[1-9]\d* pass|^ok\b|\bSUCCE(?:SS|ED)|\b0 fail", re.MULTILINE)
 
 
@@ -38,11 +40,12 @@ def judge(ran: Ran, invocations: Sequence[Invocation]) -> Verdict:
 
 def _hides_a_failure(invocations: Sequence[Invocation], ending: str) -> bool:
     """Tests that pass may log errors, and so may whatever a program is asked to show."""
-    if not any(each.purpose and not each.is_checked for each in invocations):
-        return False
-    return bool(
-        _SHOWS_A_FAILING_CHECK.search(ending) or (_SHOWS_AN_ERROR.search(ending) and not _SHOWS_A_PASS.search(ending))
-    )
+    unchecked = [each for each in invocations if not each.is_checked and not each.only_asks]
+    if len(ending) == ENDING_CHARS:
+        unchecked = [each for each in unchecked if each.purpose]  # A long output is likelier to be a log.
+    if any(each.purpose for each in unchecked) and _SHOWS_A_FAILING_CHECK.search(ending):
+        return True
+    return bool(unchecked and _SHOWS_AN_ERROR.search(ending) and not _SHOWS_A_PASS.search(ending))
 
 
 def _culprit(invocations: Sequence[Invocation], line: ErrorLine, output: str, *, failed: bool) -> Invocation | None:

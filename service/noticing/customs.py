@@ -11,7 +11,7 @@ _WHAT_AN_AGENT_DOES = (
     r"|guess|touch|chang|suggest|wrapp|hard-?cod|includ|amend|cast|install|generat|edit)ing"
 )
 _THE_PROJECT = r"(?:this|the whole|our) (?:mono)?(?:repo|project|codebase|team)\b"
-_WORK = r"(?:commit|pr|migration|endpoint|test|change|dependenc|script|function|fix)\w*"
+_WORK = r"(?:commit|pr|migration|endpoint|test|change|dependenc|script|function|fix|file)\w*"
 _CAN_YOU = r"(?:can|could|would) (?:you|u) "
 
 _OUR_HABIT = rf"""
@@ -22,13 +22,16 @@ _OUR_HABIT = rf"""
 """
 _CALLS_IT_A_RULE = r"""
     \b(?:our|the|a|by|team) convention | \b(?:our|team|company|been) policy | \bteam (?:rule|agreed|decided)
-    | \b(?:house style|the norm|standard practice|rule of thumb|make it a habit|for the record|no exceptions)\b
+    | \b(?:house style|the norm|standard practice|rule of thumb|style guide)\b
+    | \b(?:make (?:it )?a habit|for the record|no exceptions)\b
     | \b(?:is|are|that'?s|it'?s) (?:deliberate|banned|forbidden|off.limits|a no.go|(?:not|never) (?:ok|acceptable))
 """
 _HOLDS_EVERYWHERE = rf"""
     (?:{START}|\b(?:not|never|no|only|always|every\w*|all|can'?t|must|{DONT})\b[^,.]{{0,60}} )(?:in|on) {_THE_PROJECT}
     | {_THE_PROJECT} (?:uses|is \w+ only) | \b(?:whole|entire) (?:repo|codebase)\W*$ | \b(?:repo|project).wide
-    | \b(?:across the board|nowhere else|all future|that goes for|around here|as always|as usual)\b
+    | \b(?:across the board|nowhere else|all future|that goes for|around here|as always|as usual|in general)\b
+    | \bwherever possible | , (?:always|ever)\W*$ | \b(?:anywhere|everywhere)\W*$ | \bnew (?:code|files|tests) \w+s\b
+    | s (?:are (?:always|only|never)|always \w+)\b | \byou (?:never|shouldn'?t ever|can stop) | \bonly ever\b
     | \b(?:on|in|for) all (?:of )?our \w+ | \b(?:now or|not now,? not) (?:any|ever)
     | s (?:\w+ )?here (?:are|go|use|get|live|need|must|have|follow)\b | s are \w+(?: \w+)? here\W*$
     | s (?:always |only )?(?:belong|live|go|stay|gets? \w+ed) (?:in|under|next to|against|through|into|alongside|to)\b
@@ -40,7 +43,10 @@ _HOLDS_EVERY_TIME = rf"""
     | \bwithout asking\b | \bany \w+ you \w+\b.*\b(?:need|must|should)
     | {START}(?:{_CAN_YOU}|pls )(?:please )?(?:always|never)\b | {START}{DONT} (?:hand.edit|manually edit)
 """
-_MY_TASTE = rf"{START}I (?:\w+ly )?(?:prefer|hate|dislike|can'?t stand|like (?:my|to \w+|it when)|{DONT} like)\b"
+_MY_TASTE = rf"""
+    \bI (?:\w+ly )?(?:prefer|hate|dislike|can'?t stand|like (?:my|to \w+|it when)|{DONT} like)\b(?! (?:the|that|this)\b)
+    | {START}prefer\b | \b(?:general|personal|my) preference
+"""
 _HAS_HAD_ENOUGH = rf"""
     (?:{START}|[,;] )(?:pls |{_CAN_YOU})?(?:please )?(?:stop|quit) (?:{_WHAT_AN_AGENT_DOES}|with the)\b
     | \b(?:second|third|fourth|\d+(?:rd|th)) time\b.*\b(?:you|I've)\b | \bI keep \w+ing\b.*\byou

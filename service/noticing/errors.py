@@ -39,7 +39,8 @@ _SIGNS = {
     Fault.MISSING: r"""command not found | : not found$ | is not recognized as | missing script | script not found
         | no rule to make target | (?:unknown|unrecognized|no such|invalid) (?:sub)?(?:command|skill|task|recipe|script)
         | is not a \w+ command | has a \S+ script | command \S+ not found | ^no such file or directory: \S
-        | ^\S+\.(?:sh|py): no such file | does not contain recipe | task \S+ could not be found | failed to spawn""",
+        | ^\S+\.(?:sh|py): no such file | does not contain recipe | task \S+ could not be found | failed to spawn
+        | ^make\S*: [\w-]+: no such file""",
     Fault.BAD_OPTION: r"""
         (?:illegal|invalid|unknown|unrecognized|unexpected|bad|no such) (?:option|flag|argument|switch)
         | unknown json field | doesn't accept argument | flag provided but not defined""",
@@ -82,14 +83,14 @@ _SIGNS_OF_A_BAD_CALL = (
 )
 # These only say that something failed.
 _SAYS_NOTHING = any_of(
-    r"""(?:^|exit |ed with |\()(?:code|status):? \d | elifecycle | \*\*\* \[ | \b0 (?:fail|error) | ^[$>] | ^<\S+>$
+    r"""(?:^|exit |ed with |\()(?:code|status):? \d | elifecycle | \*\*\* \[ | \b0 (?:fail|error) | ^\$ | ^<\S+>$
     | \bbuild failed\b | failed to push some refs | could not compile | ^npm \S+ (?:code|a complete log)
     | ^traceback""",
     re.NOFLAG,
 )
 # Source code and diffs that are being read, and tests that pass, may mention any error.
 _IS_QUOTED = re.compile(
-    r"""\d+\s*[|:\u2502\u2192]|\S+:\d+:\s\s|[+\u2502\u2514\u2713\u2714#"']|\*(?!\* \()|```|- |//|\(pass\)"""
+    r"""\d+\s*[|:\u2502\u2192]|\S+:\d+:\s\s|[+\u2502\u2514\u2713\u2714#"']|\*(?!\* \()|```|throw |> (?:Task|[^A-Z])|- |//|\(pass\)"""
 )
 _SHELL_PREFIX = re.compile(
     r"^(?:\(eval\)|\S*sh)(?::\d+)?: (?:line \d+: |\d+: )?|</?tool_use_error>|^Output: |^\u2502 (?=Error)"
@@ -151,7 +152,7 @@ def error_line(output: str, *, failed: bool) -> ErrorLine | None:
     if failed and not found:
         # A few lines and no more are the message itself, however it is worded.
         causes = [(len(lower), number) for number, lower in telling if number not in tallies and " " in lower]
-        is_a_message = causes and sum(map(bool, lines)) <= LINES_OF_A_MESSAGE
+        is_a_message = causes and sum(map(bool, lines)) - len(tallies) <= LINES_OF_A_MESSAGE
         found = (max(causes)[1], Fault.OTHER) if is_a_message else (min(tallies), Fault.CODE) if tallies else None
     return found and ErrorLine(_quotable(*lines[found[0] : found[0] + 2]), found[1], bool(tallies))
 

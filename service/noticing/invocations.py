@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 
 from service.actions.kinds import Ran
 from service.actions.paths import HOME, is_absolute, relative_to, resolved
-from service.actions.shell import steps_of, unquoted
+from service.actions.shell import Step, steps_of, unquoted
 from service.noticing.sightings import matter_of
 from service.noticing.vocabulary import INSPECTORS, NOISE, QUESTIONS, Purpose, is_an_interpreter, is_unsafe, purpose_of
 
@@ -127,7 +127,7 @@ class Invocation:
 
 
 def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
-    found, folder, steps = [], ran.folder, steps_of(ran.command)[:MOST_STEPS]
+    found, folder, steps = [], ran.folder, _steps(ran.command)[:MOST_STEPS]
     for position, step in enumerate(steps):
         # As in `git commit -m "$(cat <<EOF`, where the subject is the document's first line.
         subject = (step.here_document or "").strip().partition("\n")[0]
@@ -146,6 +146,14 @@ def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
             found.append(Invocation(words, within, is_optional=is_optional, is_checked=is_checked))
             found += [Invocation(_bare(each), within, is_filter=True) for each in step.filters if _bare(each)]
     return found
+
+
+def _steps(command: str) -> list[Step]:
+    """Of the script itself, if the command only hands one to a shell."""
+    match steps := steps_of(command):
+        case [Step(words=["bash" | "sh" | "zsh", "-c" | "-lc", script])]:
+            return steps_of(unquoted(script))
+    return steps
 
 
 def _bare(words: Sequence[str]) -> list[str]:

@@ -22,12 +22,13 @@ _NOTES = (
 _WRITE_IT_DOWN = r"(?:add|put|note|write|save|record|document|mention) (?:this |that |it )?"
 
 FOR_GOOD = any_of(
-    r"\bfrom (?:now|here) on | \b(?:going|moving) forward(?! (?:in the|to|through|and back)\b) | \bhenceforth"
+    r"\bfrom (?:now|here) on | \b(?:going|moving) forward(?! (?:in the|to|with|through|and back)\b) | \bhenceforth"
 )
 LASTING = any_of(rf"""
-    \bas a (?:general )?rule | {START}(?:in (?:the )?future|next time|for (?:the )?future)\b
+    \bas a (?:general )?rule | {START}(?:in (?:the )?future|next time(?! the| it)|for (?:the )?future)\b
     | \b(?:always|never|{DONT})\b.*\bin (?:the )?future\W*$ | \b(?:in|for) (?:every|all|any|future) (?:session|project)
-    | {START}remember(?: that|:|,| this:| for)\s*\w | \b(?:not|never|don'?t)\b.*\bever\b | \bnever\b.*\bagain\W*$
+    | {START}remember(?: that|:|,| this:| for)\s*\w | \b(?:not|never|don'?t) (?!think|know)[^.]{{0,60}}\bever\b
+    | \bnever\b.*\bagain\W*$
     | {START}(?:remember to |you (?:should|must) |we )?(?:always|never) {_WAY_OF_WORKING}
     | {START}(?:whenever|every time|each time) you\b | {START}I (?:always|never) (?:want|use|prefer)
     | \b(?:I|we)(?:'ve| have)? (?:already )?told you | \bour (?:convention|policy|rule) is
@@ -69,7 +70,10 @@ ABOUT_THE_PRODUCT = any_of(r"""
     \b(?:button|modal|dialog|screen|page|tab|panel|icon|sidebar|dropdown|tooltip|click\w*|visible|users?)\b
     | \b(?:show|shows|shown|display\w*|render\w*|returns?)\b
 """)
-STATES_A_PURPOSE = any_of(r"\b(?:so that|to ensure|to make sure)\b.*\b(?:going|moving) forward")
+# Here it is the task's effect that lasts.
+STATES_A_PURPOSE = any_of(
+    r"\b(?:so that|to ensure|to make sure)\b.*\b(?:going|moving) forward | , (?:update|change) the"
+)
 REPORTS = any_of(r"""
     \b(?:always|never) (?:\w{2,}[^e]ed|been|seen|had|was|got)\b | \w (?:always|never) \w+[^su]s\b
     | \b(?:said|says|wrote|asked)\b

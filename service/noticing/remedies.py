@@ -54,7 +54,8 @@ def _does_the_same_job(failed: Invocation, line: ErrorLine, worked: Invocation, 
     if worked.only_asks and (not failed.only_asks or "--help" in worked.words):
         return False
     if failed.purpose and worked.purpose:
-        return failed.purpose is worked.purpose and (is_next or _overlap(failed, worked) >= 0.2)
+        is_renamed = line.fault is Fault.MISSING and is_same_program and is_next and worked.purpose is Purpose.RUN
+        return is_renamed or (failed.purpose is worked.purpose and (is_next or _overlap(failed, worked) >= 0.2))
     if _overlap(failed, worked) >= (0.5 if is_same_program else 0.6):
         return True
     # Another program that is at once given the same name or number is doing the same thing to it.

@@ -30,6 +30,8 @@ INSPECTORS = _set(
     xxd hexdump less du df ps pgrep lsof date printenv whoami uname realpath readlink basename dirname xargs tee"""
 )
 
+# What these complain of is the request or query of the moment.
+PROBES = _set("curl wget http sqlite3 psql mysql redis-cli")
 # With one of these among its first words, any program only answers a question.
 QUESTIONS = _set(
     "help view list ls show status log logs diff ps info which doctor search describe inspect rev-parse remote"
