@@ -90,7 +90,8 @@ _SAYS_NOTHING = any_of(
 )
 # Source code and diffs that are being read, and tests that pass, may mention any error.
 _IS_QUOTED = re.compile(
-    r"""\d+\s*[|:\u2502\u2192]|\S+:\d+:\s\s|[+\u2502\u2514\u2713\u2714#"']|\*(?!\* \()|```|throw |> (?:Task|[^A-Z])|- |//|\(pass\)"""
+    r"""\d+\s*[|:\u2502\u2192]|\S+:\d+:\s\s|[+\u2502\u2514\u2713\u2714#"']|\*(?!\* \()|```|- |//"""
+    r"|throw |> (?:Task|[^A-Z])|\(pass\)"
 )
 _SHELL_PREFIX = re.compile(
     r"^(?:\(eval\)|\S*sh)(?::\d+)?: (?:line \d+: |\d+: )?|</?tool_use_error>|^Output: |^\u2502 (?=Error)"
