@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from service.learning.lesson import ENOUGH_SESSIONS, Lesson
-from service.learning.witnesses import Witness, independent
+from service.learning.witnesses import Witness, Wording, independent
 from service.memories.store import MemoryKind, Status
 from service.noticing.rules import Claim
 from service.noticing.sightings import Seen
@@ -12,16 +12,18 @@ ALIKE = 0.5  # the share of their terms that two sentences have in common
 REPEATS_OF_A_RULE = 3
 
 
-def related_matters(witness: Witness, latest: Sequence[Witness]) -> set[int]:
-    """Those of the rules that this one may repeat or overturn."""
-    return {each.matter for each in latest if _overlap(each, witness) >= ALIKE / 2 or _are_rivals(each, witness)}
+def related_matters(rules: Sequence[Witness | Wording], latest: Sequence[Wording]) -> set[int]:
+    """Those of the latest rules that one of these may repeat or overturn."""
+    return {
+        each.matter for each in latest for rule in rules if _overlap(each, rule) >= ALIKE / 2 or _are_rivals(each, rule)
+    }
 
 
-def weigh_rule(witnesses: Sequence[Witness], latest: Sequence[Witness]) -> Lesson | None:
-    """`witnesses` used the very same terms. `latest` are the latest rules of all, among which some may be alike."""
+def weigh_rule(witnesses: Sequence[Witness], others: Sequence[Witness]) -> Lesson | None:
+    """`witnesses` used the very same terms. Among the `others`, some may be alike."""
     if not (same := [each for each in witnesses if each.kind is Seen.RULE]):
         return None
-    alike = [each for each in latest if each.matter != same[0].matter and _repeats(each, same[0])]
+    alike = [each for each in others if each.matter != same[0].matter and _repeats(each, same[0])]
     # Of several wordings, the clearest speaks for all, and among equals the first.
     speaker = min([*same, *alike], key=lambda each: (list(Claim).index(each.details["claim"]), each.at, each.matter))
     if speaker not in same:
@@ -29,7 +31,7 @@ def weigh_rule(witnesses: Sequence[Witness], latest: Sequence[Witness]) -> Lesso
     repeats = independent([*same, *alike], Seen.RULE)
     if (status := _status([Claim(each.details["claim"]) for each in repeats], Claim(speaker.details["claim"]))) is None:
         return None
-    later = (each for each in latest if each.at > repeats[0].at and each.details["claim"] == Claim.LASTING)
+    later = (each for each in others if each.at > repeats[0].at and each.details["claim"] == Claim.LASTING)
     overturned = next((each for each in later if _overturns(each, speaker)), None)
     return Lesson(
         MemoryKind.RULE,
@@ -78,11 +80,11 @@ def _overturns(later: Witness, earlier: Witness) -> bool:
     return bool(clash) and _overlap(later, earlier) >= ALIKE
 
 
-def _are_rivals(one: Witness, other: Witness) -> bool:
+def _are_rivals(one: Witness | Wording, other: Witness | Wording) -> bool:
     aspect = one.details.get("aspect")
     return bool(aspect) and aspect == other.details.get("aspect") and one.matter != other.matter
 
 
-def _overlap(one: Witness, other: Witness) -> float:
+def _overlap(one: Witness | Wording, other: Witness | Wording) -> float:
     first, second = set(one.details["terms"]), set(other.details["terms"])
     return len(first & second) / len(first | second)

@@ -92,12 +92,16 @@ def _weigh(
     seen = witnesses_of(db, shelf_ids, matters)
 
     said = [witnesses[0] for witnesses in seen.values() if witnesses[0].kind is Seen.RULE]
-    rules = latest_rules(db, shelf_ids) if said or withdrawn else []
-    related = {matter for witness in said for matter in related_matters(witness, rules)}
+    latest = latest_rules(db, shelf_ids) if said or withdrawn else []
+    related = related_matters(said, latest)
     if withdrawn:  # there is no telling any more which rules the withdrawn ones were like
-        related |= {each.matter for each in rules} | {each["matter"] for each in known if each["kind"] == "rule"}
-    seen |= witnesses_of(db, shelf_ids, related - matters)
+        related |= {each.matter for each in latest} | {each["matter"] for each in known if each["kind"] == "rule"}
+    # Weighing a related rule takes in turn those that are related to it.
+    around = set() if withdrawn else related_matters([each for each in latest if each.matter in related], latest)
+    seen |= witnesses_of(db, shelf_ids, (related | around) - matters)
     matters |= related
+    rules = [each for witnesses in seen.values() for each in witnesses if each.kind is Seen.RULE]
+    rules.sort(key=lambda each: each.at, reverse=True)
 
     commands = {command for witnesses in seen.values() for command in commands_concerned(witnesses)}
     uses = witnesses_of(db, shelf_ids, commands - matters) | seen

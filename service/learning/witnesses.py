@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from service.catalog import Db, Row
 from service.catalog.parameters import array
@@ -16,32 +17,35 @@ MOST_WITNESSES = 100
 LATEST_RULES = 300
 
 # A subagent is the same witness as its parent, so it has its parent's marks too.
-_WITH_THEIR_SESSIONS = """
+_ON_MATTERS = f"""
 SELECT seen.*, session.owner, (SELECT edition FROM sources WHERE id = digest.source_id),
        digest.marks || session.id || seen.mark || ARRAY(
            SELECT unnest(parent.id || coalesce((SELECT marks FROM digests WHERE session_id = parent.id), '{{}}'))
            FROM sessions parent
            WHERE (parent.corpus, parent.uid, parent.owner) = (session.corpus, session.parent_uid, session.owner)
        ) AS marks
-FROM ({sightings}) seen,
+FROM unnest(%(shelf_ids)s::int[]) shelf, unnest(%(matters)s::int8[]) wanted,
+LATERAL (
+    SELECT * FROM sightings WHERE (shelf_id, matter) = (shelf, wanted) ORDER BY at DESC LIMIT {MOST_WITNESSES}
+) seen,
 LATERAL (
     SELECT * FROM sessions WHERE id = seen.session_id AND shelf_id = seen.shelf_id AND erased_at IS NULL LIMIT 1
 ) session,
 LATERAL (SELECT source_id, marks FROM digests WHERE session_id = seen.session_id LIMIT 1) digest
 ORDER BY seen.at DESC, seen.session_id
 """
-_ON_MATTERS = _WITH_THEIR_SESSIONS.format(
-    sightings=f"""
-    SELECT found.* FROM unnest(%(shelf_ids)s::int[]) shelf, unnest(%(matters)s::int8[]) wanted, LATERAL (
-        SELECT * FROM sightings WHERE (shelf_id, matter) = (shelf, wanted) ORDER BY at DESC LIMIT {MOST_WITNESSES}
-    ) found"""
-)
-_RULES = _WITH_THEIR_SESSIONS.format(
-    sightings=f"""
-    SELECT found.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
-        SELECT * FROM sightings WHERE shelf_id = shelf AND kind = 'rule' ORDER BY at DESC LIMIT {LATEST_RULES}
-    ) found"""
-)
+_RULES = f"""
+SELECT DISTINCT ON (matter) found.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
+    SELECT matter, details FROM sightings WHERE shelf_id = shelf AND kind = 'rule' ORDER BY at DESC LIMIT {LATEST_RULES}
+) found
+"""
+
+
+class Wording(NamedTuple):
+    """A rule without its session, which is much cheaper to read, and enough to tell what it is like."""
+
+    matter: int
+    details: Json
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,8 @@ def witnesses_of(db: Db, shelf_ids: Sequence[int], matters: Collection[int]) -> 
     return found
 
 
-def latest_rules(db: Db, shelf_ids: Sequence[int]) -> list[Witness]:
-    return [Witness.of(row) for row in db.rows(_RULES, shelf_ids=array(shelf_ids))]
+def latest_rules(db: Db, shelf_ids: Sequence[int]) -> list[Wording]:
+    return [Wording(**row) for row in db.rows(_RULES, shelf_ids=array(shelf_ids))]
 
 
 def independent(witnesses: Iterable[Witness], kind: Seen) -> list[Witness]:
