@@ -36,7 +36,7 @@ class Write:
     proposal: str | None = None  # the key of the proposal that it approves
 
 
-@dataclass
+@dataclass(eq=False)
 class Story:
     """A session whose audience matters, and who should see it now."""
 

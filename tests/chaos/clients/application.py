@@ -18,7 +18,7 @@ class Application(Client):
         self._users = [new_mark(rng) for _ in range(USERS)]
         self._stories = {}  # by user and session
         self._sent = Counter()
-        self._erasures = {}  # by user
+        self._erased = []
 
     def actions(self):
         return {self.add: 6, self.remember: 1, self.erase_user: 0.4, self.pry: 4}
@@ -50,18 +50,16 @@ class Application(Client):
         self._send(write, "POST", "/v2/memories", {"scope": "user", "content": write.memories[0]}, insist=True)
 
     def erase_user(self):
-        user = self._users.pop(self._rng.randrange(USERS))
+        self._erased.append(user := self._users.pop(self._rng.randrange(USERS)))
         self._users.append(new_mark(self._rng))
-        write = self._erasures[user] = self._begin("erase_user", user=user)
+        write = self._begin("erase_user", user=user)
         self._send(write, "DELETE", f"/v2/users/{user}", insist=True)
         for story in self._stories.values():
-            story.erased |= story.user == user
+            if story.user == user:
+                story.erased, self._hiding[story] = True, write
 
     def pry(self):
-        """As another user, as the token itself, or as the user who was erased."""
-        if self._stories:
-            story = self._rng.choice(list(self._stories.values())[-2 * USERS * len(SESSION_IDS) :])
-            others = [None, *(user for user in self._users if user != story.user)]
-            user = self._rng.choice(others + 2 * [story.user] * story.erased)
-            lessons_too = user != story.user or self._has_ended(self._erasures[user])
-            self._pry(self._caller, user, story, lessons_too=lessons_too)
+        """As a user, as the token itself, or as a user who was erased."""
+        user = self._rng.choice([*self._users, None, *self._erased[-2:]])
+        if hidden := [story for story in self._stories.values() if not story.is_seen_by(self._caller.principal, user)]:
+            self._pry(self._caller, user, hidden)

@@ -10,6 +10,7 @@ from tests.chaos.questions import QUESTIONS, leaks
 PAUSE_SECS = 0.15
 RETRY_SECS = 0.2
 PATIENCE_SECS = 90
+RECENT = 6
 GIVES_UP = 0.05  # the chance, at each failure
 
 
@@ -18,6 +19,7 @@ class Client:
         self._caller, self._history, self._rng = stack.api(name), history, rng
         self._caller.http.timeout = 10
         self._writes = []
+        self._hiding = {}  # by story: the write that hid it, until its job is known to have ended
 
     def actions(self):
         """What it does, and how often."""
@@ -67,13 +69,20 @@ class Client:
     def _has_ended(self, write):
         return (self._ask("GET", f"/v2/jobs/{write.answer['job_id']}") or {}).get("state") == "succeeded"
 
-    def _pry(self, caller, user, story, *, lessons_too):
-        """Ask one question about a session that the caller, or that end user, must not see."""
-        name = self._rng.choice([name for name in QUESTIONS if lessons_too or not QUESTIONS[name].shows_lessons])
-        request = QUESTIONS[name].about(story, caller.corpus)
+    def _pry(self, caller, user, hidden):
+        """Ask about one of the sessions that the caller, or that end user, must not see, and look for them all.
+
+        A session is hidden as the request is accepted, and its lessons by the time that the job has ended.
+        """
+        for story, write in list(self._hiding.items())[:1]:
+            if self._has_ended(write):
+                del self._hiding[story]
+        name = self._rng.choice(list(QUESTIONS))
+        request = QUESTIONS[name].about(self._rng.choice(hidden[-RECENT:]), caller.corpus)
+        gone = [story for story in hidden if not (QUESTIONS[name].shows_lessons and story in self._hiding)]
         answer = self._ask(*request, {"Backstory-User": user} if user else None, caller)
         self._history.answers_examined += answer is not None
-        if found := leaks(answer, story.secrets):
+        if found := leaks(answer, {secret for story in gone for secret in story.secrets}):
             self._history.wrong_answers.append(f"{name} showed {found} to {user or caller.principal}: {answer}")
 
     def _expect(self, holds, write, what):

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from tests.chaos.clients.client import Client
+from tests.chaos.clients.client import RECENT, Client
 from tests.chaos.history import Outcome, Story, new_mark, words_of
 from tests.chaos.questions import BAD_OPTION, PROJECT, TOOLS
 from tests.support.work import Work
@@ -10,7 +10,6 @@ from tests.support.work import Work
 # Few enough to recur, and to overturn each other.
 COMMON_RULES = ("Always use tabs, never spaces.", "From now on use spaces, not tabs.", "No, use pnpm, not npm.")
 AT_ONCE = 2
-RECENT = 6
 
 
 class Coder(Client):
@@ -21,7 +20,6 @@ class Coder(Client):
         self._outsider = stack.api(f"{name}'s colleague")
         self._stories = []
         self._unsent = {}  # by session: batches, each a list of sequences and records
-        self._hiding = {}  # by session: the write that hid it, after it had been seen
 
     def actions(self):
         return {self.work: 12, self.share: 2, self.share_all: 0.2, self.erase: 0.7, self.rebuild: 0.1, self.pry: 6}
@@ -42,7 +40,7 @@ class Coder(Client):
 
     def erase(self):
         if story := self._pick():
-            write = self._hiding[story.uid] = self._begin("erase", session=story.uid)
+            write = self._hiding[story] = self._begin("erase", session=story.uid)
             self._send(write, "DELETE", f"/v2/sessions/{story.uid}", insist=True)
             self._unsent.pop(story.uid, None)
             story.erased = True
@@ -51,12 +49,9 @@ class Coder(Client):
         self._send(self._begin("rebuild"), "POST", "/v2/index/rebuild")
 
     def pry(self):
-        """A session is hidden as the request is accepted, and its lessons by the time that the job has ended."""
-        if hidden := [story for story in self._stories if story.erased or not story.shared]:
-            story = self._rng.choice(hidden[-RECENT:])
-            caller = self._rng.choice([self._outsider, self._caller]) if story.erased else self._outsider
-            hiding = self._hiding.get(story.uid)
-            self._pry(caller, None, story, lessons_too=not hiding or self._has_ended(hiding))
+        caller = self._rng.choice([self._outsider, self._outsider, self._caller])
+        if hidden := [story for story in self._stories if not story.is_seen_by(caller.principal, None)]:
+            self._pry(caller, None, hidden)
 
     def _start(self):
         uid, topic, handle = (new_mark(self._rng) for _ in range(3))
@@ -91,7 +86,7 @@ class Coder(Client):
         self._send(write, "PATCH", path, {"visibility": _visibility(shared)}, insist=True)
         for story in stories:
             if story.shared and not shared:
-                self._hiding[story.uid] = write
+                self._hiding[story] = write
             story.shared = shared
 
     def _pick(self):
