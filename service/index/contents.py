@@ -21,6 +21,8 @@ def replace_passages(db: Db, corpus: str, shelf_id: int, old_ids: Sequence[int],
     old_id_of = {text: passage_id for passage_id, text in texts_of(db, old_ids).items()}
     delete_passages(db, old_ids)
     wanting = _wanting_vectors(insert_passages(db, shelf_id, passages), passages)
+    # The queue comes before the vectors' totals, as it does for an embedder, or each could wait for the other.
+    backlog.remove_entries(db, old_ids)
     vectors.copy_vectors(db, {new: old_id_of[text] for new, text in wanting.items() if text in old_id_of})
     vectors.remove_vectors(db, old_ids)
     backlog.enqueue_passages(db, corpus, shelf_id, list(wanting))

@@ -10,6 +10,7 @@ from service.grants import Grant, shelves
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
+from service.memories.scopes import lock_every_scope
 from service.runtime import Runtime
 from service.sessions import store
 
@@ -53,6 +54,7 @@ def accept_rebuild(grant: Grant) -> Work:
 def request_rebuild(run: Run) -> Json:
     """Mark all of the corpus as made by no known rules."""
     store.note_rules_version(run.db, run.db.column(_SESSIONS, corpus=run.corpus), 0)
+    lock_every_scope(run.db, run.corpus)  # learning changes several scopes at once too, in an order of its own
     shelves.note_rules_version(run.db, run.db.column(_SCOPES, corpus=run.corpus), 0)
     _queue_next(run.db)
     return {}

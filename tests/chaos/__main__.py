@@ -26,7 +26,7 @@ def main(first, seeds, faults):
             totals.update(figures, broken=bool(violations))
             drain = f"drained in {campaign.drain_secs:.1f} s" if campaign.drain_secs else "not drained"
             click.echo(f"seed {seed}: {_listed(figures)}; {drain} (load {os.getloadavg()[0]:.1f})")
-            if violations or figures["deadlocks"]:
+            if violations or figures.get("deadlocks"):
                 logs = Path(tempfile.mkdtemp(prefix=f"backstory-chaos-{seed}-")) / "stack.log"
                 logs.write_text(campaign.stack.logs())
                 click.echo("\n  ".join([f"  after {', '.join(campaign.faults)}", *violations, f"logs: {logs}"]))

@@ -18,6 +18,8 @@ from tests.chaos.questions import QUESTIONS, leaks
 _SOURCES = "sources JOIN sessions ON sessions.id = sources.session_id"
 _UID = f"CASE namespace WHEN '' THEN uid ELSE split_part(namespace, '{JOINT}', 2) || '/' || uid END"
 _SCOPE = "coalesce('project:' || projects[1], CASE owner WHEN '' THEN 'org' ELSE 'user' END)"
+# How a job fails if its session or end user is erased before it has run. The erasure declines an open proposal.
+OVERTAKEN = {"flush": "not_found", "remember": "not_found", "propose": "not_found", "approve": "revision_conflict"}
 ASKED_ABOUT = 3  # by each reader, of the sessions that are hidden from them. Every answer is searched for them all.
 
 _MISCOUNTED = """
@@ -147,7 +149,7 @@ class Checker:
         yield from _differences([write.key for write in asked], [key for key, *_ in rows])
         for write in (write for write in asked if write.key in jobs):
             job_id, state, error = jobs[write.key]
-            overtaken_by_erasure = error == "not_found" and self._is_erased(write) and "erase" not in write.kind
+            overtaken_by_erasure = error == OVERTAKEN.get(write.kind, "") and self._is_erased(write)
             if (state != "succeeded" and not overtaken_by_erasure) or (write.answer or {}).get(
                 "job_id", job_id
             ) != job_id:

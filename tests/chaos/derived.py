@@ -5,11 +5,12 @@ import json
 from psycopg.rows import tuple_row
 
 from service.catalog import Db
-from service.digests.store import delete_digest
+from service.digests.store import delete_digest, lock_digest
 from service.learning.weighing import weigh_again
 from service.memories.lessons import remove_lessons
 from service.memories.scopes import lock_every_scope
 from service.rebuilding.remaking import remake_session
+from service.sessions.chunking import lock_passages
 
 _ROWS = {
     "passages": "SELECT to_jsonb(passages) - 'id' FROM passages WHERE memory_id IS NULL",
@@ -46,13 +47,15 @@ def as_rebuilt(connection):
     """By the product's own rules, so it shows what faults and races did, not a wrong rule. It changes nothing."""
     db = Db(connection, doorbell=None)
     with connection.transaction(force_rollback=True):
-        for corpus in db.column("SELECT DISTINCT corpus FROM shelves"):
-            lock_every_scope(db, corpus)
-        for lessons in db.rows(_LESSONS):
-            remove_lessons(db, **lessons)
         for session in db.rows(_SESSIONS):
+            lock_passages(db, session["id"])
+            lock_digest(db, session["id"])
             delete_digest(db, session["id"])
             remake_session(db, session["corpus"], session["id"])
+        # In the order in which the stack's own chores take their locks, so only now.
+        for lessons in db.rows(_LESSONS):
+            lock_every_scope(db, lessons["corpus"])
+            remove_lessons(db, **lessons)
         for sighted in db.rows(_SIGHTED):
             weigh_again(db, **sighted, withdrawn=False, may_add=True)
         return as_stored(connection)

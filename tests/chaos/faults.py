@@ -117,7 +117,8 @@ class Faults:
 
     def hurry_the_archive(self):
         """Not a fault: sessions are sealed after a quiet time that is longer than a campaign."""
-        self._sql("UPDATE batches SET received_at = received_at - interval '1 hour' WHERE NOT archived")
+        self._sql("""UPDATE batches SET received_at = received_at - interval '1 hour'
+                     WHERE id IN (SELECT id FROM batches WHERE NOT archived FOR UPDATE SKIP LOCKED)""")
 
     def _busy_queue(self):
         """Wait a moment for a job to be running, so that the fault finds it halfway."""
