@@ -13,6 +13,7 @@ from service.sessions.records import voice_and_text
 
 REQUEST_CHARS, REASON_CHARS = 450, 450
 MOST_REASONS = 2
+WORTH_QUOTING = 1.2  # more than "Let me read the file and make the change" comes to
 SHORTEST_REQUEST = 40  # "yes, do it" only points back to a real one
 LOOKED_AT = 12  # messages on each side
 READ_CHARS = 20_000
@@ -98,11 +99,13 @@ def _reasons(events: Sequence[Row], start: int, sequence: int, topic: set[int]) 
     ]
     just_before = max((each["sequence"] for each in said if each["sequence"] < sequence), default=None)
 
-    def worth(event: Row) -> float:
-        best = max(_worth(paragraph, topic) for paragraph in paragraphs_of(event["text"]))
-        return best + 2 * bool(event["sequence"] == just_before) + (event is said[-1])
+    worths = {each["sequence"]: max(_worth(part, topic) for part in paragraphs_of(each["text"])) for each in said}
 
-    best = sorted((each for each in said if each["text"]), key=worth, reverse=True)[:MOST_REASONS]
+    def standing(event: Row) -> float:
+        return worths[event["sequence"]] + 2 * bool(event["sequence"] == just_before) + (event is said[-1])
+
+    telling = (each for each in said if worths[each["sequence"]] >= WORTH_QUOTING)
+    best = sorted(telling, key=standing, reverse=True)[:MOST_REASONS]
     return sorted(best, key=lambda each: each["sequence"])
 
 
