@@ -18,7 +18,9 @@ def weigh_command(witnesses: Sequence[Witness]) -> Lesson | None:
     is_narrow = LEFT_OUT in form or any("/" in word.strip("./") for word in form.split()[1:])
     if len(worked) < ENOUGH_SESSIONS + is_narrow:
         return None
-    command = f"`{form}`" if folder == "." else f"`{form}` (in {folder}/)"
+    # If it was only ever given files, nobody knows that it works without them.
+    shown = f"{form} {LEFT_OUT}" if all(each.details["with_files"] for each in worked) else form
+    command = f"`{shown}`" if folder == "." else f"`{shown}` (in {folder}/)"
     # A script can also fail for want of some other program, which doesn't mean that the script is gone.
     gone = next((each for each in witnesses if each.at > latest.at and _says_it_is_gone(each, form)), None)
     return Lesson(

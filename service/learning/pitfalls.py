@@ -1,6 +1,7 @@
 """What failed in several sessions, the line that said so, and what worked. It reports, and gives no order."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +9,8 @@ from service.foundation.content import Json
 from service.learning.lesson import ENOUGH_SESSIONS, Lesson, place_in_words
 from service.learning.witnesses import Witness, independent
 from service.memories.store import MemoryKind, Status
-from service.noticing.errors import UNMATCHED_GLOB, Fault
+from service.noticing.errors import UNMATCHED_GLOB, ErrorLine, Fault
+from service.noticing.invocations import LEFT_OUT
 from service.noticing.remedies import How
 from service.noticing.sightings import Seen
 from service.noticing.vocabulary import PROBES, is_unsafe
@@ -18,6 +20,7 @@ BY_CHANCE = 0.05  # a pitfall is retired once its absence from later sessions is
 
 # Between remedies that as many sessions found, the one that changes least about the command is the surest.
 _SUREST_FIRST = (How.ELSEWHERE, How.MENDED, How.AFTER, How.REWORDED, How.INSTEAD)
+_NAMES_SOMETHING = re.compile(r"""\s-|['"`]|(?:option|flag|argument|switch)s?:? \w""")
 
 
 def commands_concerned(witnesses: Sequence[Witness]) -> set[int]:
@@ -44,7 +47,7 @@ def weigh_pitfall(witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witn
     )
     return Lesson(
         MemoryKind.PITFALL,
-        _in_words(usual, remedy),
+        _without_its_occasion(_in_words(usual, remedy), usual, failures),
         speaker,
         failures,
         status=Status.STALE if outlived else Status.ACTIVE,
@@ -56,6 +59,8 @@ def weigh_pitfall(witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witn
 
 def _is_quotable(failure: Json) -> bool:
     """A tool's output is anybody's text, so a line that proposes something unsafe is not passed on either."""
+    if failure["fault"] == Fault.BAD_OPTION and not _NAMES_SOMETHING.search(failure["line"]):
+        return False  # Two such lines need not be about the same option.
     quoted = f"{failure['form']} {failure['line']}"
     is_a_probe = failure["fault"] == Fault.OTHER and failure["form"].partition(" ")[0] in PROBES
     return "[REDACTED" not in quoted and not is_unsafe(quoted) and not is_a_probe
@@ -136,6 +141,15 @@ def _outlived(
         luck = max(luck, 1 / 3)
     needed = math.log(BY_CHANCE, luck) if luck else 1
     return since[0] if len(since) >= needed else None
+
+
+def _without_its_occasion(text: str, failure: Json, failures: Sequence[Witness]) -> str:
+    """A name that the error repeats from the command, and that no other session met, is left out."""
+    others = " ".join(each.details["line"] for each in failures if each.details is not failure)
+    for name in ErrorLine(failure["line"], Fault(failure["fault"])).quoted_words:
+        if failure["fault"] == Fault.OTHER and name in failure["form"].split()[2:] and name not in others:
+            text = re.sub(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", LEFT_OUT, text)
+    return text
 
 
 def _in_words(failure: Json, remedy: Json | None) -> str:

@@ -98,6 +98,7 @@ _SHELL_PREFIX = re.compile(
 )
 _JSON_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)')
 _PATH = re.compile(r"""(?<![\w:/@.-])(?:(?:~?/|[A-Z]:\\)[^\s'"`,)]+|[\w./@-]++:\d+(?::\d+)?)""")
+_GLOB = re.compile(r"[*?\[][^/=\s]*=?")
 _QUOTATION = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)""")
 _VARIES = re.compile(r"(?<!\S)[^\s/]*+/\S*|\b[0-9a-f]{7,}\b|(?<![a-z\d])\d+")
 
@@ -172,7 +173,7 @@ def _quotable(line: str, following: str = "") -> str:
     if message := _JSON_MESSAGE.search(line):
         line = message[1]
     elif line.startswith(UNMATCHED_GLOB) and "/" in line:
-        line = f"{UNMATCHED_GLOB}: \u2026"
+        line = f"{UNMATCHED_GLOB}: \u2026{glob[0] if (glob := _GLOB.search(line)) else ''}"
     elif line.endswith(":") and following and (" " not in following or len(line) < 40):
         line = f"{line} {following}"
     return shortened(_PATH.sub("\u2026", line).lstrip("\u00d7\u2716\u2026 :"), LINE_CHARS)

@@ -163,7 +163,14 @@ class FailureTracker:
         worked, culprit, line = judge(ran, invocations)
         for each in (each for each in worked if not each.only_looks or " -" in each.form):
             is_quotable = each.purpose and each.folder and not each.is_unsafe
-            yield _sighting(ran, Seen.WORKED, each, {**_quoted(each), "purpose": each.purpose} if is_quotable else {})
+            yield _sighting(
+                ran,
+                Seen.WORKED,
+                each,
+                {**_quoted(each), "purpose": each.purpose, "with_files": each.shown != each.form}
+                if is_quotable
+                else {},
+            )
         # A command that now finds a fault in the code has at least been called in the right way.
         got_further = [culprit] if culprit and line and line.fault in _IN_THE_CODE else []
         for failure in list(self.open):

@@ -63,6 +63,12 @@ class Invocation:
         return not self.purpose and not (QUESTIONS.isdisjoint(self.words[1:4]) and "-h" not in self.words[-1:])
 
     @property
+    def package(self) -> str:
+        """The last part of its name, if the command chooses one of a workspace's."""
+        chosen = (word for option, word in pairwise(self.words) if option in _CHOOSES_ITS_PACKAGE)
+        return posixpath.basename(next(chosen, ""))
+
+    @property
     def is_a_commit(self) -> bool:
         return "git" in self.words[:2] and "commit" in self.words[:5]
 

@@ -45,6 +45,8 @@ def relation(failed: Invocation, line: ErrorLine, worked: Invocation, *, is_next
 
 def _does_the_same_job(failed: Invocation, line: ErrorLine, worked: Invocation, *, is_next: bool) -> bool:
     is_same_program = failed.program == worked.program
+    if failed.package and failed.package not in " ".join([worked.folder, *worked.words]):
+        return False
     if line.fault is Fault.MISSING and not is_same_program and failed.program in worked.program:
         return True  # as `gtimeout` stands in for `timeout`, and `python3` for `python`
     if failed.only_looks or worked.only_looks:

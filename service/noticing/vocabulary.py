@@ -96,6 +96,8 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
         return None
     telling = [word for word in words[:7] if word in ("--fix", "--write") or not (word.startswith("-") or "/" in word)]
     named = {part for word in [names[0], *telling] for part in re.split(r"[:_.-]", word.replace("type-check", "tsc"))}
+    if "check" not in telling:  # A script such as `licences:check` may check anything.
+        named -= {"check"}
     if known := next((purpose for purpose, signs in _PURPOSE_WORDS.items() if signs & named), None):
         # Installing one named package is an errand, not how the project is set up.
         is_errand = known is Purpose.INSTALL and words[-1] not in _PURPOSE_WORDS[known] and words[-1][0] not in "-."

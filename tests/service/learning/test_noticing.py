@@ -44,10 +44,11 @@ def learned(script, sessions=2):
     [
         ("go test ./... -run TestExport -v -count=1 2>&1 | tail -20", "Test: `go test ./...`"),
         (f"cd {TOP}/web && npm run build", "Build: `npm run build` (in web/)"),
-        ("PYTHONPATH=src uv run pytest tests/test_export.py -q", "Test: `PYTHONPATH=src uv run pytest`"),
+        ("PYTHONPATH=src uv run pytest tests/test_export.py -q", "Test: `PYTHONPATH=src uv run pytest \u2026`"),
         (f"timeout 60 {TOP}/scripts/lint.sh", "Lint: `scripts/lint.sh`"),
         ("python manage.py test", "Test: `python manage.py test`"),
         ("cargo clippy --all-targets", "Lint: `cargo clippy --all-targets`"),
+        ("npm run licences:check", "Run: `npm run licences:check`"),
         ("git status && ls tests && grep -r test .", None),
         ("npm install left-pad", None),
         ("API_KEY=[REDACTED] make test", None),
@@ -141,12 +142,13 @@ def test_a_pitfall_says_what_worked(script, ending):
         lambda w: w.ran("cat build.log | tail", "sh: 1: jq: command not found"),
         lambda w: w.failed("make lint", "Error: it is untidy").ran("git stash").ran("make lint"),
         lambda w: w.failed("ls docs/*.rst", "zsh: no matches found: docs/*.rst").ran("ls docs"),
+        lambda w: w.failed("tool run", "Unknown arguments").ran("tool run --all"),
         lambda w: w.failed("npm ci", "npm error network read ECONNRESET").ran("npm ci"),
         lambda w: w.failed("make a", "<tool_use_error>Sibling tool call errored</tool_use_error>").ran("make a"),
     ],
     ids=[
         *("skips", "forces", "destroys", "sudo", "fewer tests", "a failing test", "luck", "a typo", "a log"),
-        *("other code", "a search", "the network", "never ran"),
+        *("other code", "a search", "no option named", "the network", "never ran"),
     ],
 )
 def test_these_are_no_pitfalls(script):
@@ -244,3 +246,11 @@ def test_a_command_is_judged_safe_in_linear_time(word):
 
 def test_a_tool_of_any_name_may_fail_with_no_argument():
     assert noticed(Work().used("-x", {}, "error: unknown command", failed=True).records).sightings
+
+
+def test_another_packages_command_is_no_remedy():
+    failed = 'None of the selected packages has a "tsc" script'
+    for folder, ending in (("web", 'script".'), ("api", "in apps/api/ worked instead.")):
+        script = f"cd apps/{folder} && npx tsc"
+        (pitfall,) = learned(lambda w, script=script: w.failed("pnpm --filter api tsc", failed).ran(script))["pitfall"]
+        assert pitfall.endswith(ending)
