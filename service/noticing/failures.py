@@ -167,7 +167,7 @@ class FailureTracker:
                 ran,
                 Seen.WORKED,
                 each,
-                {**_quoted(each), "purpose": each.purpose, "with_files": each.shown != each.form}
+                {**_quoted(each), "purpose": each.purpose, "with_files": each.shown != each.form, "setup": each.setup}
                 if is_quotable
                 else {},
             )

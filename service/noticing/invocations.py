@@ -20,15 +20,18 @@ SHOWN_WORDS = 9
 
 _CHOOSES_ITS_PACKAGE = frozenset(("--filter", "--workspace"))  # and so runs the same from any folder
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
+_SETS_UP = re.compile(r"(?:source|\.) (?![/~])[\w./-]{1,60}|nvm use(?: \S{1,10})?|conda activate [\w.-]{1,40}")
 _SHELL_WORDS = ("do", "then", "else", "if", "!", "time", "{", "env", "exec", "command")
 _PLAIN = re.compile(r"-{0,2}[A-Za-z.@+:][\w:./@,+-]{0,50}|--|-\d|''")
 _FILE = re.compile(r".*\.[A-Za-z]\w{0,5}(?:::.*)?|(?!\./).*/.*/.*|.*[0-9a-f]{7}.*|.*\d{3}.*")
+_PROJECT_FILES = (".sln", ".csproj", ".xcodeproj", ".xcworkspace")
 _QUOTABLE = re.compile(r"[\w:./@,+=() -]{1,45}")
 _PATH = re.compile(r"(?:^|=)[@~]?/|/.*(?:/(?!activate$)|\.\w{1,5}$)|[0-9a-f]{7}|^\d+$")
 # These choose which tests run, or how much is printed, and say nothing about the project.
 _OCCASIONAL = re.compile(
-    r"-v+|-q+|-x|-s|--verbose|--quiet|--silent|--(?:no-?)?colou?r|--no-cov\w*|--?(?:count|tb|timeout)=.*"
+    r"-v+|-q+|-x|--verbose|--quiet|--silent|--(?:no-?)?colou?r|--no-cov\w*|--?(?:count|tb|timeout)=.*"
 )
+_LASTING_OPTIONS = frozenset(("-tags", "--tags", "--features", "--project", "--extra", "--group", "--profile"))
 _OCCASIONAL_WITH_A_VALUE = {"-run", "-k", "-t", "-timeout", "--timeout", "--grep"}
 
 
@@ -39,6 +42,7 @@ class Invocation:
     is_filter: bool = False
     is_optional: bool = False  # it stands beside `||`, so it may have failed, or never run
     is_checked: bool = True  # false if the command would have gone on, and could succeed, after this step failed
+    setup: str = ""  # an earlier step of the same command that chose its environment
 
     @cached_property
     def program(self) -> str:
@@ -122,7 +126,9 @@ class Invocation:
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
                 # A variable's value is part of how the project is run. An option's is usually this occasion's.
-                is_lasting = not has_program and (_is_plain(value) or value in (".", "0", "1"))
+                is_lasting = (not has_program or name in _LASTING_OPTIONS) and (
+                    _is_plain(value) or value in (".", "0", "1")
+                )
                 yield word if is_lasting else f"{name}={LEFT_OUT}"
             else:
                 yield word if _is_plain(word) or self._is_script(word) else LEFT_OUT
@@ -133,6 +139,7 @@ class Invocation:
 
 
 def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
+    setup = ""
     found, folder, steps = [], ran.folder, _steps(ran.command)[:MOST_STEPS]
     for position, step in enumerate(steps):
         # As in `git commit -m "$(cat <<EOF`, where the subject is the document's first line.
@@ -149,7 +156,8 @@ def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
             is_optional = any(each.after == "||" for each in steps[position : position + 2])
             if step.words[0] == "timeout":  # It is no part of the command's form, but macOS lacks it.
                 found.append(Invocation(step.words[:1], within, is_filter=True))
-            found.append(Invocation(words, within, is_optional=is_optional, is_checked=is_checked))
+            found.append(Invocation(words, within, is_optional=is_optional, is_checked=is_checked, setup=setup))
+            setup = step.text if _SETS_UP.fullmatch(step.text) else setup
             found += [Invocation(_bare(each), within, is_filter=True) for each in step.filters if _bare(each)]
     return found
 
@@ -189,4 +197,4 @@ def _without_files(shown: str, *, keeps_a_value: bool) -> str:
 
 
 def _is_plain(word: str) -> bool:
-    return bool(_PLAIN.fullmatch(word)) and not _FILE.fullmatch(word)
+    return bool(_PLAIN.fullmatch(word)) and (not _FILE.fullmatch(word) or word.endswith(_PROJECT_FILES))

@@ -81,7 +81,7 @@ def narrows_a_check(failed: Invocation, line: ErrorLine, worked: Invocation) -> 
     if line.fault not in (Fault.UNPREPARED, Fault.OTHER):
         return True
     keeps_its_arguments = worked.words[-1] == failed.words[-1]
-    return line.tests_failed and not keeps_its_arguments
+    return failed.purpose is Purpose.TEST and line.tests_failed and not keeps_its_arguments
 
 
 def rewording(failed: Invocation, line: ErrorLine, worked: Invocation) -> str:

@@ -43,6 +43,7 @@ _RUNNERS = _set(
     pip3 python python3 mvn mvnw gradle gradlew sbt dotnet mix bundle rake rails composer php swift xcodebuild flutter
     dart zig cmake meson ninja bazel stack cabal lein turbo nx docker-compose terraform mise sail rspec tofu helm ant"""
 )
+_USUAL_SUBCOMMANDS = _set("build test lint check fmt format generate dev serve")  # of any other program
 _TAKE_ANY_SCRIPT = _set("make just task mage rake")
 _NOT_ABOUT_THE_PROJECT = _set(
     "--version -V --help -h add remove uninstall get list ls view info why show doc env version init"
@@ -51,11 +52,13 @@ _INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|bun|ruby|php|deno")
 _GIVES_A_PROGRAM = _set("-c -e --eval -p -r -")
 # In the order in which they are tried: `lint:fix` formats, and `test:build` tests.
 _PURPOSE_WORDS = {
-    Purpose.FORMAT: _set("fix write fmt format prettier black gofmt goimports rustfmt isort"),
-    Purpose.TYPE_CHECK: _set("typecheck tsc types mypy pyright ty"),
-    Purpose.TEST: _set("test tests pytest unittest jest vitest mocha rspec phpunit tox nox ctest nextest e2e verify"),
+    Purpose.FORMAT: _set("fix write fmt format prettier black gofmt goimports rustfmt isort pint swiftformat"),
+    Purpose.TYPE_CHECK: _set("typecheck tsc types mypy pyright ty phpstan"),
+    Purpose.TEST: _set(
+        "test tests pytest unittest jest vitest mocha rspec phpunit tox nox ctest nextest e2e verify bats"
+    ),
     Purpose.LINT: _set(
-        "lint ruff eslint biome clippy vet flake8 pylint rubocop markdownlint shellcheck check analyze precommit"
+        "lint ruff eslint biome clippy vet flake8 pylint rubocop markdownlint shellcheck check analyze precommit knip"
     ),
     Purpose.GENERATE: _set("generate gen codegen migrate"),
     Purpose.BUILD: _set("build compile package assemble"),
@@ -64,7 +67,7 @@ _PURPOSE_WORDS = {
 }
 _TOOLS = _set(
     """pytest jest vitest mocha rspec phpunit tox nox ctest tsc mypy pyright ruff eslint biome prettier black isort
-    flake8 pylint rubocop gofmt golangci-lint markdownlint shellcheck"""
+    flake8 pylint rubocop gofmt golangci-lint markdownlint shellcheck pre-commit pint phpstan bats knip swiftformat"""
 )
 
 # `^(?>.*?word)` tries only a line's first such word. Trying each would take quadratic time, and find no more.
@@ -90,22 +93,33 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
         return None
     if any(is_an_interpreter(word) and option in _GIVES_A_PROGRAM for word, option in pairwise(words)):
         return None
-    is_own_script = words[0].startswith(("./", "scripts/", "bin/"))
+    script = words[1] if is_an_interpreter(words[0]) and words[1:] else words[0]
+    is_own_script = script.startswith(("./", "scripts/", "bin/", "tools/")) and script != "./..."
     # The second word counts too, since people put wrappers of their own in front.
-    if not (is_own_script or _RUNNERS.intersection(names) or _TOOLS.intersection(names) or "compose" in names):
+    is_known = _RUNNERS.intersection(names) or _TOOLS.intersection(names) or "compose" in names
+    has_a_usual_subcommand = _USUAL_SUBCOMMANDS.intersection(words[1:2]) and _RUNNERS.isdisjoint(words[2:3])
+    if not (is_own_script or is_known or has_a_usual_subcommand):
         return None
     telling = [word for word in words[:7] if word in ("--fix", "--write") or not (word.startswith("-") or "/" in word)]
-    named = {part for word in [names[0], *telling] for part in re.split(r"[:_.-]", word.replace("type-check", "tsc"))}
+    named = {
+        part for word in [posixpath.basename(script), *telling] for part in re.split(r"[:_.-]", _as_one_word(word))
+    }
     if "check" not in telling:  # A script such as `licences:check` may check anything.
         named -= {"check"}
     if known := next((purpose for purpose, signs in _PURPOSE_WORDS.items() if signs & named), None):
         # Installing one named package is an errand, not how the project is set up.
         is_errand = known is Purpose.INSTALL and words[-1] not in _PURPOSE_WORDS[known] and words[-1][0] not in "-."
         return None if is_errand and "-r" not in words else known
-    if names == ["make"]:
+    if names[0] == "make" and all(word[0] == "-" for word in words[1:]):
         return Purpose.BUILD
-    runs_a_script = names[0] in _TAKE_ANY_SCRIPT or (names[0] in ("npm", "pnpm", "yarn", "bun") and "run" in words)
+    runs_a_script = names[0] in _TAKE_ANY_SCRIPT or (
+        names[0] in ("npm", "pnpm", "yarn", "bun", "mise") and ("run" in words or ":" in names[-1])
+    )
     return Purpose.RUN if runs_a_script or is_own_script or ("compose" in names and "up" in words) else None
+
+
+def _as_one_word(name: str) -> str:
+    return re.sub(r"type-check|svelte-check|check-types", "tsc", name).replace("pre-commit", "precommit")
 
 
 def is_an_interpreter(program: str) -> bool:
