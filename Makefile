@@ -19,11 +19,19 @@ agents: $(INSTALLED)
 	npm install --prefix tests/agents --no-audit --no-fund --no-package-lock
 	$(BIN)/python -m tests.agents $(ARGS)
 
-# The labelled sets are not in this repository. Without DATA, their folder, recall is left out.
+# Every figure in docs/performance.md but those at a million passages, in about 45 minutes. The labelled sets are not in
+# this repository: without DATA, their folder, what needs them is left out. BESIDE is a checkout to compare an import with.
+BENCHMARKS := startup capture ingestion embedding learning memories maintenance applications features export console soak
+HISTORIES = $(filter-out %.jsonl,$(wildcard $(DATA)/histories/*))
 bench: $(INSTALLED)
-	$(if $(DATA),$(BIN)/python -m benchmarks.recall $(DATA))
-	$(BIN)/python -m benchmarks.ingestion
+ifdef DATA
+	$(BIN)/python -m benchmarks.fit_ranking $(DATA) --dry-run
+	$(BIN)/python -m benchmarks.recall $(DATA)
+	$(BIN)/python -m benchmarks.replay $(HISTORIES)
+	$(BIN)/python -m benchmarks.first_import $(HISTORIES) $(if $(BESIDE),--beside $(BESIDE))
+endif
 	$(BIN)/python -m benchmarks.search_scale --plot docs/latency.svg
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -55,7 +55,7 @@ if __name__ == "__main__":
     total = Counter[str]()
     with scratch_stack() as running:
         for name in sys.argv[1:]:
-            print(name, dict(counts := replay(running, Path(name).resolve())), flush=True)
+            print(name, dict(counts := replay(running, Path(name).absolute())), flush=True)
             total += counts
     report("Repeated failures", total["repeated"])
     report("Those that two earlier sessions had run into", total["twice"])
