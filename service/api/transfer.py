@@ -28,7 +28,7 @@ def export_sessions(**options: Any) -> Json:
     "GET", "/export/memories", role=Role.READ, query=schemas.ExportQuery, answer=schemas.ExportedMemories
 )
 def export_memories(**options: Any) -> Json:
-    """List every stated memory with its links, oldest first."""
+    """List every stated memory, and each lesson that a person has judged, with its links, oldest first."""
     return memories.export_memories(runtime(), grant(), **options)
 
 

@@ -13,6 +13,16 @@ from service.memories import store
 from service.memories.deletion import delete_memories, groundless
 from service.memories.store import TOUCHED, Episode, Status
 
+# `lesson.status` is the one that learning last gave it, so any other is a person's doing.
+JUDGED = "(pinned OR (status <> lesson ->> 'status' AND merged_into IS NULL))"
+
+_LEAVE_TO_A_PERSON = """
+WITH barred AS (
+    INSERT INTO unlearned SELECT * FROM unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) ON CONFLICT DO NOTHING
+)
+SELECT id FROM memories JOIN unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
+    USING (shelf_id, matter)
+"""
 _DESCRIBE = f"""
 UPDATE memories SET matter = %(matter)s, lesson = %(lesson)s, {TOUCHED},
     importance = CASE WHEN stands_alone THEN importance ELSE %(importance)s END
@@ -56,3 +66,9 @@ def remove_lessons(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
     db.execute(_WITHDRAW, ids=ids)
     db.execute(_NO_LONGER_LEARNED, ids=ids)
     return delete_memories(db, corpus, groundless(db, ids))
+
+
+def leave_to_a_person(db: Db, corpus: str, shelves_and_matters: Sequence[tuple[int, int]]) -> None:
+    """Their own memory is about to stand for each of these lessons, so none is kept or learned beside it."""
+    shelf_ids, matters = map(list, zip(*shelves_and_matters, strict=True))
+    remove_lessons(db, corpus, db.column(_LEAVE_TO_A_PERSON, shelf_ids=shelf_ids, matters=matters))

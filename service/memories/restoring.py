@@ -18,6 +18,7 @@ from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.memories import corrections, lineage, store
+from service.memories.lessons import JUDGED, leave_to_a_person
 from service.memories.scopes import PROJECT, ensure_scope, lock_every_scope, require_change_allowed
 from service.memories.settling import settle
 from service.memories.store import LIVE, TOUCHED, Edge, Episode, Status, Stored
@@ -29,7 +30,8 @@ MERGED_INTO, CORRECTED_INTO = "MERGED_INTO", "CORRECTED_INTO"
 # The scope is tested outside, or a plan made while it was small would read through all of it for each hash.
 _WITH_TEXT = f"""
 SELECT found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
-    SELECT id, shelf_id, content_hash, created_at, {LIVE} AS is_live FROM memories WHERE content_hash = wanted OFFSET 0
+    SELECT id, shelf_id, content_hash, created_at, {LIVE} AS is_live, matter IS NOT NULL AND NOT {JUDGED} AS is_a_lesson
+    FROM memories WHERE content_hash = wanted OFFSET 0
 ) found WHERE shelf_id = ANY(%(shelf_ids)s::int[])
 """
 _TAKEN = "SELECT uid FROM memories WHERE uid = ANY(%(uids)s::text[])"
@@ -73,6 +75,8 @@ def restore_memories(run: Run) -> Json:
     erased = {session["uid"] for session in named if session["erased_at"]}
     writable = {each["uid"]: each for each in named if may_write(grant, each) and not each["erased_at"]}
     memories = _with_their_sources(db, [memory for memory in missing if not _went_with(memory, erased)])
+    if judged := [(memory["shelf_id"], int(memory["matter"])) for memory in memories if memory.get("matter")]:
+        leave_to_a_person(db, run.corpus, judged)
     taken = set(db.column(_TAKEN, uids=[memory["uid"] for memory in memories]))
     refs = store.insert_memories(db, run.corpus, [_stored(memory, grant, writable, taken) for memory in memories])
     ids = {_key(memory): ref.id for memory, ref in zip(memories, refs, strict=True)}
@@ -111,7 +115,8 @@ def _find(db: Db, keys: Sequence[Key]) -> dict[Key, Row]:
 
 def _missing(db: Db, memories: Sequence[Json]) -> list[Json]:
     keys = list(map(_key, memories))
-    found = _find(db, keys)
+    judged = {key[:2] for key, memory in zip(keys, memories, strict=True) if memory.get("matter")}
+    found = {key: row for key, row in _find(db, keys).items() if not (row["is_a_lesson"] and key[:2] in judged)}
     known, live = set(found), {key[:2] for key, row in found.items() if row["is_live"]}
     missing = []
     for key, memory in zip(keys, memories, strict=True):

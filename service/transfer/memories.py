@@ -5,6 +5,7 @@ from dataclasses import fields
 from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.cursors import Cursors
+from service.memories.lessons import JUDGED
 from service.memories.reading import describe
 from service.memories.restoring import CORRECTED_INTO, MERGED_INTO
 from service.memories.scopes import memory_shelves
@@ -20,7 +21,8 @@ EXPORTED = (
 # With `shelf_id = shelf`, the planner may walk the primary key instead, and through every other scope's memories.
 _PAGE = f"""
 SELECT page.*, shelf.owner <> '' AND shelf.projects <> '{{}}' AS private FROM shelves shelf, LATERAL (
-    SELECT id, stands_alone, EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND founding) AS founded
+    SELECT id, stands_alone, EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND founding) AS founded,
+           CASE WHEN {JUDGED} THEN matter::text END AS matter
     FROM memories WHERE shelf_id <= shelf.id AND (shelf_id, id) > (shelf.id, %(after)s::int8)
     ORDER BY shelf_id, id LIMIT {MEMORIES_A_PAGE}
 ) page WHERE shelf.id = ANY(%(shelf_ids)s::int[]) ORDER BY page.id LIMIT {MEMORIES_A_PAGE}
@@ -50,7 +52,8 @@ def export_memories(runtime: Runtime, grant: Grant, *, cursor: str | None = None
         memories = {
             memory_id: {**{name: memory[name] for name in EXPORTED}, **page[memory_id], "links": []}
             for memory_id, memory in describe(db, grant, list(page)).items()
-            if memory.get("origin") != "learned"  # Those are learned again from the sessions.
+            # A lesson is learned again from the sessions, but what a person has made of it can't be.
+            if memory["origin"] != "learned" or page[memory_id]["matter"]
         }
         for link in db.rows(_LINKS, ids=list(memories)):
             memories[link.pop("id")]["links"].append(link)

@@ -1,6 +1,8 @@
 """What is exported, and is taken in again."""
 
-from marshmallow import fields, validate
+import re
+
+from marshmallow import ValidationError, fields, validate
 
 from service.api.schemas.common import (
     Flag,
@@ -53,6 +55,12 @@ class MemoryLink(Request):
     status_before = one_of(*STATUSES)
 
 
+def _is_a_matter(text: str) -> None:
+    """It is sent as text, since many readers of JSON would round so large a number."""
+    if not (re.fullmatch(r"-?[0-9]{1,19}", text) and -(2**63) <= int(text) < 2**63):
+        raise ValidationError("Must be a 64-bit integer.")
+
+
 class ExportedMemory(EpisodeSchema):
     uid = fields.String(required=True, validate=validate.Regexp(r"^mem_[0-9a-f]{24}\Z"))
     scope = ScopeName(required=True)
@@ -63,6 +71,7 @@ class ExportedMemory(EpisodeSchema):
     level = Whole(0, 100, load_default=0)
     stands_alone = Flag(load_default=False)
     founded = Flag(load_default=False, metadata={"description": "Its first session was the first to state it."})
+    matter = fields.String(validate=_is_a_matter, metadata={"description": "Of the lesson that it takes the place of."})
     created_at = Moment(required=True)
     revised_at = Moment(required=True)
     sessions = fields.List(Identifier(), load_default=list, validate=validate.Length(max=MOST_ITEMS))

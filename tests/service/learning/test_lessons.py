@@ -155,3 +155,21 @@ def test_learning_can_be_turned_off(deployment):
     ana.wait_for_queue("ingest")
     assert deployment.sql("SELECT count(*) FROM sightings") == [(1,)]
     assert ana.get("/v2/memories", status="all").json()["memories"] == []
+
+
+def test_what_a_person_made_of_lessons_survives_an_export(api, stack, tmp_path):
+    ana, elsewhere = api(), api(corpus="moved")
+    for day in (0, 1):
+        stumbles(day).asked("I prefer small commits over large ones." if day else "Thanks.").send(ana, f"s{day}")
+    ana.job("PATCH", f"/v2/memories/{memories(ana, kind='pitfall')[0]['uid']}", status="stale")
+    ana.job("PATCH", f"/v2/memories/{memories(ana, 'suggested')[0]['uid']}", status="active")
+
+    def all_of(caller):
+        return sorted((memory["content"], memory["status"]) for memory in memories(caller, "all"))
+
+    before = all_of(ana)
+    stack.run("export", "--sessions", tmp_path, token=ana.token).check_returncode()
+    for caller in (ana, elsewhere, elsewhere):
+        stack.run("import", tmp_path, token=caller.token).check_returncode()
+        assert all_of(caller) == before
+    assert [memory["origin"] for memory in memories(ana, "all")] == ["learned"] * 3
