@@ -29,7 +29,7 @@ NAMES = [agent.name for agent in all_agents()]
 @click.option("--url", envvar="BACKSTORY_URL", show_envvar=True, help="First log in to this server, as `login` does.")
 @click.option("--token", envvar="BACKSTORY_TOKEN", show_envvar=True, help="The token for that server.")
 @click.option("--remove", is_flag=True, help="Take out what connect put in.")
-@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--dry-run", is_flag=True, help="Show each line that would change, and change none.")
 def connect(name: str | None, url: str | None, token: str | None, remove: bool, dry_run: bool) -> None:
     """Wire an agent up to Backstory: the one named, or all that are installed.
 
@@ -54,7 +54,7 @@ def disconnect(agents: list[Agent], *, dry_run: bool = False) -> bool:
 
     def disconnect_one(agent: Agent) -> None:
         if edits := wiring.edits_to_disconnect(agent):
-            _make(agent, edits, None, dry_run=dry_run, in_full=dry_run or len(agents) == 1)
+            _make(agent, edits, None, dry_run=dry_run)
             if not dry_run:
                 click.echo(f"{agent.title} is disconnected. What Backstory has stored is kept.")
         elif len(agents) == 1 or wiring.is_installed(agent):
@@ -69,20 +69,19 @@ def _connect_all(agents: list[Agent], url: str | None, token: str | None, *, dry
     if login and not dry_run and login != read_login():
         remember(login)
         click.echo(f"Logged in to {login['url']}, for every agent and command on this machine.")
-    in_full = dry_run or len(agents) == 1
-    went_well = _for_each(agents, partial(_connect_one, url=url, token=token, dry_run=dry_run, in_full=in_full))
+    went_well = _for_each(agents, partial(_connect_one, url=url, token=token, dry_run=dry_run))
     click.echo("`backstory import` brings in earlier sessions, and `backstory doctor` checks that all is well.")
     click.echo("\n".join(who_will_see(grant)))
     return went_well
 
 
-def _connect_one(agent: Agent, *, url: str | None, token: str | None, dry_run: bool, in_full: bool) -> None:
+def _connect_one(agent: Agent, *, url: str | None, token: str | None, dry_run: bool) -> None:
     if token and not url:
         server = {"BACKSTORY_TOKEN": token} | ({"BACKSTORY_URL": login["url"]} if (login := read_login()) else {})
     else:
         server = {} if url or read_login() else wiring.own_server_of(agent)
     if edits := wiring.edits_to_connect(agent, server):
-        _make(agent, edits, server.get("BACKSTORY_TOKEN"), dry_run=dry_run, in_full=in_full)
+        _make(agent, edits, server.get("BACKSTORY_TOKEN"), dry_run=dry_run)
         if not dry_run:
             click.echo(f"{agent.title} is connected. {agent.next_step}")
     else:
@@ -101,13 +100,15 @@ def _for_each(agents: list[Agent], change: Callable[[Agent], None]) -> bool:
     return went_well
 
 
-def _make(agent: Agent, edits: list[Edit], token: str | None, *, dry_run: bool, in_full: bool) -> None:
-    if not dry_run:
-        wiring.save(agent, edits, token)
-    for edit in edits:
-        click.secho(str(edit.path), bold=in_full, dim=not in_full)
-        if in_full:
+def _make(agent: Agent, edits: list[Edit], token: str | None, *, dry_run: bool) -> None:
+    if dry_run:
+        for edit in edits:
             _show(edit)
+        return
+    wiring.save(agent, edits, token)
+    for edit in edits:
+        verb = "Created" if not edit.before else "Changed" if edit.path.exists() else "Deleted"
+        click.secho(f"{verb} {edit.path}", dim=True)
 
 
 def _check_server(url: str | None, token: str | None) -> Grant | None:
@@ -122,6 +123,7 @@ def _check_server(url: str | None, token: str | None) -> Grant | None:
 
 
 def _show(edit: Edit) -> None:
+    click.secho(str(edit.path), bold=True)
     # No lines of context: the user's other settings may hold secrets.
     for line in list(difflib.unified_diff(edit.before.splitlines(), edit.after.splitlines(), n=0, lineterm=""))[2:]:
         if not line.startswith("@@"):

@@ -11,13 +11,15 @@ import click
 
 from backstory.cli.progress import Progress
 from backstory.client import Client
+from backstory.client.answers import Grant
 from backstory.common.counting import counted
 from backstory.errors import BackstoryError, Unreachable
 from backstory.hooks.leftovers import scrub
 from backstory.importing.importer import Importer, importer_for
 from backstory.importing.parallel import import_files, size_of
 from backstory.importing.reports import FileReport, Outcome, SessionReport
-from backstory.machine.projects import storable_id
+from backstory.importing.sharing import present_id
+from backstory.machine.projects import SAMPLE_PROJECT, storable_id
 from backstory.presenting.audiences import AUDIENCES, HOW_TO_SHARE
 from backstory.transcripts.finding import SAMPLE, files_in, usual_places
 
@@ -55,7 +57,7 @@ def import_transcripts(
     if sample and paths:
         raise click.UsageError("--sample takes no PATHS.")
     if sample:
-        paths, project = (SAMPLE,), project or "sample"
+        paths, project = (SAMPLE,), project or SAMPLE_PROJECT
     if not (files := list(dict.fromkeys(files_in(paths or usual_places())))):
         where = ", ".join(map(str, paths)) or "the agents' usual folders"
         raise BackstoryError(f"No transcripts in {where}. `backstory import --sample` brings some to try.")
@@ -63,6 +65,8 @@ def import_transcripts(
     scrub()
     with ExitStack() as stack:
         importer = _open_importer(stack, project, dry_run=dry_run, reread=reread)
+        if sample and project == SAMPLE_PROJECT:
+            _require_sample_project(importer.destination.grant)
         progress = Progress(sum(map(size_of, files)), waits=wait and not dry_run)
         stack.enter_context(progress.shown())
         reports = _import_all(files, importer, progress, named=set(paths))
@@ -70,7 +74,10 @@ def import_transcripts(
             progress.follow_indexing(stack.enter_context(Client()))
         else:
             progress.finish()
-    click.echo(_as_json(reports, dry_run=dry_run) if as_json else "\n".join(_as_text(reports, dry_run=dry_run)))
+    if as_json:
+        click.echo(_as_json(reports, dry_run=dry_run))
+    else:  # Nobody need worry about who can read made-up sessions.
+        click.echo("\n".join([*_as_text(reports, dry_run=dry_run), *(() if sample else _advice(reports))]))
     outcomes = {report.outcome for report in reports}
     if "failed" in outcomes or outcomes == {"not_a_transcript"}:
         sys.exit(1)
@@ -89,6 +96,14 @@ def _open_importer(stack: ExitStack, project: str | None, *, dry_run: bool, rere
         return stack.enter_context(importer_for(None, project))
 
 
+def _require_sample_project(grant: Grant | None) -> None:
+    if grant and not {"*", present_id(SAMPLE_PROJECT, grant)} & {*grant["projects"]}:
+        raise BackstoryError(
+            f"The sample goes into the project `{SAMPLE_PROJECT}`, which your token doesn't have. "
+            "Ask for a token that does, or bring in your own sessions with `backstory import`."
+        )
+
+
 def _import_all(files: list[Path], importer: Importer, progress: Progress, named: set[Path]) -> list[FileReport]:
     reports = {}
     try:
@@ -105,7 +120,7 @@ def _import_all(files: list[Path], importer: Importer, progress: Progress, named
 
 
 def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
-    sessions = [session for report in reports for session in report.sessions.values() if session.is_news]
+    sessions = _with_news(reports)
     for session in sessions if dry_run else ():
         kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(session.offered.items()))
         yield f"{session.session_uid}  {session.project_id or '(no project)'}  {kinds}  ({_audience(session)})"
@@ -130,11 +145,19 @@ def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
         yield f"{counted(secrets, 'secret')} redacted."
     if problems := sum(len(report.problems) + report.more_problems for report in reports):
         yield f"{counted(problems, 'problem')} reported above."
+
+
+def _advice(reports: list[FileReport]) -> Iterator[str]:
+    sessions = _with_news(reports)
     if any(session.project_id and session.visibility == "project" for session in sessions):
         yield "Everyone who has a project can read its shared sessions. `backstory unshare` takes them back."
     if any(session.project_id and session.visibility == "private" for session in sessions):
         yield HOW_TO_SHARE
     yield from sorted({join.advice for report in reports for join in report.joins})
+
+
+def _with_news(reports: list[FileReport]) -> list[SessionReport]:
+    return [session for report in reports for session in report.sessions.values() if session.is_news]
 
 
 def _audience(session: SessionReport) -> str:

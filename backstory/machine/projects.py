@@ -14,6 +14,8 @@ from backstory.machine.remotes import normalised_remote
 from backstory.machine.repository import exists
 from backstory.machine.settings_file import Settings
 
+SAMPLE_PROJECT = "sample"  # where `import --sample` puts its made-up sessions
+
 # What a folder's settings files say about sharing its sessions:
 #   chosen     one names the project, or says `share = true`
 #   inherited  the project's name comes from the home folder, which lies above personal folders too

@@ -110,12 +110,12 @@ class Installation:
         self._processes.append(process)
         return process
 
-    def wait_for(self, process, predicate, timeout=60):
+    def wait_for(self, process, predicate, timeout=60, interval=0.03):
         def holds():
             assert process.poll() is None, process.log.read_text()
             return predicate()
 
-        return wait_until(holds, timeout)
+        return wait_until(holds, timeout, interval)
 
     def close_callers(self):
         while self._callers:

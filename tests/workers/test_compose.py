@@ -82,7 +82,8 @@ def test_the_services_ingest_search_and_flush(deployment, wait_until):
     assert not any(map(containers.is_healthy, names))
     processes = {name: containers.start(name) for name in names}
     for name, process in processes.items():
-        deployment.wait_for(process, lambda name=name: containers.is_healthy(name))
+        # A check may start an interpreter, so asking without a pause would take a core from the services as they start.
+        deployment.wait_for(process, lambda name=name: containers.is_healthy(name), interval=0.5)
 
     caller = Caller(deployment.url, token, "team", "admin")
     with caller.http:

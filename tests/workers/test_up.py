@@ -123,6 +123,11 @@ def test_up_recovers_from_kill_9(running, wait_until, corpus, victims):
     assert json.loads((running.home / "stack.json").read_text())["token"] == token
 
 
+def test_uninstall_deletes_nothing_while_the_stack_runs(running):
+    assert "still running" in running.run("uninstall", "--delete-data").stderr
+    assert running.token_file.exists()
+
+
 def test_sigterm_leaves_nothing_behind(running):
     processes = family(running.process)
     sockets = (running.home / "run").resolve()
@@ -144,6 +149,13 @@ def test_whoever_takes_a_stopped_stacks_port_gets_no_token(running):
         assert running.run("hook", "claude", input=json.dumps(start)).returncode == 0
         with pytest.raises(BlockingIOError):
             stranger.accept()
+
+
+def test_uninstall_deletes_a_stopped_stacks_home(awkward_stack):
+    """This comes last of the tests that share that stack, so that it need not be set up again."""
+    awkward_stack.stop()
+    assert awkward_stack.run("uninstall", "--delete-data").stderr == ""
+    assert not awkward_stack.home.exists()
 
 
 def test_up_on_named_servers_installs_nothing_and_records_no_credential(deployment, new_stack):

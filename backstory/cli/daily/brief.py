@@ -10,9 +10,9 @@ from backstory.cli.daily.terminal import hint, plain
 from backstory.client import Client
 from backstory.client.answers import Brief
 from backstory.importing.joins import catch_up
+from backstory.machine.projects import SAMPLE_PROJECT
 from backstory.machine.surroundings import Surroundings
 
-SAMPLE_PROJECT = "sample"
 LONGEST_WAIT_SECONDS = 2
 
 

@@ -29,11 +29,12 @@ def commands_in(file):
 
 @pytest.mark.parametrize("agent", NAMES)
 def test_connect_can_be_repeated_and_remove_leaves_no_trace(machine, agent):
-    assert "Nothing changed" in machine.run("connect", agent, "--dry-run").stdout
+    preview = machine.run("connect", agent, "--dry-run").stdout
+    assert "sessionstart" in preview.lower() and "Nothing changed" in preview
     assert files_of(machine) == {}
-    assert "sessionstart" in machine.run("connect", agent).stdout.lower()
+    summary = machine.run("connect", agent).stdout.splitlines()
     connected = files_of(machine)
-    assert connected
+    assert connected and set(summary[:-3]) == {f"Created {path}" for path in connected}
     assert "already connected" in machine.run("connect", agent).stdout
     assert files_of(machine) == connected
     assert "disconnected" in machine.run("connect", agent, "--remove").stdout
@@ -113,7 +114,9 @@ def test_the_installed_hook_reaches_a_teams_server_and_the_token_stays_private(m
 def test_a_token_without_a_url_is_that_agents_alone(machine, api, tmp_path):
     local, agent = api(), api("agent")
     write(machine.state / "stack.json", {"url": local.url, "token": local.token, "settings": {}})
-    assert agent.token not in machine.run("connect", "codex", "--token", agent.token).stdout
+    preview = machine.run("connect", "codex", "--token", agent.token, "--dry-run").stdout
+    assert "BACKSTORY_TOKEN" in preview and agent.token not in preview
+    machine.run("connect", "codex", "--token", agent.token)
     holders = [path for path in tmp_path.rglob("*.*") if path.is_file() and agent.token.encode() in path.read_bytes()]
     assert {(path.name, path.stat().st_mode & 0o777) for path in holders} == {
         ("config.toml", 0o600),

@@ -2,9 +2,12 @@
 
 import json
 import os
+import pty
+import subprocess
 
 import pytest
 
+from tests.support.installation import BACKSTORY
 from tests.support.transcripts import line, write
 
 
@@ -63,8 +66,11 @@ def test_uninstall_leaves_no_setting_behind_and_deletes_data_only_when_told(team
     assert not teammate.state.exists()
 
 
-def test_uninstall_deletes_a_stacks_home_but_not_while_it_runs(new_stack):
-    assert "still running" in new_stack.start().run("uninstall", "--delete-data").stderr
-    new_stack.stop()
-    assert new_stack.run("uninstall", "--delete-data").stderr == ""
-    assert not new_stack.home.exists()
+def test_on_a_terminal_uninstall_says_what_an_export_leaves_out_before_it_asks(machine):
+    machine.state.mkdir()
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(b"y\n")
+        printed = subprocess.check_output([BACKSTORY, "uninstall"], env=machine.env, stdin=stdin, text=True)
+    assert "leaves out other people's private ones" in printed.partition("Delete it for good?")[0]
+    assert not machine.state.exists()

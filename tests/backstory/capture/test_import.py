@@ -25,12 +25,26 @@ def file(tmp_path):
 
 
 def test_the_sample_can_be_searched_and_a_second_import_adds_nothing(machine, ana):
-    assert "Imported 63 new records from 3 sessions" in machine.run("import", "--sample").stdout
+    printed = machine.run("import", "--sample").stdout
+    assert "Imported 63 new records from 3 sessions" in printed and "Try: " in printed and "Everyone" not in printed
     assert "Imported 0 new records" in machine.run("import", "--sample").stdout
     ana.settle()
     best = ana.search("why did we stop storing money as floats")["results"][0]
     assert "cents" in best["preview"]
     assert (best["project_ids"], best["timestamp"][:10]) == (["sample"], "2026-03-02")
+
+
+def test_a_sample_that_cannot_be_imported_says_why_and_suggests_nothing_to_try(machine, api):
+    teammate = api("bo", ["api"])
+    machine.use(teammate.url, teammate.token)
+    refused = machine.run("import", "--sample")
+    assert (refused.returncode, refused.stdout) == (1, "") and "`sample`, which your token doesn't" in refused.stderr
+    failed = machine.run("import", "--sample", "--project", "web")
+    assert failed.returncode == 1 and "1 failed" in failed.stdout and "Try" not in failed.stdout
+
+
+def test_an_import_that_shares_sessions_says_who_can_read_them(machine, ana, file):
+    assert "Everyone who has" in machine.run("import", write(file, *said("Hi")), "--project", "api").stdout
 
 
 def test_without_paths_the_usual_folders_are_read_and_one_bad_file_stops_nothing(machine, sources_of):
