@@ -39,6 +39,10 @@ SELECT {_SHOWN} FROM jobs WHERE {_VISIBLE} AND (%(state)s::text IS NULL OR state
 ORDER BY parked DESC, created_at DESC LIMIT %(limit)s
 """
 
+_IS_RUNNING = """
+SELECT EXISTS (SELECT FROM jobs WHERE state = 'running' AND (queue, kind, corpus) = (%(queue)s, %(kind)s, %(corpus)s))
+"""
+
 _UNPARK = f"""
 UPDATE jobs SET state = 'queued', parked = false, attempts = 0, error = NULL, finished_at = NULL,
                 run_after = now(), rung_at = now()
@@ -105,6 +109,10 @@ def find_job(db: Db, grant: Grant, job_id: str) -> Row:
 
 def list_jobs(db: Db, grant: Grant, *, state: str | None = None, limit: int) -> list[Row]:
     return db.rows(_LIST, state=state, limit=limit, **_viewer(grant))
+
+
+def is_running(db: Db, corpus: str, kind: Kind) -> bool:
+    return bool(db.value(_IS_RUNNING, corpus=corpus, queue=kind.queue.value, kind=kind.value))
 
 
 def retry_job(db: Db, grant: Grant, job_id: str) -> None:

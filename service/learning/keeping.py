@@ -73,8 +73,8 @@ def keep(
     going: list[Row] = []
     for matter in _changes(lessons, known, may_add=may_add):
         lesson, memories = lessons[matter], [each for each in known if each["matter"] == matter]
-        # There are two only after projects have been merged.
-        memory = max(memories, key=lambda each: each["is_turned_down"], default=None)
+        # There are two only after projects have been merged. The one that a person has judged is kept.
+        memory = max(memories, key=lambda each: (each["is_turned_down"], _is_judged(each)), default=None)
         kept_id = lesson and _keep_one(db, corpus, shelf_id, matter, lesson, memory)
         going += [each for each in memories if each["id"] != kept_id]
         if lesson and kept_id and projects:
@@ -122,11 +122,15 @@ def _keep_one(db: Db, corpus: str, shelf_id: int, matter: int, lesson: Lesson, m
     stored = _as_stored(lesson)
     if memory and memory["is_turned_down"]:  # so that it goes on counting as that
         stored["status"] = memory["lesson"]["status"]
-    describe_lesson(db, memory_id, matter, stored, lesson.importance, [each.evidence for each in lesson.witnesses])
+    evidence = [each.evidence for each in lesson.witnesses]
+    describe_lesson(db, memory_id, matter, stored, lesson.importance, evidence, speaker=lesson.speaker.evidence.owner)
     return memory_id
 
 
 def _keeps_its_wording(memory: Row, lesson: Lesson) -> bool:
     """A memory's text never changes, so a better wording is a new memory. One that a person has judged is kept."""
-    is_judged = memory["pinned"] or memory["is_proposed"] or memory["status"] != memory["lesson"]["status"]
-    return bool(memory["content"] == lesson.text or (is_judged and memory["content"] in lesson.other_wordings))
+    return bool(memory["content"] == lesson.text or (_is_judged(memory) and memory["content"] in lesson.other_wordings))
+
+
+def _is_judged(memory: Row) -> bool:
+    return bool(memory["pinned"] or memory["is_proposed"] or memory["status"] != memory["lesson"]["status"])

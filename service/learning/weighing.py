@@ -14,7 +14,9 @@ from service.foundation.content import Json
 from service.grants.end_users import user_id_of
 from service.grants.shelves import find_shelf
 from service.index.generations import ensure_generation
-from service.jobs.runner import Run
+from service.jobs.ledger import is_running
+from service.jobs.queues import Kind
+from service.jobs.runner import Run, Wait
 from service.learning import keeping
 from service.learning.commands import weigh_command
 from service.learning.lesson import Lesson
@@ -49,6 +51,10 @@ class Audience:
 
 def learn(run: Run) -> Json:
     """With learning off, lessons still go when their sessions do."""
+    # Midway through a merge, a lesson and its sessions are in different projects. It would be deleted for want of
+    # them, and then learned anew without what people had done to it, such as pinning it.
+    if is_running(run.db, run.corpus, Kind.MERGE_PROJECT):
+        raise Wait("A project is being merged.", 2)
     may_add = run.runtime.settings.learn
     if may_add or run.payload["withdrawn"]:
         ensure_generation(run.db, run.runtime.settings, run.corpus)

@@ -23,9 +23,11 @@ WITH barred AS (
 SELECT id FROM memories JOIN unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
     USING (shelf_id, matter)
 """
+# Once none of its author's sessions bears a lesson out, as after unsharing or erasure, it must not name them.
 _DESCRIBE = f"""
 UPDATE memories SET matter = %(matter)s, lesson = %(lesson)s, {TOUCHED},
-    importance = CASE WHEN stands_alone THEN importance ELSE %(importance)s END
+    importance = CASE WHEN stands_alone THEN importance ELSE %(importance)s END,
+    author = CASE WHEN author = ANY(%(owners)s::text[]) THEN author ELSE %(speaker)s END
 WHERE id = %(id)s
 """
 _WITHDRAW = "DELETE FROM supports WHERE memory_id = ANY(%(ids)b::int8[]) AND edition IS NOT NULL"
@@ -54,9 +56,10 @@ def add_lesson(
 
 
 def describe_lesson(
-    db: Db, memory_id: int, matter: int, lesson: Json, importance: int, evidence: Sequence[Evidence]
+    db: Db, memory_id: int, matter: int, lesson: Json, importance: int, evidence: Sequence[Evidence], *, speaker: str
 ) -> None:
-    db.execute(_DESCRIBE, id=memory_id, matter=matter, lesson=Jsonb(lesson), importance=importance)
+    authorship = {"owners": [each.owner for each in evidence], "speaker": speaker}
+    db.execute(_DESCRIBE, id=memory_id, matter=matter, lesson=Jsonb(lesson), importance=importance, **authorship)
     db.execute(_WITHDRAW, ids=[memory_id])
     db.execute(_CITE, id=memory_id, evidence=Jsonb([each._asdict() for each in evidence]))
 

@@ -37,7 +37,7 @@ SELECT found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
 _TAKEN = "SELECT uid FROM memories WHERE uid = ANY(%(uids)s::text[])"
 _SESSIONS = """
 SELECT *, (SELECT projects FROM shelves WHERE id = shelf_id) FROM sessions
-WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[])
+WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND namespace = %(namespace)s
 """
 _IS_RETIRED_AND_LOOSE = f"id = %(id)s AND NOT {LIVE} AND merged_into IS NULL AND corrected_into IS NULL"
 _POINT = {
@@ -71,7 +71,7 @@ def restore_memories(run: Run) -> Json:
     ensure_generation(db, run.runtime.settings, run.corpus)
     lock_every_scope(db, run.corpus)
     missing = _missing(db, run.payload["memories"])
-    named = db.rows(_SESSIONS, corpus=run.corpus, uids=list({uid for each in missing for uid in each["sessions"]}))
+    named = db.rows(_SESSIONS, uids=list({uid for each in missing for uid in each["sessions"]}), **grant.params)
     erased = {session["uid"] for session in named if session["erased_at"]}
     writable = {each["uid"]: each for each in named if may_write(grant, each) and not each["erased_at"]}
     memories = _with_their_sources(db, [memory for memory in missing if not _went_with(memory, erased)])
@@ -80,7 +80,7 @@ def restore_memories(run: Run) -> Json:
     taken = set(db.column(_TAKEN, uids=[memory["uid"] for memory in memories]))
     refs = store.insert_memories(db, run.corpus, [_stored(memory, grant, writable, taken) for memory in memories])
     ids = {_key(memory): ref.id for memory, ref in zip(memories, refs, strict=True)}
-    _support(db, grant, memories, ids, writable)
+    _support(db, memories, ids, writable)
     settle(db, run.corpus, _link(db, grant, memories, ids))
     return {"added": len(memories)}
 
@@ -166,7 +166,7 @@ def _stored(memory: Json, grant: Grant, sessions: dict[str, Row], taken: set[str
     )
 
 
-def _support(db: Db, grant: Grant, memories: Sequence[Json], ids: dict[Key, int], sessions: dict[str, Row]) -> None:
+def _support(db: Db, memories: Sequence[Json], ids: dict[Key, int], sessions: dict[str, Row]) -> None:
     supported: dict[str, tuple[list[int], list[int]]] = {}
     for memory in memories:
         for place, uid in enumerate(uid for uid in memory["sessions"] if uid in sessions):

@@ -7,6 +7,7 @@ be repeated, so a job that is killed goes on where it was, and a later one can g
 from collections import Counter
 
 from service.catalog import Db
+from service.digests.following import catch_up
 from service.foundation.content import Json
 from service.foundation.errors import ForbiddenScope, InvalidRequest, NotFound
 from service.grants import Grant, Role
@@ -69,6 +70,10 @@ def merge_project(run: Run) -> Json:
     while ids := sessions.ids_in(db, corpus, principal, old_id, SESSIONS_AT_ONCE):
         receipt["sessions"] += sessions.move_sessions(db, ids, old_id, new_id, viewer)
         run.checkpoint(dict(receipt))
+        # Learning waits for this job, and must then find the lessons' witnesses in the new project.
+        for session_id in ids:
+            catch_up(db, session_id)
+            run.checkpoint(dict(receipt))
     lock_every_scope(db, corpus)
     for shelf in memories.shelves_of(db, corpus, principal, old_id):
         shelves = shelf["id"], ensure_shelf(db, corpus, "memories", [new_id], shelf["owner"])

@@ -206,3 +206,12 @@ def test_an_abstraction_does_not_bring_back_what_was_erased(ana):
         client.erase_session("s1")
         assert client.restore_memories([source, summary]) == {"added": 0}
         assert list(client.memories(status="all")) == []
+
+
+def test_an_end_users_erased_session_keeps_out_no_memory_of_another_with_its_id(ana, elsewhere, export, import_file):
+    with client_of(ana) as client:
+        client.flush("s1", "api", episodes=[{"content": "Deploys are on Fridays."}])
+    with client_of(new := elsewhere()) as client:
+        client.for_user("alice").flush("s1", "api")
+        client.for_user("alice").erase_session("s1")
+    assert import_file(export(ana), new).memories == 1

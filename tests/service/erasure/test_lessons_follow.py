@@ -39,3 +39,13 @@ def test_a_retired_rule_does_not_cite_the_day_of_an_erased_one(api):
     ana.job("DELETE", "/v2/sessions/spaces-2")
     (retired,) = ana.get("/v2/memories", status="stale").json()["memories"]
     assert retired["status_reason"] == "a rule of 2026-03-02 says otherwise"
+
+
+def test_a_lesson_that_outlasts_its_first_speakers_session_no_longer_names_them(api):
+    ana, bo = api(), api("bo")
+    Work(RULE).send(ana, "first")
+    Work(f"Mend the import. {RULE}", 1).send(bo, "second")
+    ana.settle()
+    ana.job("PATCH", "/v2/sessions/first", visibility="private")
+    (rule,) = bo.get("/v2/memories").json()["memories"]
+    assert (rule["author"], rule["sessions"]) == ("bo", ["second"])

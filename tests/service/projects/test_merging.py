@@ -1,7 +1,9 @@
+import psycopg
 import pytest
 
 from service.projects import merging
 from tests.support.answers import contents, flush, previews, refusal, remember
+from tests.support.work import Work
 
 WRITER = ("read", "write")
 
@@ -87,3 +89,29 @@ def test_what_is_stored_under_the_old_id_after_the_merge_follows(api, stack, cor
     stack.sql("INSERT INTO merged_projects VALUES (%s, %s, 'old', 'api')", [corpus, principal])
     wait_until(lambda: not stragglers())
     assert projects_of(ana) == {"api": (1, 0, 1)}
+
+
+def test_what_people_did_to_a_projects_lessons_outlasts_its_merging(api, stack, corpus, wait_until):
+    ana = api()
+    for day in range(3):
+        Work(f"Task {day}.", day).ran("make test").ran("make lint").send(ana, f"s{day}", project="old")
+    Work("I prefer small commits over large ones.").send(ana, "doubtful", project="old")
+    for number in range(merging.SESSIONS_AT_ONCE):
+        ana.ingest(f"filler-{number}", ["Hello."], "old")
+    ana.settle()
+    learned = ana.get("/v2/memories", status="all").json()["memories"]
+    rule, lint, test = (each["uid"] for each in sorted(learned, key=lambda each: each["content"]))
+    ana.job("DELETE", f"/v2/memories/{lint}")
+    ana.job("PATCH", f"/v2/memories/{rule}", status="active")
+    ana.job("PATCH", f"/v2/memories/{test}", pinned=True)
+
+    # The merge is held up after its first batch of sessions, until learning has had its chance to act on that.
+    with psycopg.connect(stack.catalog_url) as holder:
+        holder.execute("SELECT FROM sessions WHERE corpus = %s ORDER BY id DESC LIMIT 1 FOR SHARE", [corpus])
+        ana.post("/v2/projects/old/merge", into="api").raise_for_status()
+        wait_until(lambda: "api" in projects_of(ana))
+        untried = "SELECT 1 FROM jobs WHERE corpus = %s AND queue = 'ingest' AND finished_at IS NULL AND error IS NULL"
+        wait_until(lambda: not stack.sql(untried, [corpus]))
+    ana.settle()
+    merged = ana.get("/v2/memories", scope="project:api").json()["memories"]
+    assert {each["uid"]: each["pinned"] for each in merged} == {rule: False, test: True}
