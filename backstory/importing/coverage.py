@@ -36,7 +36,7 @@ class Coverage(NamedTuple):
         return self.checksum is not None and Coverage.of(path, self.size) == self
 
     def is_all_of(self, path: Path) -> bool:
-        if self.checksum is None:  # Next to any change to what is packed changes its size.
+        if self.checksum is None:  # Almost any change to a compressed file changes its size.
             return path.suffix in PACKED and path.stat().st_size == self.size
         return Coverage.of(path, self.size + 1) == self
 

@@ -18,7 +18,7 @@ def realign(
     """Return where to go on from, or None if the server has all that the file holds."""
     uid, noted = upload.report.session_uid, upload.checkpoint
     stored = destination.session(uid)
-    if not stored and upload.state is State.ASTRAY:  # The server lacks it, or can't be asked. It objects if it has to.
+    if not stored and upload.state is State.ASTRAY:  # The server lacks it, or will report a conflict.
         return Checkpoint(noted.project, noted.edition)
     editions = [source["source_generation"] for source in stored["sources"]] if stored else [noted.edition]
     is_older = _is_older(noted, outline, path, stored)

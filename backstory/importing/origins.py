@@ -47,7 +47,7 @@ class Origins:
         self._starts[uid] = start
         places = [self.place_of(*each[:2]) for each in [start, *self._ancestors(first.session, path)] if each.folder]
         if None in places or any(place and place.sharing == "refused" for place in places):
-            # For its subagents, whose files may outlast its own.
+            # This is noted for its subagents, whose files may outlast its own.
             Notes("guarded-sessions").jot(uid, list(start))
         return None if None in places else list(filter(None, reversed(places)))
 

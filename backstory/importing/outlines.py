@@ -73,8 +73,8 @@ class Outline:
 class Overlap(NamedTuple):
     """How far a file and a stored edition agree."""
 
-    records: int  # of the file's
-    events: int  # of the edition's
+    records: int  # how many of the file's records
+    events: int  # how many of the edition's events
     is_whole_edition: bool
     is_whole_file: bool
 

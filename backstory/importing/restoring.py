@@ -86,7 +86,7 @@ class Restoring:
         report = self._report.sessions[uid] = SessionReport(uid, next(iter(session["project_ids"]), None))
         report.erased = standing == "erased"
         stored = destination.session(uid) if standing in ("held", "taken") else None
-        if report.erased or (stored and standing == "taken"):  # The second is a teammate's, and is theirs to send.
+        if report.erased or (stored and standing == "taken"):  # A taken id is a teammate's, and theirs to send.
             return
         sources = stored["sources"] if stored else []
         watermarks = {source["source_generation"]: source["durable_through"] for source in sources}

@@ -31,6 +31,11 @@ class Section(Enum):
         self.heading, self.share = heading, share
 
 
+# The lines on the tools are short and always of use, so they claim their room before the lists do.
+_FIRST_TO_CLAIM = (Section.NOTICE, Section.THIS_SESSION, Section.LEFT_OFF, Section.PINNED, Section.TOOLS)
+_CLAIMING_ORDER = (*_FIRST_TO_CLAIM, *(section for section in Section if section not in _FIRST_TO_CLAIM))
+
+
 class Item(NamedTuple):
     section: Section
     text: str
@@ -50,9 +55,7 @@ def lay_out(items: Sequence[Item], *, unread: int, max_chars: int) -> tuple[str,
     """Whole items only, each section's best first. Return the text, and how many were left out, `unread` included."""
     omitted = unread + sum(item.counts_for for item in items)
     room = max_chars - len("\n".join([OPENING, _left_out(omitted), CLOSING]))
-    sections = list(Section)
-    # The lines on the tools are short and always of use, so they claim their room before the lists do.
-    waiting = sorted(items, key=lambda item: 3.5 if item.section is Section.TOOLS else sections.index(item.section))
+    waiting = sorted(items, key=lambda item: _CLAIMING_ORDER.index(item.section))
     chosen: set[int] = set()
     used: defaultdict[Section, int] = defaultdict(int)
     for is_within_shares in (True, False):
@@ -67,7 +70,7 @@ def lay_out(items: Sequence[Item], *, unread: int, max_chars: int) -> tuple[str,
     if all(item.section is Section.TOOLS for item in shown):
         return "", omitted
     lines = [OPENING]
-    for section in sections:
+    for section in Section:
         if members := [item for item in shown if item.section is section]:
             lines += [_heading(members[0]), *(without_our_tags(item.text) for item in members)]
     return "\n".join([*lines, *([_left_out(omitted)] if omitted else []), CLOSING]), omitted

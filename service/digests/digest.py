@@ -42,7 +42,7 @@ class Digest:
     pull_requests: list[str] = field(default_factory=list)
     open_tasks: dict[str, str] = field(default_factory=dict)  # by id
     errors: dict[str, str] = field(default_factory=dict)  # by tool, until that tool works again
-    # A fork or a resumed copy has the same as its original: one from the first message, one from the first call.
+    # A fork or a resumed copy has the same marks as its original. They come from the first message and the first call.
     opening_mark: int | None = None
     call_mark: int | None = None
 

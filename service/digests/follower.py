@@ -11,9 +11,9 @@ from service.actions.paths import relative_to, repository_of, without_machine_pa
 from service.actions.reading import ActionReader
 from service.digests.digest import Digest
 from service.foundation.content import Json, compact_json
-from service.noticing.failures import FailureTracker, Fix
 from service.noticing.rules import rules_in
 from service.noticing.sightings import Seen, Sighting
+from service.noticing.tracking import FailureTracker, Fix
 
 QUOTED_CHARS = 4000
 

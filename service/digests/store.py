@@ -8,6 +8,7 @@ from typing import NamedTuple
 from psycopg.types.json import Jsonb
 
 from backstory.common.lines import line_keys
+from service.actions.kinds import Changed, Committed
 from service.catalog import Db
 from service.digests.follower import Findings, Follower
 from service.digests.titles import says_little
@@ -51,7 +52,7 @@ _FIX_COLUMNS = {
     "text": "text",
     "is_general": "bool",
 }
-# As `Findings.see` does within one batch.
+# A session keeps its latest sighting of a matter, unless only an earlier one has the remedy, as in `Findings.see`.
 _SEE = """
 INSERT INTO sightings AS earlier
 SELECT %(session_id)s, %(shelf_id)s, * FROM jsonb_to_recordset(%(sightings)s::jsonb) AS seen (
@@ -107,32 +108,8 @@ def save_digest(db: Db, place: Place, follower: Follower, files: list[str], acti
 def add_findings(db: Db, place: Place, found: Findings, active_at: datetime) -> None:
     """What has no time of its own is dated `active_at`."""
     where = place.session_id, place.shelf_id
-    edits = [
-        (
-            *(
-                *where,
-                edit.sequence,
-                edit.at or active_at,
-                posixpath.basename(edit.path),
-                path or edit.path,
-                bool(path),
-            ),
-            line_keys(edit.added)[:MOST_LINES],
-        )
-        for edit, path in found.edits
-    ]
-    commits = [
-        (
-            *where,
-            each.sequence,
-            each.at or active_at,
-            each.ended_at or active_at,
-            each.sha,
-            each.subject,
-            each.is_certain,
-        )
-        for each in found.commits
-    ]
+    edits = [(*where, *_edit_row(edit, path, active_at)) for edit, path in found.edits]
+    commits = [(*where, *_commit_row(commit, active_at)) for commit in found.commits]
     fixes = [(*where, *fix) for fix in found.fixes]
     for table, columns, rows in (
         ("edits", _EDIT_COLUMNS, edits),
@@ -154,3 +131,13 @@ def delete_digest(db: Db, session_id: int) -> tuple[Counter[str], Withdrawn | No
     matters = db.column("DELETE FROM sightings WHERE session_id = %(id)s RETURNING matter", id=session_id)
     shelf_id = db.value("DELETE FROM digests WHERE session_id = %(id)s RETURNING shelf_id", id=session_id)
     return Counter(digests=int(shelf_id is not None)), Withdrawn(shelf_id, matters) if matters else None
+
+
+def _edit_row(edit: Changed, path_in_repository: str | None, active_at: datetime) -> tuple[object, ...]:
+    name, path = posixpath.basename(edit.path), path_in_repository or edit.path
+    return edit.sequence, edit.at or active_at, name, path, bool(path_in_repository), line_keys(edit.added)[:MOST_LINES]
+
+
+def _commit_row(commit: Committed, active_at: datetime) -> tuple[object, ...]:
+    times = commit.at or active_at, commit.ended_at or active_at
+    return commit.sequence, *times, commit.sha, commit.subject, commit.is_certain

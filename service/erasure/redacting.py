@@ -27,7 +27,7 @@ RECEIPT = (
     *("secrets", "sessions", "events", "working_memories", "archive_objects"),
     *("memories", "abstractions", "run_records", "mirror_files", "promotions", "jobs"),
 )
-TURN_SECONDS = 20
+SECONDS_AT_ONCE = 20
 
 # Is given the id where the last step ended. Returns where this one ends, with its counts, or None if nothing is left.
 Step = Callable[[Run, Any], tuple[Any, Counter[str]] | None]
@@ -40,10 +40,10 @@ def accept_redaction(grant: Grant) -> Work:
 
 def redact_corpus(run: Run) -> Json:
     progress = run.progress or {"stage": 0, "after": None, "receipt": dict.fromkeys(RECEIPT, 0)}
-    turn_ends = time.monotonic() + TURN_SECONDS
+    pause_at = time.monotonic() + SECONDS_AT_ONCE
     while (stage := progress["stage"]) < len(_STAGES):
-        if time.monotonic() > turn_ends:
-            raise Wait("It lets the other jobs of its queue have a turn.", 0)
+        if time.monotonic() > pause_at:
+            raise Wait("It lets the other jobs of its queue run.", 0)
         after, counts = _STAGES[stage](run, progress["after"]) or (None, Counter())
         receipt = {name: count + counts[name] for name, count in progress["receipt"].items()}
         progress = {"stage": stage + 1 if after is None else stage, "after": after, "receipt": receipt}
@@ -59,7 +59,7 @@ def _jobs(run: Run, after: str | None) -> tuple[str, Counter[str]] | None:
 def _sessions(run: Run, after: int | None) -> tuple[int, Counter[str]] | None:
     if not (session := next_session(run.db, run.corpus, after or 0)):
         return None
-    if counts := redact_session(run.db, run.corpus, session):
+    if counts := redact_session(run.db, session):
         remake_session(run.db, run.corpus, session["id"])
     return session["id"], counts + redact_working_memories(run.db, session["id"], records_changed=bool(counts))
 

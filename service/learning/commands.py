@@ -18,7 +18,7 @@ def weigh_command(witnesses: Sequence[Witness]) -> Lesson | None:
     form, folder, purpose = (latest.details[name] for name in ("form", "folder", "purpose"))
     program, *arguments = form.split()
     arguments = arguments[is_an_interpreter(program) :]
-    # One that is aimed at a part of the project may only show where the work happened to be.
+    # A command that names a path needs one more session, as it may only show where the work happened to be.
     is_narrow = LEFT_OUT in form or any("/" in word.strip("./") for word in arguments)
     if len(worked) < ENOUGH_SESSIONS + is_narrow:
         return None

@@ -120,7 +120,7 @@ def _keep_one(db: Db, corpus: str, shelf_id: int, matter: int, lesson: Lesson, m
         if status is Status.STALE:
             store.set_status(db, [memory_id], status, lesson.reason)
     stored = _as_stored(lesson)
-    if memory and memory["is_turned_down"]:  # so that it goes on counting as that
+    if memory and memory["is_turned_down"]:  # `_TURNED_DOWN` must go on seeing the two statuses differ.
         stored["status"] = memory["lesson"]["status"]
     evidence = [each.evidence for each in lesson.witnesses]
     describe_lesson(db, memory_id, matter, stored, lesson.importance, evidence, speaker=lesson.speaker.evidence.owner)

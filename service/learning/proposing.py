@@ -11,7 +11,7 @@ from service.memories.store import LIVE, MemoryKind, Status
 
 PROJECTS_TO_RECUR_IN = 2
 
-# Once for each person and matter, whatever became of the proposal.
+# A matter is proposed to a person only once, whatever became of the proposal.
 _WHO_MET_IT_ELSEWHERE = f"""
 SELECT support.stated_by FROM memories memory JOIN shelves shelf ON shelf.id = memory.shelf_id
 JOIN supports support ON support.memory_id = memory.id

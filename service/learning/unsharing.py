@@ -20,7 +20,7 @@ def finish_sharing(run: Run) -> Json:
     db, receipt = run.db, run.payload
     unshared_ids = receipt.pop("unshared_ids", [])
     for shelf in db.rows(_SHARED_SHELVES, corpus=run.corpus, ids=unshared_ids):
-        # First, or a job that began while they were shared could add a lesson after this has looked.
+        # The lock comes first, or a job that began while they were shared could add a lesson after this has looked.
         lock_lessons(db, run.corpus, shelf["projects"], "")
         weigh_again(db, run.corpus, shelf["id"], db.column(_TAUGHT, ids=unshared_ids), withdrawn=True, may_add=False)
     return receipt

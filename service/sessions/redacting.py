@@ -46,7 +46,7 @@ def redact_event(event: Json) -> tuple[Json, int]:
     return event | {"record": stored} | ({"normalized_hash": sha256_hex(stored)} if is_whole else {}), secrets
 
 
-def redact_session(db: Db, corpus: str, session: Row) -> Counter[str]:
+def redact_session(db: Db, session: Row) -> Counter[str]:
     """If anything is counted, the caller remakes what is derived from the session, in the same transaction."""
     lock_passages(db, session["id"])
     events, secrets = 0, Counter[int]()

@@ -69,7 +69,7 @@ def test_uninstall_leaves_no_setting_behind_and_deletes_data_only_when_told(team
 def test_on_a_terminal_uninstall_says_what_an_export_leaves_out_before_it_asks(machine):
     machine.state.mkdir()
     keyboard, terminal = pty.openpty()
-    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal, "rb") as stdin:
         keys.write(b"y\n")
         printed = subprocess.check_output([BACKSTORY, "uninstall"], env=machine.env, stdin=stdin, text=True)
     assert "leaves out other people's private ones" in printed.partition("Delete it for good?")[0]
