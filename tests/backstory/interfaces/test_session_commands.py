@@ -1,5 +1,6 @@
 import re
 import subprocess
+import subprocess
 import sys
 
 import pytest
@@ -118,6 +119,12 @@ def test_erase_asks_on_a_terminal(ana, client, in_terminal):
     assert "Aborted" in in_terminal("erase", "s1", typed="\n")
     assert client.session_page()["total"] == 1
     assert "Erased s1" in in_terminal("erase", "s1", typed="y\n")
+
+
+def test_in_a_terminal_why_names_the_project_in_which_it_found_nobody(folder, in_terminal):
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    (folder / "export.py").write_text("rows = fetch_every_order()\n")
+    assert "It looked in the project api." in in_terminal("why", "export.py")
 
 
 def test_in_a_terminal_an_import_stays_until_all_is_indexed(ana, in_terminal):

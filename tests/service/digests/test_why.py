@@ -117,8 +117,3 @@ def test_an_edit_that_no_record_shows_counts_if_the_agent_reports_it(api, checko
     ana = api()
     work = does(Work()).send(ana, "told")
     assert uids(why(ana, checkout.commit("Retry", RETRY, at=work.now))) == ["told"] * is_named
-
-
-def test_with_no_author_it_names_the_project_that_it_looked_in(stack, api, checkout):
-    done = stack.run("why", "jobs/export.py", "--project", "web", token=api().token, cwd=checkout.folder)
-    assert "It looked in the project web." in done.stdout
