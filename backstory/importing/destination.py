@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 from backstory.client import Client
 from backstory.client.answers import Citation, Grant, Ingested, Json, Session, Standing
+from backstory.common.limits import MAX_SEQUENCE
 from backstory.errors import Refused, Unreachable
 from backstory.importing.sharing import Audience
 
@@ -91,7 +92,7 @@ class Rehearsal(Destination):
             raise
 
     def records(self, uid: str, edition: str) -> Iterator[Json]:
-        whole = Citation(session_uid=uid, source_generation=edition, first_sequence=1, last_sequence=2**63 - 1)
+        whole = Citation(session_uid=uid, source_generation=edition, first_sequence=1, last_sequence=MAX_SEQUENCE)
         return (each["record"] if isinstance(each["record"], dict) else {} for each in self._client.records(whole))
 
 

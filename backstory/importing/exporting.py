@@ -8,6 +8,7 @@ from pathlib import Path
 
 from backstory.client import Client
 from backstory.client.answers import Citation, Grant, Json
+from backstory.common.limits import MAX_SEQUENCE
 from backstory.errors import Refused
 from backstory.importing.outgoing import encode
 from backstory.importing.sharing import present_id
@@ -53,7 +54,7 @@ def _lines(client: Client) -> Iterator[tuple[str, Json]]:
 
 def _events(client: Client, grant: Grant, session: Json, edition: str) -> Iterator[Json]:
     uid, projects = session["session_uid"], session["project_ids"]
-    whole = Citation(session_uid=uid, source_generation=edition, first_sequence=1, last_sequence=2**63 - 1)
+    whole = Citation(session_uid=uid, source_generation=edition, first_sequence=1, last_sequence=MAX_SEQUENCE)
     try:
         for event in client.records(whole):
             # An event names the project in which it was sent, which may have been merged into another since.

@@ -4,8 +4,9 @@ import re
 from urllib.parse import quote, unquote
 
 from backstory.client.answers import Citation, Session
+from backstory.common.limits import MAX_SEQUENCE
 
-THE_END = 2**63 - 1
+THE_END = MAX_SEQUENCE
 
 _CITATION = re.compile(r"([^@]+)@([^@:]+):([0-9]{1,19})(-([0-9]{1,19})?)?")
 

@@ -10,10 +10,11 @@ from service.index.contents import remove_passages
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.memories import copies, corrections, lineage, mirror, proposals, run_records
+from service.memories import copies, corrections, lineage, mirror, proposals, run_records, store
 from service.memories.reading import find_memories, standing_for
 from service.memories.scopes import ORG, lock_every_scope, require_change_allowed
 from service.memories.settling import settle
+from service.passages.store import passages_of_memories
 
 RECEIPT = ("memories", "promoted_copies", "abstractions", "promotions", "passages", "vectors", "mirror_files")
 
@@ -26,7 +27,6 @@ SELECT id FROM memories memory WHERE id = ANY(%(ids)b::int8[]) AND level = 0 AND
 """
 
 _COPIES = "SELECT copy_id FROM promotion_items WHERE memory_id = ANY(%(ids)b::int8[]) AND copy_id IS NOT NULL"
-_ABSTRACTIONS = "SELECT memory_id FROM edges WHERE target_id = ANY(%(ids)b::int8[]) AND type = 'ABSTRACTS'"
 _RESTATEMENTS = "SELECT id FROM memories WHERE merged_into = ANY(%(ids)b::int8[])"
 _CORRECTED = "SELECT * FROM memories WHERE id = ANY(%(ids)b::int8[]) AND corrected_into IS NOT NULL"
 
@@ -35,7 +35,6 @@ SELECT id FROM memories WHERE corrected_into = ANY(%(ids)b::int8[]) AND status_r
     AND NOT EXISTS (SELECT FROM promotion_items WHERE copy_id = memories.id)
 """
 
-_PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
 _UNLEARN = """
 INSERT INTO unlearned SELECT shelf_id, matter FROM memories WHERE id = ANY(%(ids)b::int8[]) AND matter IS NOT NULL
 ON CONFLICT DO NOTHING
@@ -93,10 +92,10 @@ def delete_memories(
             "memories": set(db.column(_RESTATEMENTS, ids=list(latest))),
             "promoted_copies": groundless(db, their_copies, going)
             | _own_corrections(db, found["promoted_copies"], going),
-            "abstractions": set(db.column(_ABSTRACTIONS, ids=list(latest))),
+            "abstractions": set(store.abstractions_of(db, latest)),
         }
     released = corrections.release(db, going, revive=revive)
-    receipt.update(remove_passages(db, corpus, db.column(_PASSAGES, ids=list(going))))
+    receipt.update(remove_passages(db, corpus, passages_of_memories(db, going)))
     receipt["run_records"] = run_records.forget_records(db, going)
     receipt["promotions"] = proposals.forget_memories(db, going, by=by)
     receipt["mirror_files"] = mirror.remove_files(db, db.rows(_DELETE, ids=list(going)))

@@ -8,6 +8,7 @@ from service.grants import Grant
 from service.index.contents import move_passages
 from service.memories import mirror, working_memory
 from service.memories.store import LIVE, TOUCHED
+from service.passages.store import passages_of_memories
 
 _SHELVES = """
 SELECT id, owner FROM shelves WHERE corpus = %(corpus)s AND holds = 'memories' AND projects = ARRAY[%(project)s::text]
@@ -25,7 +26,6 @@ UPDATE memories SET shelf_id = %(new)s, {TOUCHED}, status = CASE WHEN status = '
 ) THEN 'new' ELSE status END
 WHERE shelf_id = %(old)s RETURNING id, uid, %(old)s::int AS shelf_id, {LIVE} AS is_live
 """
-_PASSAGES = "SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])"
 
 _COPY_UNLEARNED = """
 INSERT INTO unlearned SELECT %(new)s, matter FROM unlearned WHERE shelf_id = %(old)s ON CONFLICT DO NOTHING
@@ -57,7 +57,7 @@ def move_memories(db: Db, corpus: str, old_shelf: int, new_shelf: int) -> int:
     """With their history. Return how many of them are live."""
     db.execute(_COPY_UNLEARNED, old=old_shelf, new=new_shelf)
     moved = db.rows(_MOVE_MEMORIES, old=old_shelf, new=new_shelf)
-    move_passages(db, corpus, db.column(_PASSAGES, ids=[memory["id"] for memory in moved]), old_shelf, new_shelf)
+    move_passages(db, corpus, passages_of_memories(db, [memory["id"] for memory in moved]), old_shelf, new_shelf)
     # Erasure would look for their files only in the new scope's folders.
     mirror.remove_files(db, moved)
     return sum(memory["is_live"] for memory in moved)

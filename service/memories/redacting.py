@@ -14,8 +14,9 @@ from service.memories.derivation import derive_working_memory
 from service.memories.run_records import forget_records
 from service.memories.sameness import keys_of
 from service.memories.scopes import scope_sql
-from service.memories.store import TOUCHED, Episode, Ref, Status, passage_of
+from service.memories.store import TOUCHED, Episode, Ref, Status, abstractions_of, passage_of
 from service.memories.working_memory import replace_state
+from service.passages.store import passages_of_memories
 
 AT_ONCE = 500
 
@@ -38,8 +39,6 @@ WITH old AS (
 INSERT INTO statements (session_id, shelf_id, content_hash, memory_uid)
 SELECT session_id, old.shelf_id, content_hash, uid FROM old JOIN memories ON uid = memory_uid ON CONFLICT DO NOTHING
 """
-_PASSAGE = "SELECT id FROM passages WHERE memory_id = %(id)s"
-_ABSTRACTIONS = "SELECT memory_id FROM edges WHERE target_id = ANY(%(ids)b::int8[]) AND type = 'ABSTRACTS'"
 
 _STATES = "SELECT id, state, derived, invalidated_at FROM working_memories WHERE session_id = %(id)s FOR UPDATE"
 
@@ -58,7 +57,7 @@ def redact_memories(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
     db.execute(_RESTATE, uids=[memory["uid"] for memory in memories])
     files = sum(mirror.rewrite_files(db, memory) for memory in memories)
     records = forget_records(db, ids)
-    gone = delete_memories(db, corpus, db.column(_ABSTRACTIONS, ids=ids))
+    gone = delete_memories(db, corpus, abstractions_of(db, ids))
     return Counter(
         memories=len(memories),
         mirror_files=files + gone["mirror_files"],
@@ -92,5 +91,5 @@ def _rewrite(db: Db, corpus: str, redacted: Row) -> Row:
     content = redacted["content"]
     memory = db.one(_REWRITE, **redacted, content_hash=Episode(content).content_hash, **keys_of(content)._asdict())
     passage = passage_of(Ref(memory["id"], memory["uid"]), content, Status(memory["status"]), memory["created_at"])
-    replace_passages(db, corpus, memory["shelf_id"], db.column(_PASSAGE, id=memory["id"]), [passage])
+    replace_passages(db, corpus, memory["shelf_id"], passages_of_memories(db, [memory["id"]]), [passage])
     return memory

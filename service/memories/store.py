@@ -242,6 +242,11 @@ def add_support(db: Db, ids: Sequence[int], session_id: int, stated_by: str, fou
     db.execute(_SUPPORT, ids=ids, session_id=session_id, by=stated_by, founded=list(founded))
 
 
+def abstractions_of(db: Db, ids: Iterable[int]) -> list[int]:
+    statement = "SELECT memory_id FROM edges WHERE target_id = ANY(%(ids)b::int8[]) AND type = 'ABSTRACTS'"
+    return db.column(statement, ids=list(ids))
+
+
 def link(db: Db, edge: Edge, pairs: Sequence[tuple[int, int]]) -> None:
     """Each pair is a memory and its target."""
     db.execute(_LINK, type=edge.value, ids=[pair[0] for pair in pairs], targets=[pair[1] for pair in pairs])

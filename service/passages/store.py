@@ -5,7 +5,7 @@ To add, move or remove passages, go through `index.contents`, which keeps their 
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter, itemgetter
@@ -106,6 +106,10 @@ def delete_passages(db: Db, ids: Sequence[int]) -> int:
     for shelf_id in sorted(by_shelf):
         _count(db, shelf_id, by_shelf[shelf_id], -1)
     return sum(map(len, by_shelf.values()))
+
+
+def passages_of_memories(db: Db, memory_ids: Iterable[int]) -> list[int]:
+    return db.column("SELECT id FROM passages WHERE memory_id = ANY(%(ids)b::int8[])", ids=list(memory_ids))
 
 
 def texts_of(db: Db, ids: Sequence[int]) -> dict[int, str]:

@@ -1,6 +1,5 @@
 import re
 import subprocess
-import subprocess
 import sys
 
 import pytest
