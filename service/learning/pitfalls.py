@@ -13,7 +13,7 @@ from service.noticing.errors import UNMATCHED_GLOB, ErrorLine, Fault
 from service.noticing.invocations import LEFT_OUT
 from service.noticing.remedies import How
 from service.noticing.sightings import Seen
-from service.noticing.vocabulary import PROBES, is_unsafe
+from service.noticing.vocabulary import INSPECTORS, PROBES, is_unsafe
 
 SESSIONS_WITHOUT_A_REMEDY = 3
 BY_CHANCE = 0.05  # a pitfall is retired once its absence from later sessions is this unlikely to be luck
@@ -74,9 +74,10 @@ def _most_usual(failures: Sequence[Json]) -> list[Json]:
 
 
 def _plainest(remedied: Sequence[Json]) -> list[Json]:
-    """Those whose remedy changed the least about the command."""
-    fewest = min((len(each["remedy"]["marks"]) for each in remedied), default=0)
-    return [each for each in remedied if len(each["remedy"]["marks"]) == fewest]
+    """Those whose remedy changed the least. A mere look can succeed and show too little, so there the most."""
+    choose = max if all(each["form"].partition(" ")[0] in INSPECTORS for each in remedied) else min
+    changes = choose((len(each["remedy"]["marks"]) for each in remedied), default=0)
+    return [each for each in remedied if len(each["remedy"]["marks"]) == changes]
 
 
 def _with_the_best_remedy(failures: Sequence[Witness]) -> list[Witness]:

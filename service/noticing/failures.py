@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from service.actions.kinds import Finished, Ran
@@ -54,6 +55,9 @@ class OpenFailure:
         # A program that complains often gives its own name.
         speaker, colon, _ = self.error.partition(":")
         program = speaker if colon and speaker in self.words else self.invocation.program
+        # An option that one subcommand lacks, another may have.
+        if self.fault is Fault.BAD_OPTION and (option := f"--{self.line.pattern}") in self.words[1:]:
+            program = " ".join([program, *takewhile(str.isalpha, self.words[1 : self.words.index(option)])])
         # A project's tools are reached through many runners.
         is_anyones = self.line.is_anyones or (self.fault is Fault.BAD_OPTION and self.invocation.purpose)
         return matter_of("" if is_anyones else program, self.fault, self.line.pattern)

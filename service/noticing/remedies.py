@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from service.noticing.errors import ErrorLine, Fault
 from service.noticing.invocations import LEFT_OUT, Invocation
-from service.noticing.vocabulary import Purpose
+from service.noticing.vocabulary import RUNNERS, Purpose
 
 CHECKS = (Purpose.TEST, Purpose.LINT, Purpose.TYPE_CHECK)
 
@@ -62,7 +62,8 @@ def _does_the_same_job(failed: Invocation, line: ErrorLine, worked: Invocation, 
         return True
     # Another program that is at once given the same name or number is doing the same thing to it.
     subject = next((word for word in reversed(failed.words[1:4]) if word[0] != "-"), None)
-    return is_next and any(subject in (word, word.rpartition("/")[2]) for word in worked.words[1:])
+    is_a_stand_in = is_next and (is_same_program or line.fault is not Fault.OTHER or failed.program in RUNNERS)
+    return is_a_stand_in and any(subject in (word, word.rpartition("/")[2]) for word in worked.words[1:])
 
 
 def prepares(step: Invocation, failed: Invocation) -> bool:

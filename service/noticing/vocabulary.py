@@ -38,7 +38,7 @@ QUESTIONS = _set(
 )
 
 # These run whatever the next words name.
-_RUNNERS = _set(
+RUNNERS = _set(
     """npm pnpm yarn bun npx bunx pnpx deno node make just task mage go cargo uv uvx poetry pipenv pdm hatch pixi pip
     pip3 python python3 mvn mvnw gradle gradlew sbt dotnet mix bundle rake rails composer php swift xcodebuild flutter
     dart zig cmake meson ninja bazel stack cabal lein turbo nx docker-compose terraform mise sail rspec tofu helm ant"""
@@ -96,8 +96,8 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
     script = words[1] if is_an_interpreter(words[0]) and words[1:] else words[0]
     is_own_script = script.startswith(("./", "scripts/", "bin/", "tools/")) and script != "./..."
     # The second word counts too, since people put wrappers of their own in front.
-    is_known = _RUNNERS.intersection(names) or _TOOLS.intersection(names) or "compose" in names
-    has_a_usual_subcommand = _USUAL_SUBCOMMANDS.intersection(words[1:2]) and _RUNNERS.isdisjoint(words[2:3])
+    is_known = RUNNERS.intersection(names) or _TOOLS.intersection(names) or "compose" in names
+    has_a_usual_subcommand = _USUAL_SUBCOMMANDS.intersection(words[1:2]) and RUNNERS.isdisjoint(words[2:3])
     if not (is_own_script or is_known or has_a_usual_subcommand):
         return None
     telling = [word for word in words[:7] if word in ("--fix", "--write") or not (word.startswith("-") or "/" in word)]
