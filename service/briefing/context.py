@@ -9,7 +9,7 @@ from service.catalog import Row
 from service.foundation.content import Json, shortened, storable
 from service.grants import Grant
 from service.memories.reading import search_memories
-from service.memories.scopes import memory_shelves
+from service.memories.scopes import memory_shelves, readable_sql
 from service.memories.store import LIVE
 from service.runtime import Runtime
 from service.sessions.searching import search_sessions
@@ -27,8 +27,8 @@ HITS = 20
 _MEMORIES = f"""
 SELECT memory.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
     SELECT uid, content, created_at, pinned, importance * effective_confidence AS strength FROM memories
-    WHERE shelf_id = shelf AND {LIVE} ORDER BY pinned DESC, importance * effective_confidence DESC, id DESC
-    LIMIT %(limit)s
+    WHERE shelf_id = shelf AND {LIVE} AND {readable_sql()}
+    ORDER BY pinned DESC, importance * effective_confidence DESC, id DESC LIMIT %(limit)s
 ) memory ORDER BY pinned DESC, strength DESC, created_at DESC
 """
 
@@ -87,7 +87,8 @@ def _memories(runtime: Runtime, grant: Grant, query: str, project: str | None, r
         shelves = [
             shelf for shelf in memory_shelves(db, grant, project) if shelf["owner"] or (project and shelf["projects"])
         ]
-        rows = db.rows(_MEMORIES, shelf_ids=[shelf["id"] for shelf in shelves], limit=room // SHORTEST_LINE)
+        shelf_ids = [shelf["id"] for shelf in shelves]
+        rows = db.rows(_MEMORIES, shelf_ids=shelf_ids, limit=room // SHORTEST_LINE, **grant.params)
     lines, total = list(map(_memory_line, rows)), sum(shelf["live_memories"] for shelf in shelves)
     if query and (total > len(rows) or _size(lines) > room * MEMORIES_SHARE):
         found = search_memories(runtime, grant, query=query, project_id=project, only=shelves, limit=HITS)

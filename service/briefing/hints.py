@@ -6,7 +6,7 @@ from service.briefing.memories import sessions_in_words
 from service.catalog import Db
 from service.foundation.content import shortened
 from service.grants import Grant
-from service.memories.scopes import memory_shelves
+from service.memories.scopes import memory_shelves, readable_sql
 from service.memories.store import LIVE
 from service.noticing.culprits import judge
 from service.noticing.failures import OpenFailure
@@ -18,7 +18,7 @@ HINT_CHARS = 500
 _PITFALL = f"""
 WITH RECURSIVE wording AS (
     SELECT id, content, status, corrected_into, lesson FROM memories
-    WHERE matter = %(matter)s AND shelf_id + 0 = ANY(%(shelf_ids)s::int[])
+    WHERE matter = %(matter)s AND shelf_id + 0 = ANY(%(shelf_ids)s::int[]) AND {readable_sql()}
     UNION SELECT later.id, later.content, later.status, later.corrected_into, wording.lesson
     FROM wording JOIN memories later ON later.id = wording.corrected_into
 )
@@ -35,7 +35,8 @@ def hint_for(db: Db, grant: Grant, *, project_id: str, command: str, output: str
     _, culprit, line = judge(ran, invocations_of(ran, []))
     if not (culprit and line):
         return ""
-    if not (pitfall := db.row(_PITFALL, matter=OpenFailure.of(ran, culprit, line).matter, shelf_ids=shelf_ids)):
+    matter = OpenFailure.of(ran, culprit, line).matter
+    if not (pitfall := db.row(_PITFALL, matter=matter, shelf_ids=shelf_ids, **grant.params)):
         return ""
     sessions, pitfall_in_words = sessions_in_words(pitfall["lesson"]["sessions"]), without_our_tags(pitfall["content"])
     return f"<backstory-hint>Seen in {sessions} before: {shortened(pitfall_in_words, HINT_CHARS)}</backstory-hint>"

@@ -8,7 +8,7 @@ from service.catalog import Db, Row
 from service.grants import Grant
 from service.learning.witnesses import MOST_WITNESSES
 from service.memories.conflicts import disputes
-from service.memories.scopes import memory_shelves, scope_sql
+from service.memories.scopes import memory_shelves, readable_sql, scope_sql
 from service.memories.store import LIVE, MemoryKind
 from service.noticing.vocabulary import Purpose
 
@@ -25,7 +25,7 @@ SELECT memory.*, {scope_sql()} AS scope FROM shelves shelf, LATERAL (
     (SELECT {_COLUMNS} FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND matter IS NULL
      ORDER BY pinned DESC, importance * effective_confidence DESC, id DESC LIMIT %(limit)s)
     UNION ALL
-    (SELECT {_COLUMNS} FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND matter IS NOT NULL
+    (SELECT {_COLUMNS} FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND matter IS NOT NULL AND {readable_sql()}
      ORDER BY pinned DESC, importance DESC, created_at DESC LIMIT %(limit)s)
 ) memory
 WHERE shelf.id = ANY(%(shelf_ids)s::int[])
@@ -40,14 +40,14 @@ def memory_items(
     """Also return how many more live memories there are."""
     shelves = memory_shelves(db, grant, project_id)
     shelf_ids = [shelf["id"] for shelf in shelves]
-    strongest = db.rows(_STRONGEST, shelf_ids=shelf_ids, limit=max_chars // SHORTEST_ITEM + 20)
+    strongest = db.rows(_STRONGEST, shelf_ids=shelf_ids, limit=max_chars // SHORTEST_ITEM + 20, **grant.params)
     unread = max(sum(shelf["live_memories"] for shelf in shelves) - len(strongest), 0)
     news = [memory for memory in strongest if memory["pinned"] or not instructions.already_say(memory)]
     commands = [each for each in news if each["lesson"] and each["kind"] == MemoryKind.COMMAND and not each["pinned"]]
     others = [memory for memory in news if memory not in commands]
     # Commands and errors that differ only in a number are different ones, and no contradiction.
     disputed = disputes(
-        db, shelf_ids, [each for each in others if not each["lesson"] or each["kind"] == MemoryKind.RULE]
+        db, grant, shelf_ids, [each for each in others if not each["lesson"] or each["kind"] == MemoryKind.RULE]
     )
     listed = list(_command_items(commands))
     unread += len(commands) - sum(item.counts_for for item in listed)

@@ -10,7 +10,7 @@ from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.memories import corrections, lineage
-from service.memories.scopes import memory_shelves, scope_sql, shelves_of_scope
+from service.memories.scopes import memory_shelves, readable_sql, scope_sql, shelves_of_scope
 from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
@@ -43,7 +43,7 @@ SUPPORTING_SESSION = f"""LATERAL (
 _FIND = f"""
 SELECT memory.id, memory.uid, memory.shelf_id, memory.author, memory.status, memory.content, {scope_sql()} AS scope,
        shelf.owner AS shelf_owner, (SELECT uid FROM memories WHERE id = memory.merged_into) AS merged_into
-FROM (SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) OFFSET 0) memory
+FROM (SELECT * FROM memories WHERE uid = ANY(%(uids)s::text[]) AND {readable_sql()} OFFSET 0) memory
 JOIN shelves shelf ON shelf.id = memory.shelf_id WHERE {VISIBLE}
 """
 
@@ -68,13 +68,13 @@ SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memor
            ORDER BY session.id
        ) AS sessions
 FROM unnest(%(ids)b::int8[]) WITH ORDINALITY wanted (id, position),
-LATERAL (SELECT * FROM memories WHERE id = wanted.id LIMIT 1) memory ORDER BY position
+LATERAL (SELECT * FROM memories WHERE id = wanted.id AND {readable_sql()} LIMIT 1) memory ORDER BY position
 """
 
 _EDGES = f"""
 SELECT edge.type, other.uid FROM edges edge, LATERAL (
     SELECT uid FROM memories JOIN shelves shelf ON shelf.id = shelf_id WHERE memories.id = edge.{{far}} AND {{visible}}
-    LIMIT 1
+        AND {readable_sql()} LIMIT 1
 ) other WHERE edge.{{near}} = %(id)s LIMIT {LINKS_SHOWN}
 """
 _OUTGOING = _EDGES.format(near="memory_id", far="target_id", visible=VISIBLE)
@@ -86,7 +86,7 @@ _PAGE = f"""
 SELECT page.* FROM unnest(%(shelf_ids)s::int[]) shelf, LATERAL (
     SELECT id FROM memories
     WHERE shelf_id >= shelf AND (shelf_id, id) < (shelf, %(before)s::int8) AND status = ANY(%(statuses)s::text[])
-        AND {_IS_CHOSEN}
+        AND {_IS_CHOSEN} AND {readable_sql()}
     ORDER BY shelf_id DESC, id DESC LIMIT %(limit)s
 ) page ORDER BY id DESC LIMIT %(limit)s
 """
@@ -159,7 +159,7 @@ def list_memories(
         shelves = (
             shelves_of_scope(db, grant, scope) if scope else [row["id"] for row in memory_shelves(db, grant, None)]
         )
-        page = db.rows(_PAGE, shelf_ids=shelves, before=before, limit=limit + 1, **filters)
+        page = db.rows(_PAGE, shelf_ids=shelves, before=before, limit=limit + 1, **filters, **grant.params)
         ids = [row["id"] for row in page[:limit]]
         return {
             "memories": list(describe(db, grant, ids).values()),
@@ -200,7 +200,12 @@ def search_memories(
         hits = run_search(runtime, reader, search)
         while passage_ids := hits.next_to_read():
             hits.add(_read_hits(reader.db, grant, passage_ids, status))
-    return {**hits.how_found, "results": hits.explained()}
+    answer = {**hits.how_found, "results": hits.explained()}
+    if grant.is_end_user:  # A word may have been taken for one that stands only in a lesson that they may not read.
+        shown, taken_for = " ".join(hit["content"] for hit in answer["results"]).lower(), answer["query"]["taken_for"]
+        seen = {word: [other for other in others if other in shown] for word, others in taken_for.items()}
+        answer["query"]["taken_for"] = {word: others for word, others in seen.items() if others}
+    return answer
 
 
 def _read_hits(db: Db, grant: Grant, passage_ids: list[int], status: Sequence[str]) -> dict[int, Row]:

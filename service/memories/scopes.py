@@ -19,6 +19,15 @@ WHERE holds = 'memories' AND {VISIBLE}
 """
 
 
+def readable_sql(memory: str = "memories") -> str:
+    """A condition on a memory of a visible shelf, with `Grant.params`.
+
+    A project's lessons quote its sessions, which an end user may not read, so they get only their own.
+    """
+    is_theirs = f"(SELECT owner FROM shelves its WHERE its.id = {memory}.shelf_id) <> ''"
+    return f"({memory}.matter IS NULL OR %(namespace)s = '' OR {is_theirs})"
+
+
 def scope_sql(shelf: str = "shelf") -> str:
     """The scope of a row of `shelves`, as an SQL expression."""
     return f"coalesce('{PROJECT}' || {shelf}.projects[1], CASE {shelf}.owner WHEN '' THEN '{ORG}' ELSE '{USER}' END)"

@@ -183,10 +183,8 @@ class Checker:
         for principal, user in [("an admin", None), *owners, *list(users)[:2], *erased_users[:1]]:
             hidden = [story for story in stories if not story.is_seen_by(principal, user)]
             secrets = {secret for story in hidden for secret in story.secrets}
-            # An end user can't read a project's sessions, but reads its memories, and so its lessons.
-            taught = {story.topic for story in hidden if story.shared and not story.erased}
             for name, answer in self._answers_to(principal, user, hidden[-ASKED_ABOUT:]):
-                if found := leaks(answer, secrets - taught if QUESTIONS[name].shows_lessons else secrets):
+                if found := leaks(answer, secrets):
                     yield f"{name} showed {found} to {user or principal}"
 
     def _answers_to(self, principal, user, stories):

@@ -1,6 +1,8 @@
 import pytest
 
+from backstory import Refused
 from service.noticing.self_descriptions import self_descriptions
+from tests.support.work import Work
 
 
 def lines(context):
@@ -70,7 +72,8 @@ def test_what_is_personal_is_not_learned_for_a_project_or_from_a_third_person(ap
     app.add("I'm diabetic. From now on, use pnpm.", project="shop")
     alice.add([{"role": "user", "name": name, "content": f"I live in {name}ville."} for name in ("Al", "Bea")])
     caller.settle()
-    assert memories(alice) == ["Al: I live in Alville.", "Bea: I live in Beaville.", "From now on, use pnpm."]
+    assert memories(alice) == ["Al: I live in Alville.", "Bea: I live in Beaville."]
+    assert memories(app) == ["From now on, use pnpm."]
 
 
 def test_a_teams_sessions_teach_an_end_user_nothing(app, alice, caller):
@@ -78,6 +81,26 @@ def test_a_teams_sessions_teach_an_end_user_nothing(app, alice, caller):
     alice.add("No, use the staging cluster instead of production.", project="shop")
     caller.settle()
     assert list(alice.memories(status="all")) == []
+
+
+def test_an_end_user_gets_what_was_stated_in_a_project_but_none_of_its_lessons(app, alice, caller):
+    app.remember("Returns are free.", "project:shop")
+    for day in (0, 1):
+        work = Work("Never deploy the heron cluster by hand.", day).failed("heron up", "heron: command not found")
+        work.send(caller, f"s{day}", project="shop")
+    caller.settle()
+    lessons = [memory for memory in app.memories("project:shop") if memory["origin"] == "learned"]
+
+    def all_that_it_gets(client):
+        found = client.recall("herno cluster deploy returns", "shop")
+        hint = client.hint("shop", "heron up", "heron: command not found")
+        return [list(client.memories()), found, client.brief("shop"), client.context("deploy", project="shop"), hint]
+
+    assert all("heron" in str(answer) for answer in all_that_it_gets(app))
+    assert "heron" not in str(all_that_it_gets(alice))
+    assert "Returns are free." in str(alice.brief("shop"))
+    with pytest.raises(Refused, match="no such memory"):
+        alice.memory(lessons[0]["uid"])
 
 
 @pytest.mark.parametrize(
