@@ -43,7 +43,9 @@ def memory_items(
     strongest = db.rows(_STRONGEST, shelf_ids=shelf_ids, limit=max_chars // SHORTEST_ITEM + 20, **grant.params)
     unread = max(sum(shelf["live_memories"] for shelf in shelves) - len(strongest), 0)
     news = [memory for memory in strongest if memory["pinned"] or not instructions.already_say(memory)]
-    commands = [each for each in news if each["lesson"] and each["kind"] == MemoryKind.COMMAND and not each["pinned"]]
+    pinned = {memory["content"] for memory in news if memory["pinned"]}
+    unpinned = [memory for memory in news if memory["content"] not in pinned]
+    commands = [each for each in unpinned if each["lesson"] and each["kind"] == MemoryKind.COMMAND]
     others = [memory for memory in news if memory not in commands]
     # Commands and errors that differ only in a number are different ones, and no contradiction.
     disputed = disputes(

@@ -11,7 +11,7 @@ from service.learning.lesson import Lesson
 from service.learning.proposing import propose_if_it_recurs
 from service.memories import store
 from service.memories.deletion import unlearn
-from service.memories.lessons import add_lesson, describe_lesson, remove_lessons
+from service.memories.lessons import JUDGED, add_lesson, describe_lesson, remove_lessons
 from service.memories.scopes import lock_every_scope
 from service.memories.settling import settle
 from service.memories.store import Episode, Status
@@ -22,10 +22,20 @@ SOURCE = "learned from sessions"
 # `lesson.status` is the one that learning last gave it. If it is now out of recall for another reason, that was a
 # person's doing, by their own hand or by maintenance that they set up.
 _TURNED_DOWN = "(status IN ('superseded', 'stale') AND merged_into IS NULL AND status <> lesson ->> 'status')"
+# A person has pinned it, accepted it or had it promoted, which would be lost if the project's lesson took its place.
+_ADOPTED = f"""(NOT {_TURNED_DOWN} AND (
+    {JUDGED} OR EXISTS (SELECT FROM promotion_items WHERE memory_id = memories.id AND copy_id IS NOT NULL)
+))"""
 _KNOWN = f"""
 SELECT id, matter, kind, content, status, pinned, lesson, {_TURNED_DOWN} AS is_turned_down,
+       {_ADOPTED} AS is_adopted,
        EXISTS (SELECT FROM promotion_items WHERE memory_id = memories.id) AS is_proposed
 FROM memories WHERE shelf_id = %(shelf_id)s AND matter IS NOT NULL ORDER BY id
+"""
+_BEING_SHARED = """
+SELECT memory_id FROM supports JOIN sessions session ON session.id = session_id JOIN digests USING (session_id)
+WHERE memory_id = ANY(%(ids)b::int8[]) AND session.owner = %(owner)s AND digests.shelf_id <> session.shelf_id
+    AND NOT session.private
 """
 _BARRED = f"""
 SELECT found.matter, shelf.owner FROM shelves shelf, LATERAL (
@@ -40,6 +50,17 @@ WHERE shelf.corpus = %(corpus)s AND shelf.holds = 'memories' AND shelf.projects 
 
 def known_lessons(db: Db, corpus: str, projects: Sequence[str], owner: str) -> list[Row]:
     return db.rows(_KNOWN, shelf_id=find_shelf(db, corpus, "memories", projects, owner))
+
+
+def adopted(known: Sequence[Row], owner: str) -> set[int]:
+    """The matters of the private lessons that their owner keeps, even once the project has learned the same."""
+    return {each["matter"] for each in known if owner and each["is_adopted"]}
+
+
+def being_shared(db: Db, known: Sequence[Row], owner: str) -> set[int]:
+    """Those of `adopted` whose sightings are between two shelves. They are weighed again as each session arrives."""
+    matters = {each["id"]: each["matter"] for each in known if owner and each["is_adopted"]}
+    return {matters[each] for each in db.column(_BEING_SHARED, ids=list(matters), owner=owner)} if matters else set()
 
 
 def barred(db: Db, corpus: str, projects: Sequence[str], owner: str, matters: Collection[int]) -> set[tuple[int, str]]:
@@ -68,7 +89,8 @@ def keep(
     lock_every_scope(db, corpus)
     shelf_id = ensure_shelf(db, corpus, "memories", projects, owner)
     # A person may have changed or deleted one while this waited for the lock.
-    known, deleted = db.rows(_KNOWN, shelf_id=shelf_id), barred(db, corpus, projects, owner, lessons)
+    known = db.rows(_KNOWN, shelf_id=shelf_id)
+    deleted = barred(db, corpus, projects, owner, lessons.keys() - adopted(known, owner))
     lessons = {matter: None if (matter, "") in deleted else lesson for matter, lesson in lessons.items()}
     going: list[Row] = []
     for matter in _changes(lessons, known, may_add=may_add):

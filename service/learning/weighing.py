@@ -1,7 +1,7 @@
 """Weighs again the matters on which a shelf's sessions have had something new to say, or have stopped saying it.
 
 The lessons of shared sessions are their project's. A private session counts only towards its owner's lessons, together
-with the shared ones, and only on matters where the project has none.
+with the shared ones, and only on matters where the project has none or the owner has adopted their own.
 """
 
 from collections import Counter
@@ -93,6 +93,7 @@ def _weigh(
     )
     # An application's end user may not read the project's sessions, and so learns nothing from them.
     shelf_ids = list(filter(None, {own} if user_id_of(audience.owner) else {own, shared}))
+    adopted, postponed = keeping.adopted(known, audience.owner), keeping.being_shared(db, known, audience.owner)
     matters = set(db.column(_NOTABLE, shelf_ids=array(shelf_ids), matters=array(touched)))
     matters |= {each["matter"] for each in known if {each["matter"], each["lesson"].get("command")} & set(touched)}
     seen = witnesses_of(db, shelf_ids, matters)
@@ -111,14 +112,15 @@ def _weigh(
 
     commands = {command for witnesses in seen.values() for command in commands_concerned(witnesses)}
     uses = witnesses_of(db, shelf_ids, commands - matters) | seen
-    barred = keeping.barred(db, audience.corpus, audience.projects, audience.owner, matters)
+    barred = keeping.barred(db, audience.corpus, audience.projects, audience.owner, matters - adopted)
     lessons = {}
-    for matter in matters:
+    for matter in matters - postponed:
         witnesses = [
             each for each in seen.get(matter, ()) if not {(matter, each.evidence.owner), (matter, "")} & barred
         ]
         lesson = _lesson_from(witnesses, uses, rules)
-        lessons[matter] = lesson if lesson and any(each.shelf_id == own for each in lesson.witnesses) else None
+        is_theirs = lesson and (matter in adopted or any(each.shelf_id == own for each in lesson.witnesses))
+        lessons[matter] = lesson if is_theirs else None
     return lessons
 
 

@@ -49,3 +49,24 @@ def test_a_lesson_that_outlasts_its_first_speakers_session_no_longer_names_them(
     ana.job("PATCH", "/v2/sessions/first", visibility="private")
     (rule,) = bo.get("/v2/memories").json()["memories"]
     assert (rule["author"], rule["sessions"]) == ("bo", ["second"])
+
+
+def test_sharing_its_sessions_leaves_a_person_the_lessons_that_they_have_adopted(api):
+    ana, bo = api(), api("bo")
+    for day in range(3):
+        Work(f"Task {day}.", day).ran("make test").ran("make lint").send(ana, f"s{day}", visibility="private")
+    Work("I prefer small commits over large ones.").send(ana, "doubtful", visibility="private")
+    ana.settle()
+    learned = ana.get("/v2/memories", status="all").json()["memories"]
+    rule, _, test = (each["uid"] for each in sorted(learned, key=lambda each: each["content"]))
+    ana.job("PATCH", f"/v2/memories/{rule}", status="active")
+    ana.job("PATCH", f"/v2/memories/{test}", pinned=True)
+
+    ana.job("PATCH", "/v2/projects/api", visibility="project")
+    ana.settle()
+    assert contents(bo) == ["Lint: `make lint`", "Test: `make test`"]
+    hers, his = ({each["uid"] for each in caller.get("/v2/memories").json()["memories"]} for caller in (ana, bo))
+    assert hers - his == {rule, test}
+    assert ana.post("/v2/brief", project_id="api").json()["text"].count("make test") == 1
+    ana.job("DELETE", "/v2/sessions/doubtful")
+    assert "small commits" not in str(contents(ana, status="all"))
