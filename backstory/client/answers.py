@@ -592,6 +592,7 @@ class ScopeTotals(TypedDict):
 
 class Overview(TypedDict):
     totals: Totals
+    without_project: Totals
     projects: list[ProjectTotals]
     scopes: list[ScopeTotals]
 

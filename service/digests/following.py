@@ -7,7 +7,7 @@ from datetime import datetime
 from service.catalog import Db, Row
 from service.digests import store
 from service.digests.follower import Findings, Follower
-from service.digests.store import Place
+from service.digests.store import Bookmark
 from service.foundation.content import Json
 from service.foundation.rules import RULES_VERSION
 from service.jobs.ledger import Work, enqueue
@@ -46,10 +46,10 @@ def catch_up(db: Db, session_id: int, *, afresh: bool = False) -> Follower | Non
     store.lock_digest(db, session_id)
     if (session := db.row(_SESSION, id=session_id)) is None:
         return None
-    start = Place(session_id, session["source_id"], session["shelf_id"])
+    start = Bookmark(session_id, session["source_id"], session["shelf_id"])
     saved = None if afresh or session["rules_version"] < RULES_VERSION else db.row(_DIGEST, id=session_id)
     if saved and (saved["source_id"], saved["shelf_id"]) == (start.source_id, start.shelf_id):
-        follower, place = Follower.load(saved["state"]), Place(*(saved[name] for name in Place._fields))
+        follower, place = Follower.load(saved["state"]), Bookmark(*(saved[name] for name in Bookmark._fields))
         # Too few are left to follow if a record has since filled a gap among those that were followed.
         if place.events >= session["stored"] or _follow(db, session, follower, place, saved["active_at"]):
             return follower
@@ -59,7 +59,7 @@ def catch_up(db: Db, session_id: int, *, afresh: bool = False) -> Follower | Non
     return follower
 
 
-def _follow(db: Db, session: Row, follower: Follower, place: Place, active_at: datetime | None) -> bool:
+def _follow(db: Db, session: Row, follower: Follower, place: Bookmark, active_at: datetime | None) -> bool:
     """Store what the records after `place` add. Return False, having stored nothing, if some are unaccounted for."""
     found, through, events, latest = Findings(), place.through, place.events, None
     for event in db.stream(_EVENTS, source_id=place.source_id, through=place.through):

@@ -66,7 +66,7 @@ DO UPDATE SET at = excluded.at, (first_sequence, last_sequence, mark, details) =
 """
 
 
-class Place(NamedTuple):
+class Bookmark(NamedTuple):
     """How far a digest has got, and where it lies."""
 
     session_id: int
@@ -87,7 +87,7 @@ def lock_digest(db: Db, session_id: int) -> None:
     db.lock(f"digest {session_id}")
 
 
-def save_digest(db: Db, place: Place, follower: Follower, files: list[str], active_at: datetime) -> None:
+def save_digest(db: Db, place: Bookmark, follower: Follower, files: list[str], active_at: datetime) -> None:
     digest = follower.digest
     db.execute("DELETE FROM digests WHERE session_id = %(id)s", id=place.session_id)
     db.execute(
@@ -105,7 +105,7 @@ def save_digest(db: Db, place: Place, follower: Follower, files: list[str], acti
     )
 
 
-def add_findings(db: Db, place: Place, found: Findings, active_at: datetime) -> None:
+def add_findings(db: Db, place: Bookmark, found: Findings, active_at: datetime) -> None:
     """What has no time of its own is dated `active_at`."""
     where = place.session_id, place.shelf_id
     edits = [(*where, *_edit_row(edit, path, active_at)) for edit, path in found.edits]

@@ -43,7 +43,7 @@ SELECT wanted FROM unnest(%(matters)s::int8[]) wanted WHERE (
 
 
 @dataclass(frozen=True)
-class Audience:
+class Learner:
     corpus: str
     projects: list[str]
     owner: str  # empty for the whole project
@@ -73,10 +73,10 @@ def weigh_again(
     lock_lessons(db, corpus, **shelf)
     others = db.column(_PRIVATE_OWNERS, corpus=corpus, matters=array(matters), **shelf) if not shelf["owner"] else []
     for owner in [shelf["owner"], *(other for other in others if not user_id_of(other))]:
-        audience = Audience(corpus, shelf["projects"], owner)
-        known = keeping.known_lessons(db, corpus, audience.projects, owner)
-        lessons = _weigh(db, audience, known, matters, withdrawn=withdrawn)
-        receipt += keeping.keep(db, corpus, audience.projects, owner, lessons, known, may_add=may_add)
+        learner = Learner(corpus, shelf["projects"], owner)
+        known = keeping.known_lessons(db, corpus, learner.projects, owner)
+        lessons = _weigh(db, learner, known, matters, withdrawn=withdrawn)
+        receipt += keeping.keep(db, corpus, learner.projects, owner, lessons, known, may_add=may_add)
     return receipt
 
 
@@ -86,14 +86,12 @@ def lock_lessons(db: Db, corpus: str, projects: list[str], owner: str) -> None:
 
 
 def _weigh(
-    db: Db, audience: Audience, known: Sequence[Row], touched: Collection[int], *, withdrawn: bool
+    db: Db, learner: Learner, known: Sequence[Row], touched: Collection[int], *, withdrawn: bool
 ) -> dict[int, Lesson | None]:
-    own, shared = (
-        find_shelf(db, audience.corpus, "sessions", audience.projects, each) for each in (audience.owner, "")
-    )
+    own, shared = (find_shelf(db, learner.corpus, "sessions", learner.projects, each) for each in (learner.owner, ""))
     # An application's end user may not read the project's sessions, and so learns nothing from them.
-    shelf_ids = list(filter(None, {own} if user_id_of(audience.owner) else {own, shared}))
-    adopted, postponed = keeping.adopted(known, audience.owner), keeping.being_shared(db, known, audience.owner)
+    shelf_ids = list(filter(None, {own} if user_id_of(learner.owner) else {own, shared}))
+    adopted, postponed = keeping.adopted(known, learner.owner), keeping.being_shared(db, known, learner.owner)
     matters = set(db.column(_NOTABLE, shelf_ids=array(shelf_ids), matters=array(touched)))
     matters |= {each["matter"] for each in known if {each["matter"], each["lesson"].get("command")} & set(touched)}
     seen = witnesses_of(db, shelf_ids, matters)
@@ -112,7 +110,7 @@ def _weigh(
 
     commands = {command for witnesses in seen.values() for command in commands_concerned(witnesses)}
     uses = witnesses_of(db, shelf_ids, commands - matters) | seen
-    barred = keeping.barred(db, audience.corpus, audience.projects, audience.owner, matters - adopted)
+    barred = keeping.barred(db, learner.corpus, learner.projects, learner.owner, matters - adopted)
     lessons = {}
     for matter in matters - postponed:
         witnesses = [

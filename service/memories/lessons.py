@@ -16,12 +16,13 @@ from service.memories.store import TOUCHED, Episode, Status
 # `lesson.status` is the one that learning last gave it, so any other is a person's doing.
 JUDGED = "(pinned OR (status <> lesson ->> 'status' AND merged_into IS NULL))"
 
-_LEAVE_TO_A_PERSON = """
+_LEAVE_TO_A_PERSON = f"""
 WITH barred AS (
     INSERT INTO unlearned SELECT * FROM unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) ON CONFLICT DO NOTHING
 )
 SELECT id FROM memories JOIN unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
     USING (shelf_id, matter)
+WHERE NOT {JUDGED}
 """
 # Once none of its author's sessions bears a lesson out, as after unsharing or erasure, it must not name them.
 _DESCRIBE = f"""

@@ -57,7 +57,7 @@ def test_a_group_that_falls_under_the_threshold_loses_its_abstractions(keeper):
 def test_a_previews_draft_goes_with_any_of_its_sources(keeper):
     sources = keeper.flush("s1", *about("Redis"))
     preview = keeper.run(abstractor="extractive", dry_run=True)
-    assert preview["changes"][-1]["sources"] == sources
+    assert [change["sources"] for change in preview["changes"] if change["action"] == "abstract"] == [sources]
     assert keeper.api.job("DELETE", f"/v2/memories/{sources[2]}")["run_records"] == 2
     assert WORDS[2] not in str(keeper.reread(preview)["changes"])
 
