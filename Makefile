@@ -19,8 +19,8 @@ agents: $(INSTALLED)
 	npm install --prefix tests/agents --no-audit --no-fund --no-package-lock
 	$(BIN)/python -m tests.agents $(ARGS)
 
-# Every figure in docs/performance.md but those at a million passages, in about 45 minutes. The labelled sets are not in
-# this repository: without DATA, their folder, what needs them is left out. BESIDE is a checkout to compare an import with.
+# Every figure in docs/performance.md, in about an hour and a half. The labelled sets are not in this repository:
+# without DATA, their folder, what needs them is left out. BESIDE is a checkout to compare an import with.
 BENCHMARKS := startup capture ingestion embedding learning memories maintenance applications features export console soak
 HISTORIES = $(filter-out %.jsonl,$(wildcard $(DATA)/histories/*))
 bench: $(INSTALLED)
@@ -30,7 +30,7 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.replay $(HISTORIES)
 	$(BIN)/python -m benchmarks.first_import $(HISTORIES) $(if $(BESIDE),--beside $(BESIDE))
 endif
-	$(BIN)/python -m benchmarks.search_scale --plot docs/latency.svg
+	$(BIN)/python -m benchmarks.search_scale --passages 1000000 --plot docs/latency.svg
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 chaos: $(INSTALLED)
@@ -50,6 +50,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 		$(PYTHON) $(SUITS) && $(PYTHON) -m venv --clear .venv; }
 	@echo "Installing the pinned packages into .venv, which takes a minute the first time."
 	$(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -m compileall -q backstory service tasks workers  # or each hook would, where Python may not write
 	@touch $@
 
 # Links `backstory` into a usual folder on the PATH, unless the name is taken. Failing that, `up` prints an alias.

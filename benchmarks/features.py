@@ -8,6 +8,7 @@ import random
 import statistics
 import tempfile
 from collections.abc import Callable
+from itertools import islice
 
 from backstory import Client
 from benchmarks.harness import milliseconds, scratch_stack, sentence
@@ -38,7 +39,8 @@ def fill(caller: Caller, scale: int) -> None:
 
 def routes(client: Client, caller: Caller, scale: int) -> Timed:
     client.maintain("project:api")
-    uids = [memory["uid"] for memory in client.memories("project:api", limit=PROMOTIONS * scale + 20)]
+    stated = (memory["uid"] for memory in client.memories("project:api") if memory["origin"] == "stated")
+    uids = list(islice(stated, PROMOTIONS * scale + 20))
     proposals = [client.propose_promotion([uid], "org")["promotion_id"] for uid in uids[20:]]
     middle = LONGEST_SESSION * scale // 2
     cited = {"session_uid": "long", "source_generation": "g1", "first_sequence": middle, "last_sequence": middle}

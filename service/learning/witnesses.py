@@ -13,7 +13,7 @@ from service.memories.lessons import Evidence
 from service.noticing.sightings import Seen
 
 # Only the latest are read, so that learning costs the same however long a project's history grows.
-MOST_WITNESSES = 100
+MOST_WITNESSES = 30
 LATEST_RULES = 300
 
 # A subagent is the same witness as its parent, so it has its parent's marks too.
