@@ -88,7 +88,8 @@ def measure_hooks(stack: Stack) -> None:
     file, session = stack.folder / "live.jsonl", turns("live")
 
     def hook(name: str, env: dict[str, str] | None = None) -> str:
-        payload = {"hook_event_name": name, "session_id": "live", "transcript_path": str(file), "cwd": PROJECT}
+        uid = "next" if name == "SessionStart" else "live"  # A session's brief leaves that session out.
+        payload = {"hook_event_name": name, "session_id": uid, "transcript_path": str(file), "cwd": PROJECT}
         return str(stack.run("hook", input=json.dumps(payload), env=env).stdout)
 
     # The file grows before each hook, so these are timed beside a busy uploader and busy workers.

@@ -19,14 +19,15 @@ _SECTIONS = {MemoryKind.RULE: Section.RULES, MemoryKind.PITFALL: Section.PITFALL
 _COLUMNS = """id, content, author, kind, lesson, created_at, pinned, statement_key, shape_key, stance_key,
     importance * decayed(confidence, decay, revised_at) AS strength"""
 # The index orders by the stored confidence, which maintenance refreshes; today's decides among those that it offers.
-# Lessons are read apart, so that many strong facts can't keep them out.
+# Lessons are read apart, so that many strong facts can't keep them out. `OFFSET 0` keeps Postgres on their own
+# index, where it would otherwise walk every live memory.
 _STRONGEST = f"""
 SELECT memory.*, {scope_sql()} AS scope FROM shelves shelf, LATERAL (
     (SELECT {_COLUMNS} FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND matter IS NULL
      ORDER BY pinned DESC, importance * effective_confidence DESC, id DESC LIMIT %(limit)s)
     UNION ALL
-    (SELECT {_COLUMNS} FROM memories WHERE shelf_id = shelf.id AND {LIVE} AND matter IS NOT NULL AND {readable_sql()}
-     ORDER BY pinned DESC, importance DESC, created_at DESC LIMIT %(limit)s)
+    (SELECT {_COLUMNS} FROM (SELECT * FROM memories WHERE shelf_id = shelf.id AND matter IS NOT NULL OFFSET 0) memories
+     WHERE {LIVE} AND {readable_sql()} ORDER BY pinned DESC, importance DESC, created_at DESC LIMIT %(limit)s)
 ) memory
 WHERE shelf.id = ANY(%(shelf_ids)s::int[])
 ORDER BY pinned DESC, strength DESC, (lesson ->> 'sessions')::int DESC,

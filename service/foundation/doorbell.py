@@ -3,6 +3,7 @@
 import logging
 import ssl
 import time
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from celery import Celery
@@ -14,14 +15,21 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 0.5
 QUIET_SECONDS = 5
-LIVE_PRIORITY, BULK_PRIORITY = 0, 6  # on Redis, lower goes first
+
+
+class Priority(IntEnum):
+    """On Redis, lower goes first."""
+
+    LIVE = 0
+    BULK = 6
+    AFTER_BULK = 9
 
 
 class Ring(NamedTuple):
     task: str
     queue: str
     job_id: str
-    bulk: bool
+    priority: Priority
 
 
 def tls_options(broker: str) -> dict[str, Any] | None:
@@ -45,7 +53,7 @@ class Doorbell:
                 ring.task,
                 (ring.job_id,),
                 queue=ring.queue,
-                priority=BULK_PRIORITY if ring.bulk else LIVE_PRIORITY,
+                priority=ring.priority.value,
                 retry=False,
                 ignore_result=True,
             )

@@ -2,14 +2,17 @@
 
 from service.catalog import Db, Row
 from service.jobs.heartbeats import SILENT_SECONDS
+from service.jobs.queues import AFTER_SEARCH
 from service.jobs.runner import HUNG
 from service.jobs.sweep import WORKER_LOST
 
+_WAITS_ITS_TURN = f"bulk AND kind IN {tuple(kind.value for kind in AFTER_SEARCH)}"
+
 # `corpus || ''` keeps Postgres off the index on corpus, which holds every finished job too.
-_QUEUES = """
+_QUEUES = f"""
 SELECT queue, count(*) AS depth, count(*) FILTER (WHERE awaited) AS pending,
        date_part('epoch', now() - min(created_at) FILTER (WHERE awaited)) AS oldest_pending_seconds,
-       date_part('epoch', now() - min(run_after) FILTER (WHERE awaited)) AS overdue_seconds
+       date_part('epoch', now() - min(run_after) FILTER (WHERE awaited AND NOT ({_WAITS_ITS_TURN}))) AS overdue_seconds
 FROM jobs WHERE state IN ('queued', 'running') AND corpus || '' = %(corpus)s GROUP BY queue
 """
 

@@ -2,7 +2,7 @@
 
 from enum import Enum, StrEnum
 
-from service.foundation.doorbell import Ring
+from service.foundation.doorbell import Priority, Ring
 
 
 class Queue(StrEnum):
@@ -69,7 +69,12 @@ class Kind(Enum):
         return _KIND_DEADLINES.get(self, self.queue.deadline_seconds)
 
     def ring(self, job_id: str, *, bulk: bool) -> Ring:
-        return Ring(self.value, self.queue.value, job_id, bulk)
+        priority = (Priority.AFTER_BULK if self in AFTER_SEARCH else Priority.BULK) if bulk else Priority.LIVE
+        return Ring(self.value, self.queue.value, job_id, priority)
+
+
+# In an import, these wait until all its words can be found.
+AFTER_SEARCH = (Kind.DIGEST_SESSION, Kind.LEARN)
 
 
 _QUEUE_DEADLINES = {

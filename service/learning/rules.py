@@ -12,7 +12,7 @@ ALIKE = 0.5  # the share of their terms that two sentences have in common
 REPEATS_OF_A_RULE = 3
 
 
-def related_matters(rules: Sequence[Witness | Wording], latest: Sequence[Wording]) -> set[int]:
+def related_matters(rules: Sequence[Wording], latest: Sequence[Wording]) -> set[int]:
     """Those of the latest rules that one of these may repeat or overturn."""
     return {
         each.matter for each in latest for rule in rules if _overlap(each, rule) >= ALIKE / 2 or _are_rivals(each, rule)
@@ -56,13 +56,13 @@ def _status(claims: Sequence[Claim], clearest: Claim) -> Status | None:
 
 def _repeats(one: Witness, other: Witness) -> bool:
     """Two clear rules stay apart unless their terms are the same: the one word that differs may be the point."""
-    if one.details["claim"] == other.details["claim"] == Claim.LASTING:
+    if _overlap(one, other) < ALIKE or one.details["claim"] == other.details["claim"] == Claim.LASTING:
         return False
-    first, second = (set(each.details["terms"]) for each in (one, other))
+    first, second = one.terms, other.terms
     rejected, other_rejected = (set(each.details["rejected"]) for each in (one, other))
     # "Use A" and "use B" differ in what matters, while a longer way to say a thing only adds terms.
     agree = bool(rejected & other_rejected) or (rejected == other_rejected and (first <= second or second <= first))
-    return agree and _overlap(one, other) >= ALIKE and not _overturns(one, other) and not _overturns(other, one)
+    return agree and not _overturns(one, other) and not _overturns(other, one)
 
 
 def _overturns(later: Witness, earlier: Witness) -> bool:
@@ -80,11 +80,11 @@ def _overturns(later: Witness, earlier: Witness) -> bool:
     return bool(clash) and _overlap(later, earlier) >= ALIKE
 
 
-def _are_rivals(one: Witness | Wording, other: Witness | Wording) -> bool:
+def _are_rivals(one: Wording, other: Wording) -> bool:
     aspect = one.details.get("aspect")
     return bool(aspect) and aspect == other.details.get("aspect") and one.matter != other.matter
 
 
-def _overlap(one: Witness | Wording, other: Witness | Wording) -> float:
-    first, second = set(one.details["terms"]), set(other.details["terms"])
-    return len(first & second) / len(first | second)
+def _overlap(one: Wording, other: Wording) -> float:
+    shared = len(one.terms & other.terms)
+    return shared and shared / len(one.terms | other.terms)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from functools import cached_property
 
 from service.catalog import Db, Row
 from service.catalog.parameters import array
@@ -41,20 +41,23 @@ SELECT DISTINCT ON (matter) found.* FROM unnest(%(shelf_ids)s::int[]) shelf, LAT
 """
 
 
-class Wording(NamedTuple):
-    """A rule without its session, which is much cheaper to read, and enough to tell what it is like."""
+@dataclass(frozen=True)
+class Wording:
+    """A sighting without its session, which is much cheaper to read, and enough to tell what a rule is like."""
 
     matter: int
     details: Json
+
+    @cached_property
+    def terms(self) -> frozenset[int]:
+        return frozenset(self.details["terms"])
 
 
 @dataclass(frozen=True)
-class Witness:
+class Witness(Wording):
     kind: Seen
-    matter: int
     shelf_id: int
     at: datetime
-    details: Json
     marks: frozenset[int]  # two witnesses that share one are not independent
     evidence: Evidence
 
@@ -62,7 +65,7 @@ class Witness:
     def of(cls, row: Row) -> "Witness":
         evidence = Evidence(*(row[name] for name in Evidence._fields))
         marks = frozenset(filter(None, row["marks"]))
-        return cls(Seen(row["kind"]), row["matter"], row["shelf_id"], row["at"], row["details"], marks, evidence)
+        return cls(row["matter"], row["details"], Seen(row["kind"]), row["shelf_id"], row["at"], marks, evidence)
 
 
 def witnesses_of(db: Db, shelf_ids: Sequence[int], matters: Collection[int]) -> dict[int, list[Witness]]:

@@ -32,7 +32,7 @@ def learned(script, sessions=2):
     for day in range(sessions):
         for each in noticed(script(Work(day=day)).records).sightings.values():
             witness = Witness(
-                each.kind, each.matter, 1, each.at, each.details, frozenset([day]), Evidence(day, "", "", 1, 1)
+                each.matter, each.details, each.kind, 1, each.at, frozenset([day]), Evidence(day, "", "", 1, 1)
             )
             by_matter.setdefault(each.matter, []).insert(0, witness)
     lessons = [weigh_command(seen) or weigh_pitfall(seen, by_matter) for seen in by_matter.values()]
