@@ -95,5 +95,5 @@ def test_the_session_is_captured_without_backstorys_own_words(session):
     assert not found(PINNED) and not found(RECALLED) and not found("Seen in 2 sessions before")
 
 
-def test_the_session_is_listed_by_what_was_asked(session):
-    wait_until(lambda: "pelican" in session.backstory("sessions").lower())
+def test_the_session_is_listed_with_its_outcome(session):
+    wait_until(lambda: LAST_WORD in session.backstory("sessions", "--json"))
