@@ -1,7 +1,11 @@
 import json
+import os
+import pty
+import subprocess
 
 import pytest
 
+from tests.support.installation import BACKSTORY
 from tests.support.work import Work
 
 NO_BUN = "error: unrecognized subcommand 'bun'"
@@ -173,3 +177,21 @@ def test_what_a_person_made_of_lessons_survives_an_export(api, stack, tmp_path):
         stack.run("import", tmp_path, token=caller.token).check_returncode()
         assert all_of(caller) == before
     assert [memory["origin"] for memory in memories(ana, "all")] == ["learned"] * 3
+
+
+def test_review_lists_suggestions_and_at_a_terminal_decides_them(api, stack):
+    ana, wordings = api(), ["I prefer small commits over large ones.", "We pin exact versions."]
+    for day, wording in enumerate(wordings):
+        Work(wording, day).send(ana, f"s{day}")
+    first, second = (memory["content"] for memory in memories(ana, "suggested"))
+    listed = stack.run("memories", "review", token=ana.token).stdout
+    assert all(wording in listed for wording in wordings)
+
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\nn\n")
+    env = stack.environment({"BACKSTORY_URL": stack.url, "BACKSTORY_TOKEN": ana.token})
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    subprocess.run([BACKSTORY, "memories", "review"], env=env, cwd=stack.user_home, check=True, timeout=30, **streams)
+    for end in (keyboard, terminal):
+        os.close(end)
+    assert (texts(ana), texts(ana, status="stale")) == ([first], [second])
