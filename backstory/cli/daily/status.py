@@ -51,7 +51,8 @@ def _status(state: Status, grant: Grant, url: str) -> Iterator[str]:
         pending=waiting if state["pending"] else "nothing",
         to_embed=counted(state["embedding_backlog"], "passage") if state["embedding_backlog"] else None,
         to_rebuild=f"{state['to_rebuild']:,} sessions and scopes" if state["to_rebuild"] else None,
-        queues=tally(state["queues"]),
+        # The queues also hold the service's own housekeeping, which nobody waits for.
+        queues=tally(state["queues"]) if state["pending"] else None,
     )
     for problem in state["problems"]:
         yield f"\n{style(label(problem['detail']), fg='red')}\n{INDENT}{label(problem['remedy'])}"

@@ -23,6 +23,15 @@ def test_status_names_the_problem_and_its_remedy_until_the_job_is_retried(run, a
     assert run("status", "--wait", "--json")["state"] == "ok"
 
 
+def test_status_shows_no_queue_while_only_housekeeping_waits(run, client, stack):
+    job = client.run_embedding_pass.submit()
+    client.wait(job)
+    postpone = "UPDATE jobs SET state = 'queued', payload = '{}', run_after = now() + interval '1 day' WHERE id = %s"
+    stack.sql(postpone, [job["job_id"]])
+    assert client.status()["queues"]["embedding"]
+    assert run("status", "--wait").stdout.splitlines()[-1].split() == ["pending", "nothing"]
+
+
 def test_a_wrong_token_or_address_gets_one_line(run, ana):
     stranger = SimpleNamespace(url=ana.url, token="unknown")
     assert "BACKSTORY_TOKEN" in run("status", caller=stranger, exits=1).stderr
