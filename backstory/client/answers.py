@@ -206,6 +206,7 @@ class ParsedQuery(TypedDict):
     phrases: list[str]
     terms: list[str]
     taken_for: dict[str, list[str]]
+    only_about_time: bool
 
 
 class HowFound(TypedDict):

@@ -32,6 +32,12 @@ HOW_FOUND: dict[str, fields.Field[Any]] = {
     ),
     "fusion": nested(shape("Fusion", method=fields.String())),
     "query": nested(
-        shape("ParsedQuery", phrases=strings(), terms=strings(), taken_for=fields.Dict(fields.String(), strings()))
+        shape(
+            "ParsedQuery",
+            phrases=strings(),
+            terms=strings(),
+            taken_for=fields.Dict(fields.String(), strings()),
+            only_about_time=fields.Boolean(),
+        )
     ),
 }

@@ -17,7 +17,11 @@ const letterCount = (text) => text.replace(/\P{L}+/gu, "").length;
 
 /** `mark` turns a string into strings and elements. */
 export function markdown(text, mark = (plain) => plain) {
-  const drawn = h("div.prose", drawAll(nested(parser.parse(text, {})), mark));
+  const tokens = parser.parse(text, {});
+  // A lone # may as well begin a comment, unless it opens a text that has sections below it.
+  const hasSections = tokens.some(({ markup }) => markup === "##");
+  if (hasSections && tokens[0].markup === "#") tokens[0].isTitle = true;
+  const drawn = h("div.prose", drawAll(nested(tokens), mark));
   // Markdown drops a table's surplus cells, and what is nested too deeply. A transcript must show every word.
   const isWhole = letterCount(drawn.textContent) === letterCount(text);
   return isWhole ? drawn : h("div.prose", h("p.text", { dir: "auto" }, mark(text)));
@@ -25,6 +29,17 @@ export function markdown(text, mark = (plain) => plain) {
 
 /** Only the code and emphasis of a text that is shown in a row of a list. */
 export const inlineMarkdown = (text, mark = (plain) => plain) => drawAll(parser.parseInline(text, {}), mark);
+
+/** What `markdown` draws, as text that can be cut anywhere and run into one line. */
+export function withoutMarkup(text) {
+  const drawn = markdown(text);
+  const each = (selector, change) => drawn.querySelectorAll(selector).forEach(change);
+  each("figcaption", (caption) => caption.remove());
+  each("li", (item) => item.prepend(`${item.getAttribute("value") ?? ""}${item.dataset.marker.replace("*", "•")} `));
+  each(".title, th, td", (label) => label.textContent.startsWith("# ") || label.append(" ·"));
+  each("p, pre, th, td", (block) => block.append("\n"));
+  return drawn.textContent.replace(/ ·\n$/, "");
+}
 
 /** The flat list of tokens as a tree, in which each opening token has what it encloses as its `children`. */
 function nested(tokens) {
@@ -55,8 +70,7 @@ function draw(token, mark, previous, next) {
     case "paragraph_open":
       return h("p.text", { dir: "auto" }, inside());
     case "heading_open":
-      // A lone # may as well begin a comment, so it stays in sight.
-      return h("p.title", { dir: "auto" }, markup === "#" && "# ", inside());
+      return h("p.title", { dir: "auto" }, markup === "#" && !token.isTitle && "# ", inside());
     case "list_item_open":
       // A + may be a line of a diff, and a list's own numbers may skip.
       return h("li", { value: info || null, "data-marker": markup }, inside());

@@ -20,6 +20,7 @@ def explain_search(ranking: Ranking, vector_state: Json) -> Json:
             "phrases": ranking.query.phrases,
             "terms": [term.word for term in ranking.query.terms],
             "taken_for": {term.word: [other.word for other in others] for term, others in stand_ins.items()},
+            "only_about_time": ranking.query.is_only_about_time,
         },
     }
 

@@ -17,7 +17,8 @@ AS_TYPED = [
     "if ready:\n    go()",
     "| a |\n|---|\n| one | surplus |",
 ]
-MARKDOWN = """## Plan
+MARKDOWN = """# Pools
+## Plan
 **Bold**, *slanted* and `code`.
 
 3. third
@@ -40,13 +41,39 @@ def test_code_stays_as_typed_and_markdown_is_drawn(page, visit, api):
     assert page.locator(".prose").all_inner_texts()[:-1] == AS_TYPED
     drawn = page.locator(".prose").last
     for selector, texts in {
-        ".title": ["Plan"],
+        ".title": ["Pools", "Plan"],
         "strong, em, code": ["Bold", "slanted", "code"],
         "li[value='5']": ["fifth"],
         "figcaption, pre": ['python title="a b.py"', "# 2**3"],
         "th, td": ["Name", "Size", "pool", "20"],
     }.items():
         expect(drawn.locator(selector)).to_have_text(texts)
+
+
+def test_an_excerpt_has_no_markup_and_keeps_code_as_typed(page, visit, api):
+    ana = api()
+    typed = [f"{text}\n\nheron" for text in AS_TYPED]
+    ana.ingest("s1", [{"kind": "assistant_text", "text": text} for text in (*typed, MARKDOWN)])
+    Work().ran("count egrets", "**3** `egrets`").send(ana, "s2")
+    ana.settle()
+
+    def excerpts(query):
+        visit("search", ana, q=query)
+        return set(page.locator(".excerpt").all_inner_texts())
+
+    assert excerpts('"heron"') == {" ".join(text.split()) for text in typed}
+    (flattened,) = excerpts('"slanted"')
+    assert flattened == "Pools · Plan · Bold, slanted and code. 3. third 5. fifth # 2**3 Name · Size · pool · 20"
+    assert any(each.endswith("**3** `egrets`") for each in excerpts("egrets"))
+
+
+def test_a_search_without_hits_says_what_may_help(page, visit, api):
+    ana = api()
+    ana.ingest("s1", ["A heron stood."])
+    ana.settle()
+    for query, advice in {"what did we do on 3 May 2019": "Nothing was said then", '"egret"': "quotation"}.items():
+        visit("search", ana, q=query)
+        expect(page.locator(".empty")).to_contain_text(advice)
 
 
 def call(number):

@@ -3,6 +3,7 @@ import { h } from "../dom.js";
 import { asRequest, filterFields, filterForm, FILTERS, NO_PROJECT } from "../filters.js";
 import { count, sentenceCase, timeZone, when } from "../format.js";
 import { Highlighter, wantedBy } from "../highlight.js";
+import { withoutMarkup } from "../markdown.js";
 import { memoryRow } from "../memory-rows.js";
 import { landmark } from "../reveal.js";
 import { address, amend, chosen, refresh } from "../router.js";
@@ -17,6 +18,7 @@ const PARTS = {
   tool: ["Tools", { kinds: ["tool"] }],
 };
 const [USUAL_HITS, MOST_HITS, MEMORIES_BESIDE] = [20, 50, 4];
+const LAG = "What was imported just now may still be being indexed.";
 
 export async function render(parameters) {
   const asked = chosen(parameters, ["q", "all", ...NARROWING]);
@@ -82,7 +84,7 @@ async function search(asked) {
         "section.stack.tight",
         hits.length
           ? [h("h2.overline", `Best ${count(hits.length, "passage")}`), h("ol.rows.hits", hits)]
-          : nothingFound(asked),
+          : nothingFound(asked, answer.query),
         mayBeMore && ui.action("button.more", `Show the best ${MOST_HITS}`, () => showMore(asked)),
       ),
       h("aside", !asked.session && ui.later(null, () => relatedMemories(asked, highlighter))),
@@ -97,6 +99,8 @@ async function showMore(asked) {
 }
 
 function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mark) {
+  const isTool = hit.kind === "tool";
+  const text = isTool ? hit.preview : withoutMarkup(hit.preview);
   const href = address("session", {
     id,
     source: citation.source_generation,
@@ -107,7 +111,7 @@ function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mar
   return h(
     "li",
     h("a.lead", { href }, session.title ?? id),
-    h(hit.kind === "tool" ? "p.excerpt.mono" : "p.excerpt", { dir: "auto" }, highlighter.excerpt(hit.preview)),
+    h(isTool ? "p.excerpt.mono" : "p.excerpt", { dir: "auto" }, highlighter.excerpt(text)),
     ui.meta(
       hit.project_ids.map(ui.tag),
       sentenceCase(hit.role),
@@ -117,14 +121,18 @@ function hitRow({ citation, session, session_uid: id, ...hit }, highlighter, mar
   );
 }
 
-function nothingFound(asked) {
-  const widen = h("a", { href: address("search", { q: asked.q }) }, "Search without the filters");
-  const isNarrowed = NARROWING.some((name) => asked[name]);
-  const narrowedBy = asked.since || asked.until ? "these dates" : "these filters";
-  const help = isNarrowed
-    ? `Nothing within ${narrowedBy} matches.`
-    : "Try fewer words or no quotation marks. What was imported just now may still be being indexed.";
-  return ui.empty("search", "No passage matches", h("p", help), isNarrowed && widen);
+function nothingFound(asked, { phrases, only_about_time: isOnlyAboutTime }) {
+  const say = (title, help, ...links) => ui.empty("search", title, h("p", help), ...links);
+  if (NARROWING.some((name) => asked[name])) {
+    const narrowedBy = asked.since || asked.until ? "these dates" : "these filters";
+    const widen = h("a", { href: address("search", { q: asked.q }) }, "Search without the filters");
+    return say("No passage matches", `Nothing within ${narrowedBy} matches.`, widen);
+  }
+  if (isOnlyAboutTime) {
+    const latest = h("a", { href: address("sessions") }, "See the latest sessions");
+    return say("Nothing was said then", `No session that you can see has a message from that time. ${LAG}`, latest);
+  }
+  return say("No passage matches", `Try ${phrases.length ? "it without quotation marks" : "other words"}. ${LAG}`);
 }
 
 async function relatedMemories({ q, project }, highlighter) {

@@ -79,7 +79,9 @@ function shortList(items) {
       some.map((item) => h("li", item)),
     );
   const rest = items.slice(SHOWN_AT_FIRST);
-  const folded = rest.length && h("details", h("summary.quiet", `${number(rest.length)} more`), list(rest));
+  // A fold takes a line itself, so it would save nothing by hiding one item.
+  if (rest.length <= 1) return list(items);
+  const folded = h("details", h("summary.quiet", `${number(rest.length)} more`), list(rest));
   return [list(items.slice(0, SHOWN_AT_FIRST)), folded];
 }
 
@@ -163,7 +165,7 @@ function details({ session, coverage: sources }, source) {
       ui.facts(
         ["Indexed", coverage(stored.chunked, stored.events)],
         ["Embedded", coverage(stored.embedded, stored.passages)],
-        ["Archived", coverage(stored.archived, stored.events)],
+        ["Archived", stored.archived ? coverage(stored.archived, stored.events) : "Not yet"],
         ["Secrets redacted", stored.redactions && number(stored.redactions)],
         ["Quarantined", stored.quarantined && count(stored.quarantined, "record")],
       ),
