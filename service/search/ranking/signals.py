@@ -1,4 +1,12 @@
-"""What speaks for each candidate. `docs/search.md` says what each signal measures."""
+"""What speaks for each candidate, by its content. `scoring/priors.py` adds who said it and what kind of passage it is.
+
+Keyword scores are BM25, with part credit for related words where they are `loose`. Both they and the vector scores are
+taken as a share of the query's best. Conversation and tool traffic are separate lanes, so a reply's neighbour is the
+message that it answers, whatever tools ran between. A memory has no neighbours, and is its own turn and session.
+
+These were tried, and helped no held-out set by more than noise: BM25 of a whole turn or session, the nearness of
+keywords to each other, a second search by the first hits' vectors, and a limit on hits from one record or turn.
+"""
 
 import numpy as np
 
@@ -30,10 +38,13 @@ def read_signals(candidates: Candidates, query: Query, keywords: Keywords) -> Si
         "words": words,
         # Words and meaning partly say the same, so this takes back what they would count twice.
         "overlap": words * meaning,
+        # How many of the keywords it holds, however often.
         "coverage": share_of_best(np.minimum(matches.loose, 1) @ keywords.weights),
         "every_word": np.asarray((matches.exact > 0).all(axis=1) & ~table.has(Trait.SCRIPTED) & query.is_a_lookup),
+        # Words and meaning again, with credit from the neighbours.
         "keywords": share_of_best(_with_neighbours(table, matches.loose) @ keywords.weights),
         "nearby_meaning": _with_neighbours(table, meaning[:, None])[:, 0],
+        # The best match in the surroundings: its turn, its session by exact words, and that session's conversation.
         "turn": best_in_group(table.turns, match),
         "session": best_in_group(table.sessions, share_of_best(matches.exact @ keywords.weights)),
         "conversation": best_in_group(table.sessions, match * ~table.is_tool),

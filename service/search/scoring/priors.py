@@ -67,6 +67,7 @@ def _wording(table: PassageTable, query: Query) -> Signals:
         "time_asked_for": table.has(Trait.TIME) & (Cue.TIME in query.cues),
         "cause_asked_for": table.has(Trait.CAUSE) & (Cue.CAUSE in query.cues),
         "names": (is_message & table.has(Trait.NAME)) * (1 if Cue.NAME in query.cues else 0.3),
+        # Very short and very long passages both rank lower, but a plan or an agent's account earns its length back.
         "substance": np.log1p(np.minimum(table["chars"], 400) / 50),
         "long_message": length,
         "long_account": length * (table.is_of(Genre.PLAN) | table.is_of(Genre.OUTCOME) | table.is_of(Genre.REMARK)),
