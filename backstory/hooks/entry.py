@@ -108,7 +108,7 @@ def _open_session(payload: dict[str, Any], queue: Queue) -> dict[str, Any]:
     try:
         if (place := place_of(str(folder := Path(payload.get("cwd") or ".").absolute()))) is None:
             return answer
-        if brief := _within(BRIEF_SECONDS, "the server", lambda: brief_for(place.project, folder, payload)):
+        if brief := _from_server(BRIEF_SECONDS, lambda: brief_for(place.project, folder, payload)):
             answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": brief}
         if place.join and place.join.is_news():
             notices.append(f"Backstory: {place.join.advice}")
@@ -143,9 +143,18 @@ def _offer_hint(payload: dict[str, Any]) -> dict[str, Any]:
     from backstory.hooks.hint import hint_for
 
     folder = Path(payload.get("cwd") or ".")
-    hint = _within(HINT_SECONDS, "the server", lambda: hint_for(command, output, folder, failed=failed))
+    hint = _from_server(HINT_SECONDS, lambda: hint_for(command, output, folder, failed=failed))
     answer = {"hookEventName": payload["hook_event_name"], "additionalContext": hint}
     return {"hookSpecificOutput": answer} if hint else {}
+
+
+def _from_server(seconds: float, ask: Callable[[], Result]) -> Result:
+    factor = os.environ.get("BACKSTORY_DEADLINE_FACTOR") or "1"
+    try:
+        seconds *= float(factor)
+    except ValueError:
+        raise BackstoryError(f"BACKSTORY_DEADLINE_FACTOR must be a number, and is {factor!r}.") from None
+    return _within(seconds, "the server", ask)
 
 
 def _within(seconds: float, awaited: str, work: Callable[[], Result]) -> Result:
@@ -164,4 +173,4 @@ def _within(seconds: float, awaited: str, work: Callable[[], Result]) -> Result:
     thread.join(seconds)
     if results:
         return results[0]
-    raise errors[0] if errors else BackstoryError(f"gave up waiting for {awaited} after {seconds} s.")
+    raise errors[0] if errors else BackstoryError(f"gave up waiting for {awaited} after {seconds:g} s.")

@@ -10,7 +10,7 @@ from service.sessions.messages import EDITION
 PATIENCE_SECONDS = 2
 PAUSE_SECONDS = 0.01
 
-_RECENT = f"now() - interval '{PATIENCE_SECONDS} seconds'"
+_RECENT = "now() - %(seconds)s::float8 * interval '1 second'"
 _IS_BEING_INDEXED = f"""
 SELECT 1 FROM sessions session, LATERAL (
     SELECT source_id, sequences, chunked FROM batches WHERE received_at > {_RECENT} AND NOT archived
@@ -26,8 +26,9 @@ WHERE unflushed_since > {_RECENT} AND corpus || '' = %(corpus)s AND owner = %(pr
 """
 
 
-def wait_for_own_messages(reader: Reader, grant: Grant) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while reader.db.value(_IS_BEING_INDEXED, **grant.params) and time.monotonic() < deadline:
+def wait_for_own_messages(reader: Reader, grant: Grant, deadline_factor: float) -> None:
+    seconds = PATIENCE_SECONDS * deadline_factor
+    deadline = time.monotonic() + seconds
+    while reader.db.value(_IS_BEING_INDEXED, seconds=seconds, **grant.params) and time.monotonic() < deadline:
         with reader.waiting():
             time.sleep(PAUSE_SECONDS)

@@ -93,7 +93,7 @@ def search_sessions(
     metadata: Json | None = None,
 ) -> Json:
     with Reader(runtime.catalog) as reader:
-        wait_for_own_messages(reader, grant)
+        wait_for_own_messages(reader, grant, runtime.settings.deadline_factor)
         shelves = session_shelves(reader.db, grant, projects)
         if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
             session_uid, query = named["uid"], named["title"].replace('"', " ")
