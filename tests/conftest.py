@@ -10,6 +10,7 @@ from tests.support import waiting
 from tests.support.deployment import Deployment
 from tests.support.installation import ALL_ROLES
 from tests.support.stack import Stack
+from tests.support.timing import PATIENT
 
 settings.register_profile(
     "quick",
@@ -36,6 +37,7 @@ def scratch_home(tmp_path_factory):
 def stack():
     """One `backstory up` for the whole run. Leave it running; `deployment` and `new_stack` are for breaking."""
     with contextlib.closing(Stack()) as stack:
+        stack.env |= PATIENT
         yield stack.start()
 
 

@@ -1,14 +1,14 @@
 import base64
 import hashlib
 import json
-import time
-import timeit
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backstory.redaction import MARK, redact, redact_json
+from tests.support.timing import takes_linear_time
 
 RANDOM = "Zq81xT4mB7nW2kLp9RcV5dHs3JfY6gAe0UoX1iQw"
 HEX = "0f3a9c1e77b24d58a6c0e9f1b3d57a24"
@@ -295,10 +295,4 @@ def test_redacting_twice_changes_nothing_more(text):
     ],
 )
 def test_repetitive_text_takes_linear_time(unit):
-    def seconds(size):
-        text = "@" + unit * (size // len(unit))
-        return timeit.timeit(lambda: redact(text), number=1, timer=time.process_time)  # It holds off the collector.
-
-    seconds(100)  # Patterns are compiled on first use.
-    # Twenty times the text would take four hundred times as long if a rule were quadratic.
-    assert seconds(40_000) < 100 * max(seconds(2_000), 0.0005)
+    assert takes_linear_time(lambda size: partial(redact, "@" + unit * (size // len(unit))), 2000, 20)

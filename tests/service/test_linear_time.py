@@ -1,7 +1,7 @@
 """Whatever reads a user's text takes any text, in a time that grows no faster than the text does."""
 
-import time
 import unicodedata
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -12,27 +12,17 @@ from service.memories.entities import entities_of
 from service.memories.sameness import keys_of
 from service.passages.analysis import analyse, fold
 from service.search.understanding.query import Query
+from tests.support.timing import takes_linear_time
 
 READERS = [analyse, fold, Query.parse, entities_of, keys_of]
 # Repeated, each is hard for some pattern. The last two are marks that normalisation has to sort.
 UNITS = ["a", "aB", "A", "a_", "_", "a/", "a.", "-", '"', "` ", "1,", "\n ", "连", "\u0301\u0323", "\u0f73"]
-GROWTH = 16
-
-
-def seconds(read, text):
-    def once():
-        started = time.process_time()
-        read(text)
-        return time.process_time() - started
-
-    return min(once(), once())
 
 
 @pytest.mark.parametrize("read", READERS)
 def test_repetitive_text_takes_linear_time(read):
     for unit in UNITS:
-        short, long = (seconds(read, f"a{unit * count}!") for count in (500, 500 * GROWTH))
-        assert long < 4 * GROWTH * short + 0.01, ascii(unit)
+        assert takes_linear_time(lambda count, unit=unit: partial(read, f"a{unit * count}!"), 500, 16), ascii(unit)
 
 
 @given(st.lists(st.sampled_from(UNITS) | st.text(max_size=5), max_size=40).map("".join))

@@ -1,6 +1,7 @@
 """What a stack and a deployment have in common: a scratch folder, tokens, and the command line."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import signal
@@ -28,11 +29,15 @@ DOWNLOAD_CACHES = {
     "HF_HOME": str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "huggingface"),
     "RATTLER_CACHE_DIR": str(platformdirs.user_cache_path("rattler") / "cache"),
 }
+# A port stays unused for seconds before its server starts. These lie below those that the system hands out,
+# and each process of the test run has its own, so nobody else takes one meanwhile.
+_PORTS = itertools.cycle(range(20_000 + os.getpid() % 120, 32_000, 120))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            return port
 
 
 def answers(url):

@@ -10,6 +10,7 @@ from backstory.client import Client
 from backstory.importing.importer import importer_for
 from backstory.presenting.citations import whole_sources
 from tests.support.installation import BACKSTORY, NOT_INHERITED
+from tests.support.timing import PATIENT
 
 AGENTS_VARIABLES = (
     "CLAUDE_",
@@ -33,7 +34,7 @@ class Machine:
         self.home.mkdir(parents=True)
         elsewhere = (*NOT_INHERITED, *AGENTS_VARIABLES)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(elsewhere)}
-        self.env |= {"HOME": str(self.home), "BACKSTORY_HOME": str(self.state)}
+        self.env |= {"HOME": str(self.home), "BACKSTORY_HOME": str(self.state), **PATIENT}
 
     def use(self, url, token):
         self.env |= {"BACKSTORY_URL": url, "BACKSTORY_TOKEN": token}

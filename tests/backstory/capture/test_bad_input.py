@@ -3,8 +3,8 @@
 import json
 import os
 import sqlite3
-import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,11 +16,11 @@ from backstory.importing.importer import Importer
 from backstory.importing.ledger import open_ledger
 from tests.backstory.capture import test_more_agents as agents
 from tests.support.damage import MISSING, ODD_VALUES, places_in, replaced, serve
+from tests.support.timing import takes_linear_time
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 40))
 DATABASES = (".db", ".vscdb")
 JSON_CELL = "a cell of JSON"
-GROWTH = 10
 
 
 def opencode(folder):
@@ -160,13 +160,8 @@ def test_no_damage_crashes_a_reader_or_the_server(sample, data):
     serve(imported(sample.save(replaced(sample.content, place, data.draw(st.sampled_from([MISSING, *ODD_VALUES]))))))
 
 
-def seconds(sample, content):
-    def once():
-        path, started = sample.save(content), time.process_time()
-        imported(path)
-        return time.process_time() - started
-
-    return min(once(), once())
+def importing(sample, content):
+    return partial(imported, sample.save(content))
 
 
 def swollen(value, times, cut):
@@ -181,13 +176,15 @@ def swollen(value, times, cut):
 @pytest.mark.parametrize("cut", [1, 12, 30, -1])
 def test_long_texts_take_linear_time(sample, cut):
     assert imported(sample.save(sample.content))
-    short, long = (seconds(sample, swollen(sample.content, times, cut)) for times in (400, 400 * GROWTH))
-    assert long < 3 * GROWTH * short + 0.01
+    assert takes_linear_time(lambda times: importing(sample, swollen(sample.content, times, cut)), 400)
 
 
 def test_long_lists_take_linear_time(sample):
     """Of messages, of their parts, and of a file's lines or a table's rows."""
     lists = [(place, part) for place, part in places_in(sample.content) if isinstance(part, list) and part]
     for place, part in {len(place): (place, part) for place, part in reversed(lists)}.values():
-        short, long = (seconds(sample, replaced(sample.content, place, part * times)) for times in (10, 10 * GROWTH))
-        assert long < 3 * GROWTH * short + 0.01, place
+
+        def lengthened(times, place=place, part=part):
+            return importing(sample, replaced(sample.content, place, part * times))
+
+        assert takes_linear_time(lengthened, 10), place

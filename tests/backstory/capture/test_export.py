@@ -58,6 +58,7 @@ def fill(ana):
 
 def contents(caller):
     """All that the caller can see, by the routes that export does not use."""
+    caller.settle()
     with client_of(caller) as client:
         sessions = {}
         for session in client.sessions():

@@ -108,6 +108,7 @@ def test_twenty_hooks_share_one_uploader_and_a_silent_server_only_delays_the_dat
     def point_at(url, token):
         write(machine.state / "stack.json", {"url": url, "token": token, "settings": {}})
 
+    del machine.env["BACKSTORY_DEADLINE_FACTOR"]
     point_at(url_of(silent_server), "unanswered")
     with ThreadPoolExecutor(20) as pool:
         results = list(pool.map(lambda _: machine.run("hook", stdin=event("Stop", file)), range(20)))

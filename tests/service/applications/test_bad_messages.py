@@ -1,6 +1,5 @@
 """`/v2/messages` refuses a message or takes it, however it is damaged, in linear time."""
 
-import time
 from contextlib import suppress
 
 import pytest
@@ -8,6 +7,7 @@ from marshmallow import ValidationError
 
 from service.api.schemas.applications import Messages
 from tests.support.damage import MISSING, ODD_VALUES, places_in, replaced, serve
+from tests.support.timing import takes_linear_time
 
 MESSAGES = [
     {"role": "user", "name": "Ana", "timestamp": 1772400000, "content": [{"type": "text", "text": "I'm vegan."}]},
@@ -30,10 +30,8 @@ def test_no_damage_crashes_the_route_or_its_jobs(message):
 
 @pytest.mark.parametrize("unit", ["<backstory-brief></", "\x1b[", ";base64,a", "I'm a ", {"text": "a"}, [[]]])
 def test_a_long_message_takes_linear_time(unit):
-    def seconds(count):
+    def serving(count):
         content = unit * count if isinstance(unit, str) else [{"type": "text", "text": [unit] * count}]
-        started = time.process_time()
-        serve(Messages().deserialize([{"role": "user", "content": content}]))
-        return time.process_time() - started
+        return lambda: serve(Messages().deserialize([{"role": "user", "content": content}]))
 
-    assert seconds(20_000) < 30 * seconds(2000) + 0.05
+    assert takes_linear_time(serving, 2000)

@@ -30,6 +30,7 @@ def test_beat_seals_a_quiet_session_into_one_object_and_leaves_a_busy_one(stack,
     ana.ingest("endless", ["long ago"], batch_id="oldest")
     ana.ingest("endless", ["just now"], start=2)
     age = "UPDATE batches SET received_at = now() - %s::interval WHERE corpus = %s AND "
+    stack.sql(age + "true", ["-1 hour", corpus])  # so that none goes quiet while the test waits
     stack.sql(age + "batch_id = 'oldest'", ["11 minutes", corpus])
     quiet = "source_id IN (SELECT s.id FROM sources s JOIN sessions ON sessions.id = session_id WHERE uid LIKE '..%%')"
     stack.sql(age + quiet, ["45 seconds", corpus])

@@ -22,6 +22,7 @@ def test_the_overview_follows_outages_and_keeps_focus_and_selection(page, visit,
     ana.ingest("s1", ["Retry on 409."])
     visit("overview", ana)
     badge, plot = page.locator(".badge"), page.locator(".plot").first
+    expect(plot.locator(".bar")).to_have_count(1)
     plot.press("ArrowLeft")
     page.get_by_role("heading", name="Coverage").select_text()
     plot.focus()

@@ -67,7 +67,6 @@ def test_a_search_by_keyboard_opens_the_hit_in_its_session_and_goes_back(page, v
     ana.settle()
     visit("overview", ana)
     expect(page.locator(".tile strong")).to_have_text(["1", "5", "5", "0"])
-    expect(page.locator(".bar")).to_have_count(1)
 
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()

@@ -4,6 +4,7 @@ import pytest
 
 from service.digests.titles import title_from
 from tests.support.answers import previews, refusal
+from tests.support.timing import zone_at_midday
 from tests.support.work import TOP, Work
 
 SUMMARY = "The export now streams its rows, so memory stays flat on large accounts."
@@ -102,7 +103,7 @@ def test_sessions_are_asked_for_by_time_owner_branch_and_file(api, stack):
         ({"file": "/elsewhere/api/jobs/export.py"}, ["stream"]),
         ({"file": "other.py"}, []),
         ({"automated": True}, ["scripted"]),
-        ({"since": "yesterday"}, ["recent"]),
+        ({"since": "yesterday", "time_zone": zone_at_midday()}, ["recent"]),
         ({"since": "3d", "owner": "ana"}, []),
         ({"since": "2026-03-01", "until": "2026-03-01"}, ["stream"]),
         ({"until": "2026-02-28", "time_zone": "Pacific/Honolulu"}, ["stream"]),

@@ -27,7 +27,8 @@ OPERATIONS = {
     if "operationId" in operation
 }
 GUARDED = sorted(RULES.keys() - PUBLIC)
-INCIDENTAL = re.compile(r"code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z")
+# Ids and times, and how much of a session beat has archived by now.
+INCIDENTAL = re.compile(r'code=[\w-]+|[0-9a-f]{24,}|corpus-[\w-]+|\d{4}-\d\d-\d\dT[\d:.]+Z|"archived":\d+')
 
 
 def work(word, minutes_ago):

@@ -5,11 +5,14 @@ import psycopg
 import pytest
 
 from service.foundation.settings import Settings
+from service.grants import Grant
 from service.jobs import runner, watchdog
+from service.jobs.heartbeats import SILENT_SECONDS
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import Wait, run_job
 from service.jobs.sweep import sweep
+from service.oversight.status import corpus_status
 from service.runtime import Runtime
 from tests.support.answers import contents, refusal
 
@@ -95,7 +98,7 @@ def test_a_running_job_renews_its_lease(deployment, ledger, monkeypatch, wait_un
 
     def outlast(run):
         first = deployment.sql("SELECT lease_until FROM jobs")
-        wait_until(lambda: deployment.sql("SELECT lease_until FROM jobs") > first, 5)
+        wait_until(lambda: deployment.sql("SELECT lease_until FROM jobs") > first)
         return {}
 
     assert ledger.run(ledger.add(), outlast) == "succeeded"
@@ -119,6 +122,7 @@ def test_a_flush_survives_a_killed_worker_and_an_emptied_redis(deployment, wait_
         wait_until(lambda: ana.get(location).json()["state"] == "running")
         deployment.kill("worker")
         deployment.redis.flushall()
+    deployment.sql("UPDATE jobs SET lease_until = now()")  # spares the test the wait for it to expire
     deployment.start("worker", "--queues", "flush")
     job = wait_until(lambda: (job := ana.get(location).json())["state"] == "succeeded" and job, 30)
     assert (len(job["result"]["stored"]), contents(ana)) == (1, ["Retry on 409."])
@@ -133,18 +137,21 @@ def test_with_no_worker_and_a_frozen_redis_work_is_accepted_reported_and_done_la
     assert [ana.ingest(f"s{n}", [f"heron {n}"])["state"] for n in range(5)] == ["committed"] * 5
     deployment.signal("redis", signal.SIGCONT)
 
-    def stalled():
-        time.sleep(0.3)
-        status = ana.get("/v2/status").json()
-        return [each["code"] for each in status["problems"]] == ["no_worker"] and status["oldest_pending_seconds"] > 13
+    # The test is spared the time that silence takes to notice.
+    runtime = Runtime(Settings(catalog=deployment.catalog_url, broker=deployment.broker_url))
+    runtime.started -= SILENT_SECONDS
+    deployment.sql("UPDATE jobs SET created_at = now() - interval '1 minute', run_after = now() - interval '1 minute'")
 
-    wait_until(stalled)
-    assert ana.get("/v2/status").json()["state"] == "degraded"
+    def status():
+        return corpus_status(runtime, Grant("ana", ana.corpus, ("*",)))
+
+    wait_until(lambda: [problem["code"] for problem in status()["problems"]] == ["no_worker"], interval=0.3)
+    assert (status()["state"], status()["oldest_pending_seconds"] >= 60) == ("degraded", True)
     assert "degraded" in ana.post("/v2/brief", project_id="api").json()["text"]
     deployment.start("worker")
     ana.settle()
     assert len(ana.search("heron")["results"]) == 5
-    wait_until(lambda: ana.get("/v2/status").json()["state"] == "ok")
+    wait_until(lambda: status()["state"] == "ok")
 
 
 def test_a_pool_goes_on_after_redis_froze_as_it_took_a_job(deployment, wait_until):

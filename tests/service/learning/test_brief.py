@@ -70,5 +70,6 @@ def test_the_hook_leaves_out_what_the_repository_says_and_marks_what_it_has_lost
 def test_the_sample_shows_a_newcomer_a_rule_a_pitfall_and_a_command(api, stack):
     ana = api()
     stack.run("import", "--sample", token=ana.token)
+    ana.settle()
     text = stack.run("brief", token=ana.token).stdout
     assert [len(section(text, heading)) for heading in ("Rules", "Pitfalls", "Commands")] == [1, 1, 3]

@@ -1,7 +1,7 @@
 """What is noticed in sessions, and what it amounts to, with no server in between."""
 
-import time
 from datetime import datetime
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -15,6 +15,7 @@ from service.learning.witnesses import Witness
 from service.memories.lessons import Evidence
 from service.noticing.sightings import Seen
 from service.noticing.vocabulary import is_unsafe
+from tests.support.timing import takes_linear_time
 from tests.support.work import TOP, Work
 
 
@@ -226,26 +227,20 @@ def test_no_record_can_break_it(records, command, output):
     "unit", ['"', "a ", "$(", "<<E\n", "\\", "/a", "never ", "<a>", "[a ", "a.", "```", "\n", "1", "'a"]
 )
 def test_time_grows_with_the_text_and_no_faster(unit):
-    def seconds(size):
+    def noticing(size):
         text = unit * (size // len(unit))
         work = (
             Work(text).said(text).failed(f"git commit {text}", text).ran(f"gh pr create {text}", text).edited("a", text)
         )
-        started = time.process_time()
-        noticed(work.used("Task", {}, f"commit {text}").used("apply_patch", text).records)
-        return time.process_time() - started
+        return partial(noticed, work.used("Task", {}, f"commit {text}").used("apply_patch", text).records)
 
-    assert seconds(200_000) < 30 * seconds(20_000) + 0.2
+    assert takes_linear_time(noticing, 20_000)
 
 
 @pytest.mark.parametrize("word", ["git", "curl", "commit", "down"])
 def test_a_command_is_judged_safe_in_linear_time(word):
-    def seconds(count):
-        started = time.process_time()
-        assert not is_unsafe(f"{word} " * count)
-        return time.process_time() - started
-
-    assert seconds(5000) < 30 * seconds(500) + 0.02
+    assert not is_unsafe(f"{word} " * 5000)
+    assert takes_linear_time(lambda count: partial(is_unsafe, f"{word} " * count), 500)
 
 
 def test_a_tool_of_any_name_may_fail_with_no_argument():

@@ -186,7 +186,7 @@ def test_a_stopped_run_shows_only_in_its_project_and_clears_when_mended(
     (run,) = keeper.api.get("/v2/maintenance").json()["runs"]
     stack.sql("UPDATE maintenance_runs SET finished_at = finished_at - interval '11 s' WHERE uid = %s", [run["run_id"]])
     schedule.retry_troubled_scopes(Runtime(settings))
-    wait_until(lambda: "maintenance_stopped" not in problems(), 5)
+    wait_until(lambda: "maintenance_stopped" not in problems())
 
 
 def test_old_records_are_pruned(keeper, stack, runtime):

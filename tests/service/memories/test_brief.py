@@ -80,6 +80,7 @@ def test_a_record_from_the_future_does_not_hide_the_next_session(api):
         records = [{"kind": "user_text", "text": text, "timestamp": (now + gap).isoformat()} for text, gap in requests]
         ana.ingest(session, records, start=start)
         flush(ana, session, derive=True)
+        ana.settle()
         return notes(ana)[-1]
 
     assert "wrong clock" in work("s1", ("begin", timedelta(hours=-3)), ("wrong clock", timedelta(days=30)))

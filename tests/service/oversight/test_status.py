@@ -2,7 +2,6 @@
 
 import contextlib
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -13,7 +12,7 @@ from service.foundation.errors import DependencyUnavailable
 from service.foundation.settings import Settings, load_settings
 from service.grants import Grant
 from service.index.generations import ensure_generation
-from service.jobs.heartbeats import BEAT, BROKER, SILENT_SECONDS, record_heartbeat
+from service.jobs.heartbeats import BEAT, BROKER, BROKER_OUTAGE, SILENT_SECONDS, parts_alive, record_heartbeat
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind, Queue
 from service.jobs.runner import run_job
@@ -68,18 +67,25 @@ def test_a_worker_that_is_too_busy_to_sweep_is_not_missing(deployment):
 
 @pytest.mark.parametrize("fault", ["killed", "frozen"])
 def test_while_redis_is_away_nothing_else_is_blamed(deployment, wait_until, fault):
-    for role in ("worker", "beat", "api"):
+    for role in ("worker", "beat"):
         deployment.start(role)
-    ana, seen = deployment.api(), set()
+    runtime, seen = Runtime(Settings(catalog=deployment.catalog_url, broker=deployment.broker_url)), set()
+    runtime.started -= SILENT_SECONDS
 
     def look():
-        seen.update(now := codes(ana.get("/v2/status").json()))
+        seen.update(now := codes(corpus_status(runtime, ANA)))
         return now
 
-    wait_until(lambda: len(deployment.sql("SELECT 1 FROM heartbeats")) == len(Queue) + 2)
+    def outage_seen_at():
+        return deployment.sql("SELECT seen_at FROM heartbeats WHERE name = %s", [BROKER_OUTAGE])
+
+    with runtime.catalog.reading() as db:
+        wait_until(lambda: parts_alive(db) >= {BEAT, BROKER, *Queue}, 60, interval=0.1)
     deployment.signal("redis", signal.SIGKILL if fault == "killed" else signal.SIGSTOP)
-    wait_until(look, interval=0.3)
-    time.sleep(3)
+    first = wait_until(outage_seen_at, interval=0.1)
+    # Spares the test the time that silence takes to notice. Only beat, which still runs, shows life again.
+    deployment.sql("UPDATE heartbeats SET seen_at = seen_at - interval '1 minute' WHERE name <> %s", [BEAT])
+    wait_until(lambda: look() and outage_seen_at() > first, SILENT_SECONDS, interval=0.3)
     assert look() == ["broker_down"]
     deployment.start("redis") if fault == "killed" else deployment.signal("redis", signal.SIGCONT)
     wait_until(lambda: not look(), 20, interval=0.3)

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.support.answers import previews, remember
+from tests.support.timing import zone_at_midday
 
 QUESTION = "Why do webhooks arrive twice?"
 ANSWER = "The sender retries after five seconds and our handler took six."
@@ -13,21 +14,21 @@ def reply(text, when=None):
 def test_a_question_about_a_day_gives_that_day_in_the_askers_zone_and_each_of_its_sessions(api):
     ana = api()
     mail = [
-        reply(f"Deployed the mail service, step {n} of the long rollout.", "2026-11-02T08:00+09:00") for n in range(9)
+        reply(f"Deployed the mail service, step {n} of the long rollout.", "2025-11-02T08:00+09:00") for n in range(9)
     ]
     ana.ingest("mail", mail)
-    ana.ingest("logo", [reply("New logo.", "2026-11-02T20:00+09:00")])
-    ana.ingest("cart", [reply("Deployed the cart.", "2026-11-03T08:00+09:00")])
+    ana.ingest("logo", [reply("New logo.", "2025-11-02T20:00+09:00")])
+    ana.ingest("cart", [reply("Deployed the cart.", "2025-11-03T08:00+09:00")])
     ana.ingest("auth", [reply("Deployed auth.", (datetime.now(UTC) - timedelta(3)).isoformat())])
     ana.settle()
 
     def sessions(query, **options):
         return {hit["session_uid"] for hit in ana.search(query, limit=3, **options)["results"]}
 
-    assert sessions("what did we do on 2 November 2026", time_zone="Asia/Tokyo") == {"mail", "logo"}
-    assert sessions("what did we do on 2 November 2026") == {"logo", "cart"}
-    assert sessions("3 days ago") == {"auth"}
-    assert sessions("what did I work on yesterday") == set()
+    assert sessions("what did we do on 2 November 2025", time_zone="Asia/Tokyo") == {"mail", "logo"}
+    assert sessions("what did we do on 2 November 2025") == {"logo", "cart"}
+    assert sessions("3 days ago", time_zone=zone_at_midday()) == {"auth"}
+    assert sessions("what did I work on yesterday", time_zone=zone_at_midday()) == set()
 
 
 def test_the_turn_that_is_asking_ranks_below_the_old_answer(api):

@@ -52,6 +52,7 @@ def test_the_first_request_is_the_title_until_one_is_given(api):
     ana = api()
 
     def title():
+        ana.settle()
         return ana.sessions("tools/session_get", session_uid="s1")["session"]["title"]
 
     ana.ingest("s1", [{"kind": "system_text", "text": "Recap."}, "Fix\n the deadlock", "Thanks"])
