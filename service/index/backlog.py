@@ -79,6 +79,13 @@ _PASSAGES = "passage_id = ANY(%(ids)s::bigint[])"
 _ENTRIES = f"generation_id = %(id)s AND {_PASSAGES}"
 _STRUCK = "generation_id = %(id)s AND strikes > 0"
 
+# An entry that is being moved or removed is passed over. Waiting for it, while holding others, could deadlock.
+_TAKE = f"""
+DELETE FROM embedding_queue WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM embedding_queue WHERE {_ENTRIES} FOR UPDATE SKIP LOCKED
+)) RETURNING passage_id, shelf_id
+"""
+
 _SIZE = f"""
 SELECT count(*) AS pending, coalesce(date_part('epoch', now() - min(enqueued_at)), 0) AS age_seconds
 FROM embedding_queue WHERE generation_id = ANY(%(ids)s::int[]) AND strikes < {STRIKES_TO_REFUSE} AND NOT waived
@@ -122,8 +129,7 @@ def next_entries(db: Db, generation_id: int, *, limit: int, struck_before: datet
 
 def take_entries(db: Db, generation_id: int, passage_ids: Sequence[int]) -> dict[int, int]:
     """Remove them, and return the shelf of each that was still queued."""
-    statement = f"DELETE FROM embedding_queue WHERE {_ENTRIES} RETURNING passage_id, shelf_id"
-    return {row["passage_id"]: row["shelf_id"] for row in db.rows(statement, id=generation_id, ids=passage_ids)}
+    return {row["passage_id"]: row["shelf_id"] for row in db.rows(_TAKE, id=generation_id, ids=passage_ids)}
 
 
 def suspect_entries(db: Db, generation_id: int, passage_ids: Sequence[int]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from service.catalog import Db, Row
+from service.foundation.content import Json
 from service.foundation.errors import NotFound, Refusal, RevisionConflict
 from service.foundation.operation import operation_id
 from service.grants import Grant, Role
@@ -55,6 +56,16 @@ UPDATE jobs SET state = 'failed', parked = false, payload = NULL, lease = NULL, 
 WHERE payload IS NOT NULL AND
 """
 
+# A job that has been tried is left alone, in case its payload is what made it fail.
+_TAKE_OVER = """
+UPDATE jobs SET state = 'succeeded', result = '{}', error = NULL, payload = NULL, finished_at = now() FROM (
+    SELECT id, payload FROM jobs
+    WHERE state = 'queued' AND (queue, kind, corpus || '') = (%(queue)s, %(kind)s, %(corpus)s) AND attempts = 0
+        AND payload @> %(alike)s
+    LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+) waiting WHERE jobs.id = waiting.id RETURNING waiting.payload
+"""
+
 
 @dataclass(frozen=True)
 class Work:
@@ -92,6 +103,12 @@ def enqueue(db: Db, corpus: str, work: Work, *, grant: Grant | None = None, idem
     if job_id == new_id and not work.delay:
         db.ring_after_commit(work.kind.ring(job_id, bulk=work.bulk))
     return job_id
+
+
+def take_over_jobs(db: Db, corpus: str, kind: Kind, alike: Json, *, limit: int) -> list[Json]:
+    """Return the payloads of waiting jobs that contain `alike`. Those jobs end with the caller's transaction."""
+    which = {"corpus": corpus, "queue": kind.queue.value, "kind": kind.value, "alike": Jsonb(alike)}
+    return db.column(_TAKE_OVER, limit=limit, **which)
 
 
 def claim_idempotency_key(db: Db, grant: Grant, key: str) -> str | None:

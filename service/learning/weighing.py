@@ -14,7 +14,7 @@ from service.foundation.content import Json
 from service.grants.end_users import user_id_of
 from service.grants.shelves import find_shelf
 from service.index.generations import ensure_generation
-from service.jobs.ledger import is_running
+from service.jobs.ledger import is_running, take_over_jobs
 from service.jobs.queues import Kind
 from service.jobs.runner import Run, Wait
 from service.learning import keeping
@@ -24,6 +24,8 @@ from service.learning.pitfalls import commands_concerned, weigh_pitfall
 from service.learning.rules import related_matters, weigh_rule
 from service.learning.witnesses import Witness, latest_rules, witnesses_of
 from service.noticing.sightings import Seen
+
+JOBS_AT_ONCE = 100
 
 _SHELF = "SELECT projects, owner FROM shelves WHERE id = %(id)s"
 _PRIVATE_OWNERS = """
@@ -55,10 +57,15 @@ def learn(run: Run) -> Json:
     # them, and then learned anew without what people had done to it, such as pinning it.
     if is_running(run.db, run.corpus, Kind.MERGE_PROJECT):
         raise Wait("A project is being merged.", 2)
-    may_add = run.runtime.settings.learn
-    if may_add or run.payload["withdrawn"]:
+    shelf_id, requests = run.payload["shelf_id"], [run.payload]
+    # An import or a rebuild asks for a job after each session, and one can do for them all.
+    if run.job["attempts"] == 1:
+        requests += take_over_jobs(run.db, run.corpus, Kind.LEARN, {"shelf_id": shelf_id}, limit=JOBS_AT_ONCE)
+    matters = {matter for request in requests for matter in request["matters"]}
+    may_add, withdrawn = run.runtime.settings.learn, any(request["withdrawn"] for request in requests)
+    if may_add or withdrawn:
         ensure_generation(run.db, run.runtime.settings, run.corpus)
-        weigh_again(run.db, run.corpus, may_add=may_add, **run.payload)
+        weigh_again(run.db, run.corpus, shelf_id, matters, withdrawn=withdrawn, may_add=may_add)
     return {}
 
 
