@@ -17,7 +17,7 @@ from tests.support.stack import Stack
 _SESSIONS = """
 SELECT uid, started_at, active_at, ARRAY(
     SELECT matter FROM sightings WHERE session_id = session.id AND kind = 'failure'
-        AND details ->> 'fault' NOT IN ('code', 'passing')
+        AND details ->> 'fault' NOT IN ('code', 'transient')
 ) FROM sessions session JOIN digests ON session_id = session.id
 WHERE corpus = %s AND parent_uid IS NULL ORDER BY started_at
 """

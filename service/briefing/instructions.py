@@ -22,9 +22,11 @@ class Instructions:
     def already_say(self, memory: Row) -> bool:
         if not self._text:
             return False
-        if (lesson := memory["lesson"]) and memory["kind"] != MemoryKind.RULE:
-            # A pitfall is news unless they name both the command that fails and what works.
-            return all(form and self._name(form) for form in (lesson["form"], lesson.get("remedy", lesson["form"])))
+        if (lesson := memory["lesson"]) and memory["kind"] == MemoryKind.COMMAND:
+            return all(self.name(command["form"]) for command in lesson["commands"])
+        if lesson and memory["kind"] == MemoryKind.PITFALL:
+            # It is news unless they name both the command that fails and what works.
+            return all(form and self.name(form) for form in (lesson["form"], lesson["remedy"]))
         statement = memory["content"].lower()
         words = set(_WORD.findall(statement)) - _ONLY_FRAMES
         return bool(words) and any(
@@ -33,7 +35,7 @@ class Instructions:
             for line in self._lines
         )
 
-    def _name(self, form: str) -> bool:
+    def name(self, form: str) -> bool:
         command = form.lower().partition("\u2026")[0].strip()
         return command in self._text and bool(re.search(rf"(?<![\w-]){re.escape(command)}(?![\w:/-])", self._text))
 

@@ -13,7 +13,7 @@ from service.memories.store import LIVE, MemoryKind
 from service.noticing.vocabulary import Purpose
 
 SHORTEST_ITEM = 40  # with its date and scope; it bounds how many memories could fit
-COMMANDS_FOR_A_PURPOSE = 4
+ROUTINES_FOR_A_PURPOSE = 3
 
 _SECTIONS = {MemoryKind.RULE: Section.RULES, MemoryKind.PITFALL: Section.PITFALLS, MemoryKind.COMMAND: Section.COMMANDS}
 _COLUMNS = """id, content, author, kind, lesson, created_at, pinned, statement_key, shape_key, stance_key,
@@ -52,7 +52,7 @@ def memory_items(
     disputed = disputes(
         db, grant, shelf_ids, [each for each in others if not each["lesson"] or each["kind"] == MemoryKind.RULE]
     )
-    listed = list(_command_items(commands))
+    listed = list(_command_items(commands, instructions))
     unread += len(commands) - sum(item.counts_for for item in listed)
     return [*_items(others, disputed, grant.principal), *listed], unread
 
@@ -72,11 +72,12 @@ def _items(memories: Sequence[Row], disputed: Mapping[int, list[Row]], reader: s
         yield Item(section, text, counts_for=len(item))
 
 
-def _command_items(commands: Sequence[Row]) -> Iterator[Item]:
+def _command_items(lessons: Sequence[Row], instructions: Instructions) -> Iterator[Item]:
     for purpose in Purpose:
-        most_used = [each["lesson"]["shown"] for each in commands if each["lesson"]["purpose"] == purpose]
-        if shown := most_used[:COMMANDS_FOR_A_PURPOSE]:
-            yield Item(Section.COMMANDS, bullet(f"{purpose}: {', '.join(shown)}"), counts_for=len(shown))
+        if most_used := [each for each in lessons if each["lesson"]["purpose"] == purpose][:ROUTINES_FOR_A_PURPOSE]:
+            commands = [command for each in most_used for command in each["lesson"]["commands"]]
+            shown = [command["shown"] for command in commands if not instructions.name(command["form"])]
+            yield Item(Section.COMMANDS, bullet(f"{purpose}: {', '.join(shown)}"), counts_for=len(most_used))
 
 
 def _line(memory: Row, reader: str) -> str:

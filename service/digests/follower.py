@@ -13,7 +13,7 @@ from service.digests.digest import Digest
 from service.foundation.content import Json, compact_json
 from service.noticing.rules import rules_in
 from service.noticing.sightings import Seen, Sighting
-from service.noticing.tracking import FailureTracker, Fix
+from service.noticing.tracking import CommandTracker, Fix
 
 QUOTED_CHARS = 4000
 
@@ -39,13 +39,13 @@ class Findings:
 class Follower:
     reader: ActionReader = field(default_factory=ActionReader)
     digest: Digest = field(default_factory=Digest)
-    failures: FailureTracker = field(default_factory=FailureTracker)
+    commands: CommandTracker = field(default_factory=CommandTracker)
 
     @classmethod
     def load(cls, state: str) -> Self:
         parts = json.loads(state)
-        failures = FailureTracker.from_json(parts["failures"])
-        return cls(ActionReader(**parts["reader"]), Digest(**parts["digest"]), failures)
+        commands = CommandTracker.from_json(parts["commands"])
+        return cls(ActionReader(**parts["reader"]), Digest(**parts["digest"]), commands)
 
     def dump(self) -> str:
         return compact_json(asdict(self))
@@ -58,7 +58,7 @@ class Follower:
         checkouts = self._checkouts(projects) if actions else []
         for action in actions:
             self.digest.follow(_as_quoted(action, checkouts))
-            for noticed in self.failures.follow(action, checkouts):
+            for noticed in self.commands.follow(action, checkouts):
                 if isinstance(noticed, Fix):
                     found.fixes.append(noticed)
                 else:

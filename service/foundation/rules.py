@@ -2,4 +2,4 @@
 
 # Raise this with any change to how text is cut or analysed, or to how actions, digests or lessons are found. After
 # the upgrade, `service.rebuilding` remakes whatever carries a lower number.
-RULES_VERSION = 4
+RULES_VERSION = 5

@@ -9,7 +9,7 @@ from service.foundation.content import Json
 from service.learning.lesson import ENOUGH_SESSIONS, Lesson, place_in_words
 from service.learning.witnesses import Witness, independent
 from service.memories.store import MemoryKind, Status
-from service.noticing.errors import UNMATCHED_GLOB, ErrorLine, Fault
+from service.noticing.errors import ErrorLine, Fault
 from service.noticing.invocations import LEFT_OUT
 from service.noticing.remedies import How
 from service.noticing.sightings import Seen
@@ -103,10 +103,10 @@ def _is_convincing(failure: Json, found_by: int, remedied: int, failures: int) -
     if is_usual and (fault.is_in_the_call or fault in (Fault.UNFORMATTED, Fault.UNPREPARED)):
         return True
     # If a project's own command got past one error twice with no edit, the fault was in the call, however each did it.
-    if is_usual and fault is Fault.OTHER and failure["is_a_chore"] and not failure["tests_failed"]:
+    if is_usual and fault is Fault.OTHER and failure["is_a_routine"] and not failure["tests_failed"]:
         found_by = remedied
     # A wrong value may have been tried on purpose, to see it refused.
-    is_doubtful = fault is Fault.PASSING or (failure["remedy"]["how"] == How.REWORDED and not failure["is_commit"])
+    is_doubtful = fault is Fault.TRANSIENT or (failure["remedy"]["how"] == How.REWORDED and not failure["is_commit"])
     return found_by >= max(ENOUGH_SESSIONS + is_doubtful, failures / 3)
 
 
@@ -114,7 +114,7 @@ def _is_worth_knowing_without_a_remedy(failures: Sequence[Json]) -> bool:
     fault = Fault(failures[0]["fault"])
     if fault is Fault.LINT:
         return sum(each["is_commit"] for each in failures) >= ENOUGH_SESSIONS  # a hook enforces the rule
-    if failures[0]["line"].startswith(UNMATCHED_GLOB):  # mostly a search that found nothing
+    if fault is Fault.UNMATCHED_GLOB:  # mostly a search that found nothing
         return False
     same_line = max(Counter(each["line"] for each in failures).values())
     if fault.is_in_the_call:

@@ -3,7 +3,7 @@
 import re
 
 from service.foundation.content import Json, shortened
-from service.noticing.errors import UNMATCHED_GLOB
+from service.noticing.errors import Fault
 from service.noticing.failures import OpenFailure, quoted
 from service.noticing.invocations import Invocation
 from service.noticing.remedies import How, difference, narrows_a_check, rewording
@@ -19,7 +19,7 @@ def remedy_for(failure: OpenFailure, how: How, worked: Invocation) -> Json | Non
         return None
     failed = failure.invocation
     match how:
-        case How.AFTER if failure.error.startswith(UNMATCHED_GLOB):  # The words are the same, less their quotes.
+        case How.AFTER if failure.fault is Fault.UNMATCHED_GLOB:  # The words are the same, less their quotes.
             return {"how": How.REWORDED, **quoted(worked), "marks": ["quotes"], "change": "with the pattern in quotes"}
         case How.AFTER if step := _step_that_mattered(failure):
             marks = [" ".join(step["form"].split()[:2]), *(f"+{name}" for name in _VARIABLE.findall(step["form"]))]

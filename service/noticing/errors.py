@@ -11,30 +11,31 @@ READ_CHARS = 4000  # at each end of the output
 LINE_CHARS = 160
 TELLING_WORDS = 12  # a line often ends in the details of one occasion
 LINES_OF_A_MESSAGE = 4
-UNMATCHED_GLOB = "no matches found"  # as zsh puts it
 
 
 class Fault(StrEnum):
-    """Most telling first."""
-
     MISSING = "missing"  # the program, script or subcommand doesn't exist
     BAD_OPTION = "bad_option"
+    UNMATCHED_GLOB = "unmatched_glob"  # zsh refuses a command with a pattern that matches no file
     MISUSE = "misuse"  # it exists, and was called in a way that doesn't work here
     REFUSED = "refused"  # a hook, a sandbox or a policy doesn't allow it
     UNFORMATTED = "unformatted"
     UNPREPARED = "unprepared"  # something had to be installed, built, set or started first
     LINT = "lint"  # a linter names one of its rules
     CODE = "code"  # a test or the compiler found a fault in the work itself, which is no lesson
-    PASSING = "passing"  # the network, a lock, or the state that a file or branch happened to be in
+    TRANSIENT = "transient"  # the network, a lock, or the state that a file or branch happened to be in
     OTHER = "other"  # only what was done next can tell
 
     @property
     def is_in_the_call(self) -> bool:
         """Whether the same command is bound to fail again, whatever happens to the code."""
-        return self in (Fault.MISSING, Fault.BAD_OPTION, Fault.MISUSE, Fault.REFUSED)
+        return self in (*_BAD_CALLS, Fault.REFUSED)
 
 
-# These are matched in lower case.
+# Their signs are plain enough to be believed even when the command seems to have worked.
+_BAD_CALLS = (Fault.MISSING, Fault.BAD_OPTION, Fault.UNMATCHED_GLOB, Fault.MISUSE)
+
+# The most telling first. They are matched in lower case.
 _SIGNS = {
     Fault.MISSING: r"""command not found | : not found$ | is not recognized as | missing script | script not found
         | no rule to make target | (?:unknown|unrecognized|no such|invalid) (?:sub)?(?:command|skill|task|recipe|script)
@@ -44,7 +45,8 @@ _SIGNS = {
     Fault.BAD_OPTION: r"""
         (?:illegal|invalid|unknown|unrecognized|unexpected|bad|no such) (?:option|flag|argument|switch)
         | unknown json field | doesn't accept argument | flag provided but not defined""",
-    Fault.MISUSE: r"""no matches found | matched no packages | no tests found | is being deprecated
+    Fault.UNMATCHED_GLOB: r"^no matches found",
+    Fault.MISUSE: r"""matched no packages | no tests found | is being deprecated
         | could not resolve to a | are ignored by one of your | externally.managed.environment | protected branch
         | could not find `?cargo\.toml | could not read package\.json | go\.mod file not found | read-only variable
         | no configuration file provided | inside a virtual | not a valid statement separator
@@ -60,7 +62,7 @@ _SIGNS = {
     Fault.LINT: r"\berror (?!ts\d|cs\d|msb|nu\d)[a-z]{1,4}\d{3,4}\b | :\d+: [a-z]{1,4}\d{3,4}\b",
     Fault.CODE: r"""assert(?!ions) | \bexpect\([^)] | \berror(?: [tc]s\d|\[e\d) | ^(?:--- fail|\(fail\)) | undefined:
         | ^(?:e +)?(?:type|name|syntax|attribute|reference|value|key|index)error: | ^panic:""",
-    Fault.PASSING: r"""econnreset | etimedout | \btimed out | timeout of \d | index\.lock | already exists
+    Fault.TRANSIENT: r"""econnreset | etimedout | \btimed out | timeout of \d | index\.lock | already exists
         | nothing to commit | \bconflict \( | could not apply | would be overwritten | pathspec \S+ did not match
         | \(fetch first\) | non-fast-forward | rate limit | \b50[234]\b | no such file or directory""",
     Fault.OTHER: r"""^(?:e +)?[\w.:\\]+(?:error|exception)\)?: \S | ^fatal\b.{0,8}: \S | \berror\b[\w\[\]/ -]{0,40}: \S
@@ -113,7 +115,7 @@ class ErrorLine:
     def pattern(self) -> str:
         """What two occasions of the same error have in common. The name of what doesn't exist is part of that."""
         text = self.text.lower()
-        if self.fault is Fault.UNFORMATTED:
+        if self.fault in (Fault.UNFORMATTED, Fault.UNMATCHED_GLOB):
             return ""
         if self.fault is Fault.BAD_OPTION and (
             option := re.search(r"""(?:-- |['"`]|\s(?=-))-*([\w-]+)\W*(?:found)?$""", text)
@@ -131,7 +133,7 @@ class ErrorLine:
     def is_anyones(self) -> bool:
         """Whether it is the same error whichever program ran into it, as a long line or a missing program is."""
         is_long = self.pattern.count(" ") >= 2 and self.fault not in (Fault.BAD_OPTION, Fault.CODE)
-        return is_long or self.fault in (Fault.MISSING, Fault.MISUSE, Fault.UNFORMATTED)
+        return is_long or self.fault in (Fault.MISSING, Fault.UNMATCHED_GLOB, Fault.MISUSE, Fault.UNFORMATTED)
 
     @property
     def quoted_words(self) -> list[str]:
@@ -152,28 +154,35 @@ def error_line(output: str, *, failed: bool) -> ErrorLine | None:
     tallies = {number for number, lower in telling if _TALLY.search(lower)}
     found = _first_sign(telling, tallies, failed=failed)
     if failed and not found:
-        # A few lines and no more are the message itself, however it is worded.
-        causes = [(len(lower), number) for number, lower in telling if number not in tallies and " " in lower]
-        is_a_message = causes and sum(map(bool, lines)) - len(tallies) <= LINES_OF_A_MESSAGE
-        found = (max(causes)[1], Fault.OTHER) if is_a_message else (min(tallies), Fault.CODE) if tallies else None
-    return found and ErrorLine(_quotable(*lines[found[0] : found[0] + 2]), found[1], bool(tallies))
+        found = _without_a_sign(telling, tallies, line_count=sum(map(bool, lines)))
+    if not found:
+        return None
+    number, fault = found
+    return ErrorLine(_quotable(fault, *lines[number : number + 2]), fault, bool(tallies))
 
 
 def _first_sign(lines: list[tuple[int, str]], tallies: set[int], *, failed: bool) -> tuple[int, Fault] | None:
     """The number of the first line with the most telling kind of sign."""
-    signs = [*_PATTERNS.items(), (Fault.OTHER, _COMPLAINS)]
-    for fault, sign in signs if failed else signs[: list(Fault).index(Fault.REFUSED)]:
-        for number, lower in lines:
+    for fault, sign in [*_PATTERNS.items(), (Fault.OTHER, _COMPLAINS)]:
+        for number, lower in lines if failed or fault in _BAD_CALLS else ():
             if sign.search(lower) and not (fault is Fault.OTHER and number in tallies):
                 return number, fault
     return None
 
 
-def _quotable(line: str, following: str = "") -> str:
+def _without_a_sign(lines: list[tuple[int, str]], tallies: set[int], *, line_count: int) -> tuple[int, Fault] | None:
+    """A few lines and no more are the message itself, however it is worded."""
+    causes = [(len(lower), number) for number, lower in lines if number not in tallies and " " in lower]
+    if causes and line_count - len(tallies) <= LINES_OF_A_MESSAGE:
+        return max(causes)[1], Fault.OTHER
+    return (min(tallies), Fault.CODE) if tallies else None
+
+
+def _quotable(fault: Fault, line: str, following: str = "") -> str:
     if message := _JSON_MESSAGE.search(line):
         line = message[1]
-    elif line.startswith(UNMATCHED_GLOB) and "/" in line:
-        line = f"{UNMATCHED_GLOB}: \u2026{glob[0] if (glob := _GLOB.search(line)) else ''}"
+    elif fault is Fault.UNMATCHED_GLOB and "/" in line:
+        line = f"{line.partition(':')[0]}: \u2026{glob[0] if (glob := _GLOB.search(line)) else ''}"
     elif line.endswith(":") and following and (" " not in following or len(line) < 40):
         line = f"{line} {following}"
     return shortened(_PATH.sub("\u2026", line).lstrip("\u00d7\u2716\u2026 :"), LINE_CHARS)

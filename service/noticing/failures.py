@@ -67,7 +67,7 @@ class OpenFailure:
         details |= {"is_tool": self.is_tool, "is_commit": self.invocation.is_a_commit}
         # It went away, with a remedy or without. Otherwise the session left it as it was.
         details |= {"ended": last_sequence is not None, "tests_failed": self.tests_failed}
-        details |= {"is_a_chore": self.invocation.purpose is not None}
+        details |= {"is_a_routine": self.invocation.purpose is not None}
         at, last = datetime.fromisoformat(self.at) if self.at else None, last_sequence or self.error_sequence
         return Sighting(Seen.FAILURE, self.matter, self.sequence, last, at, self.mark, details)
 

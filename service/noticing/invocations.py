@@ -84,7 +84,7 @@ class Invocation:
 
     @cached_property
     def shown(self) -> str:
-        return _joined(self._lasting_words(), SHOWN_WORDS if self._is_a_chore else SHOWN_WORDS // 2)
+        return _joined(self._lasting_words(), SHOWN_WORDS if self._has_lasting_options else SHOWN_WORDS // 2)
 
     @cached_property
     def form(self) -> str:
@@ -103,7 +103,7 @@ class Invocation:
         return _without_files(_joined(words, SHOWN_WORDS), keeps_a_value=not self.only_looks)
 
     @property
-    def _is_a_chore(self) -> bool:
+    def _has_lasting_options(self) -> bool:
         """Building, testing and the like take the same options every time. Other programs' are the occasion's."""
         return self.purpose not in (None, Purpose.RUN) or self.program in ("docker", "docker-compose")
 
@@ -122,7 +122,12 @@ class Invocation:
                 yield HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
             elif self.purpose and (_OCCASIONAL.fullmatch(word) or {before, word} & _OCCASIONAL_WITH_A_VALUE):
                 yield ""
-            elif not self._is_a_chore and re.match(r"--?\w", before) and "=" not in before + word and word[:1] != "-":
+            elif (
+                not self._has_lasting_options
+                and re.match(r"--?\w", before)
+                and "=" not in before + word
+                and word[:1] != "-"
+            ):
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
                 # A variable's value is part of how the project is run. An option's is usually this occasion's.

@@ -10,7 +10,7 @@ from service.foundation.content import Json
 
 class Seen(StrEnum):
     WORKED = "worked"  # a command did; the matter is its form and folder
-    MISSING = "missing"  # a command doesn't exist; the same matter
+    ROUTINE = "routine"  # one of the project's own commands was run; the matter is the same whatever its target
     FAILURE = "failure"  # the matter is the program and the line that said so
     RULE = "rule"  # a person said how things should be done; the matter is the sentence's terms
 

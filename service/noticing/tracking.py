@@ -1,4 +1,4 @@
-"""Follows each failed command until it works, to see what made the difference."""
+"""Follows a session's commands: which worked, and for each that failed, what made the difference."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,9 +10,10 @@ from service.foundation.content import Json, shortened
 from service.noticing.culprits import judge
 from service.noticing.endings import fix_in_words, remedy_for
 from service.noticing.errors import Fault, error_line
-from service.noticing.failures import OpenFailure, quoted
+from service.noticing.failures import OpenFailure
 from service.noticing.invocations import Invocation, invocations_of
 from service.noticing.remedies import How, relation
+from service.noticing.routines import Routines
 from service.noticing.sightings import Seen, Sighting, mark_of_call
 
 MOST_OPEN = 8
@@ -32,12 +33,14 @@ class Fix(NamedTuple):
 
 
 @dataclass
-class FailureTracker:
+class CommandTracker:
     open: list[OpenFailure] = field(default_factory=list)
+    routines: Routines = field(default_factory=Routines)
 
     @classmethod
-    def from_json(cls, stored: Json) -> "FailureTracker":
-        return cls([OpenFailure(**each | {"fault": Fault(each["fault"])}) for each in stored["open"]])
+    def from_json(cls, stored: Json) -> "CommandTracker":
+        failures = [OpenFailure(**each | {"fault": Fault(each["fault"])}) for each in stored["open"]]
+        return cls(failures, Routines.from_json(stored["routines"]))
 
     def follow(self, action: Action, checkouts: Sequence[str]) -> Iterator[Sighting | Fix]:
         match action:
@@ -54,8 +57,10 @@ class FailureTracker:
 
     def _command(self, ran: Ran, invocations: Sequence[Invocation]) -> Iterator[Sighting | Fix]:
         worked, culprit, line = judge(ran, invocations)
+        mark = mark_of_call(ran.call_id)
         for each in (each for each in worked if not each.only_looks or " -" in each.form):
-            yield _sighting(ran, Seen.WORKED, each, _details_of_success(each))
+            yield Sighting(Seen.WORKED, each.matter, ran.sequence, ran.result_sequence, ran.at, mark)
+            yield from self.routines.note_success(ran, each)
         # A command that now finds a fault in the code has at least been called in the right way.
         got_further = [culprit] if culprit and line and line.fault in _IN_THE_CODE else []
         for failure in list(self.open):
@@ -64,7 +69,7 @@ class FailureTracker:
             )
         if culprit and line:
             if line.fault is Fault.MISSING:
-                yield _sighting(ran, Seen.MISSING, culprit, {"line": line.text})
+                yield from self.routines.note_missing(ran, culprit, line.text)
             failure = OpenFailure.of(ran, culprit, line)
             yield failure.sighting()
             yield Fix(failure.matter, ran.result_sequence, ran.result_sequence)
@@ -88,17 +93,3 @@ class FailureTracker:
             return
         if failure.commands >= COMMANDS_TO_A_FIX:
             self.open.remove(failure)
-
-
-def _details_of_success(worked: Invocation) -> Json:
-    """Empty for a command that could never be a lesson, of which it only matters that it worked."""
-    if not (worked.purpose and worked.folder) or worked.is_unsafe:
-        return {}
-    with_files = worked.shown != worked.form
-    return {**quoted(worked), "purpose": worked.purpose, "with_files": with_files, "setup": worked.setup}
-
-
-def _sighting(ran: Ran, kind: Seen, invocation: Invocation, details: Json) -> Sighting:
-    return Sighting(
-        kind, invocation.matter, ran.sequence, ran.result_sequence, ran.at, mark_of_call(ran.call_id), details
-    )

@@ -1,0 +1,85 @@
+"""The routines that a session runs. `go test ./...` and `go test ./api/...` are one routine with two targets."""
+
+from dataclasses import asdict, dataclass, field, replace
+from itertools import groupby, pairwise
+
+from service.actions.kinds import Ran
+from service.foundation.content import Json
+from service.noticing.invocations import LEFT_OUT, Invocation
+from service.noticing.sightings import Seen, Sighting, mark_of_call, matter_of
+from service.noticing.vocabulary import is_an_interpreter
+
+MOST_KEPT = 40  # so that a long session's state stays small
+
+_NAMES_A_PACKAGE = frozenset(("--filter", "--workspace", "--package", "-p"))
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way in which a session ran a routine."""
+
+    form: str
+    folder: str
+    purpose: str
+    setup: str = ""
+    worked: bool = False
+    ran_bare: bool = False  # it worked without being given files
+    is_gone: bool = False  # at the last try, it didn't exist
+
+    @property
+    def untargeted(self) -> str:
+        """Its form, with each path and package left out."""
+        words = self.form.split()
+        first_argument = 1 + is_an_interpreter(words[0])
+        arguments = [
+            LEFT_OUT if "/" in word or before in _NAMES_A_PACKAGE else word
+            for before, word in pairwise(words[first_argument - 1 :])
+        ]
+        return " ".join(word for word, _ in groupby([*words[:first_argument], *arguments]))
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it names a path, which may only show where the work happened to be."""
+        program, *arguments = self.form.split()
+        return LEFT_OUT in self.form or any("/" in word.strip("./") for word in arguments[is_an_interpreter(program) :])
+
+    @property
+    def matter(self) -> int:
+        """The same for all of a routine's variants."""
+        kept = [word for word in self.untargeted.split() if LEFT_OUT not in word and word not in _NAMES_A_PACKAGE]
+        return matter_of(Seen.ROUTINE, self.folder, self.purpose, *kept)
+
+
+@dataclass
+class Routines:
+    variants: list[Variant] = field(default_factory=list)  # the latest last
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Routines":
+        return cls([Variant(**each) for each in stored["variants"]])
+
+    def note_success(self, ran: Ran, step: Invocation) -> list[Sighting]:
+        if not (known := self._variant_of(step)):
+            return []
+        ran_bare = known.ran_bare or step.shown == step.form
+        return [self._note(ran, replace(known, setup=step.setup, worked=True, ran_bare=ran_bare, is_gone=False))]
+
+    def note_missing(self, ran: Ran, step: Invocation, error: str) -> list[Sighting]:
+        # A script can also fail for want of some other program, which doesn't mean that the script is gone.
+        is_gone = any(word in error for word in step.form.split() if word != "run")
+        return [self._note(ran, replace(known, is_gone=True))] if is_gone and (known := self._variant_of(step)) else []
+
+    def _variant_of(self, step: Invocation) -> Variant | None:
+        """None for a command that could never be a lesson."""
+        if not (step.purpose and step.folder) or step.is_unsafe:
+            return None
+        known = (each for each in self.variants if (each.form, each.folder) == (step.form, step.folder))
+        return next(known, Variant(step.form, step.folder, step.purpose))
+
+    def _note(self, ran: Ran, variant: Variant) -> Sighting:
+        """It has every variant of the routine, since it takes the place of the session's earlier sighting."""
+        others = [each for each in self.variants if (each.form, each.folder) != (variant.form, variant.folder)]
+        self.variants = [*others, variant][-MOST_KEPT:]
+        alike = [each for each in self.variants if each.purpose == variant.purpose and each.matter == variant.matter]
+        where = ran.sequence, ran.result_sequence, ran.at, mark_of_call(ran.call_id)
+        return Sighting(Seen.ROUTINE, variant.matter, *where, {"variants": [asdict(each) for each in alike]})
