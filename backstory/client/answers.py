@@ -411,6 +411,7 @@ class BriefOptions(TypedDict, total=False):
     session_id: str | None  # the session that is asking
     compacted: bool | None  # give back that session's own goal, files and open tasks
     instructions: str | None  # the repository's own, whose content is left out
+    time_zone: str | None  # an IANA name; this machine's unless given
 
 
 class Edge(TypedDict):

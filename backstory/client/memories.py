@@ -23,6 +23,7 @@ from backstory.client.answers import (
 from backstory.client.connection import Connection, segment
 from backstory.client.routes import job_route, paged_route, route
 from backstory.client.steps import JobRequest, Pages, Steps
+from backstory.machine.time_zone import with_time_zone
 
 MEMORIES_A_PAGE = 500
 
@@ -101,7 +102,7 @@ class Memories(Connection):
     @route
     def brief(self, /, project_id: str, **options: Unpack[BriefOptions]) -> Steps[Brief]:
         """What an agent should know as a session starts in this project."""
-        return self._post("/v2/brief", project_id=project_id, **options)
+        return self._post("/v2/brief", project_id=project_id, **with_time_zone(options))
 
     @route
     def hint(self, project_id: str, command: str, output: str) -> Steps[str]:

@@ -28,7 +28,7 @@ from backstory.client.routes import job_route, paged_route, route
 from backstory.client.steps import JobRequest, Pages, Steps
 from backstory.errors import BackstoryError, Refused
 from backstory.machine.questions import question_about
-from backstory.machine.time_zone import local_time_zone
+from backstory.machine.time_zone import with_time_zone
 
 SHORTEST_PREFIX = 4
 SESSIONS_A_PAGE = 50
@@ -72,7 +72,7 @@ class Sessions(Connection):
     @route
     def search(self, query: str, **options: Unpack[SearchOptions]) -> Steps[SearchAnswer]:
         """Find the passages that answer `query`, best first."""
-        return self._enveloped("search", query=query, **_with_time_zone(options))
+        return self._enveloped("search", query=query, **with_time_zone(options))
 
     @paged_route
     def sessions(self, *, limit: int | None = None, **filters: Unpack[ListingFilters]) -> Pages[Session]:
@@ -86,7 +86,7 @@ class Sessions(Connection):
         self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[ListingFilters]
     ) -> Steps[SessionPage]:
         """One page of `sessions`, with the total and the next page's cursor."""
-        return self._enveloped("tools/session_list", limit=limit, cursor=cursor, **_with_time_zone(filters))
+        return self._enveloped("tools/session_list", limit=limit, cursor=cursor, **with_time_zone(filters))
 
     @route
     def why(self, target: str, project: str, *, folder: Path | str = ".", limit: int | None = None) -> Steps[WhyAnswer]:
@@ -162,7 +162,3 @@ class Sessions(Connection):
     def _enveloped(self, path: str, **fields: Any) -> Steps[Any]:
         envelope = {"schema_version": "2.0", "access_domain": (yield from self._corpus())}
         return (yield from self._post(f"/v2/sessions/{path}", **envelope, **fields))
-
-
-def _with_time_zone(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {**options, "time_zone": options.get("time_zone") or local_time_zone()}

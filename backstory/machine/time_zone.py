@@ -1,7 +1,9 @@
 """This machine's time zone, by which its user means "yesterday"."""
 
 import warnings
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 
@@ -15,3 +17,7 @@ def local_time_zone() -> str | None:
             return ZoneInfo(tzlocal.get_localzone_name()).key
     except (LookupError, OSError, TypeError, ValueError):
         return None
+
+
+def with_time_zone(request: Mapping[str, Any]) -> dict[str, Any]:
+    return {**request, "time_zone": request.get("time_zone") or local_time_zone()}

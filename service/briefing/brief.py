@@ -1,5 +1,7 @@
 """What an agent should know when a session starts in a project."""
 
+from datetime import UTC, tzinfo
+
 from service.briefing.instructions import Instructions
 from service.briefing.layout import Item, Section, lay_out
 from service.briefing.memories import memory_items
@@ -24,10 +26,11 @@ def make_brief(
     session_id: str | None = None,
     compacted: bool = False,
     instructions: str = "",
+    time_zone: tzinfo = UTC,
 ) -> Json:
     """`omitted` counts the memories and notes that didn't fit, and the text is empty if nothing did."""
-    items, unread = memory_items(db, grant, project_id, Instructions(instructions), max_chars)
-    items += session_items(db, grant, project_id, branch=branch, session_id=session_id, compacted=compacted)
+    items, unread = memory_items(db, grant, project_id, Instructions(instructions), max_chars, time_zone)
+    items += session_items(db, grant, project_id, time_zone, branch=branch, session_id=session_id, compacted=compacted)
     items.append(Item(Section.TOOLS, ON_THE_TOOLS, counts_for=0))
     if seconds := stalled_seconds(db, grant.corpus):
         notice = (

@@ -1,6 +1,7 @@
 """The brief's memories: what was pinned, learned and stated."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import tzinfo
 
 from service.briefing.instructions import Instructions
 from service.briefing.layout import Item, Section, bullet
@@ -36,7 +37,7 @@ ORDER BY pinned DESC, strength DESC, (lesson ->> 'sessions')::int DESC,
 
 
 def memory_items(
-    db: Db, grant: Grant, project_id: str, instructions: Instructions, max_chars: int
+    db: Db, grant: Grant, project_id: str, instructions: Instructions, max_chars: int, zone: tzinfo
 ) -> tuple[list[Item], int]:
     """Also return how many more live memories there are."""
     shelves = memory_shelves(db, grant, project_id)
@@ -54,10 +55,10 @@ def memory_items(
     )
     listed = list(_command_items(commands, instructions))
     unread += len(commands) - sum(item.counts_for for item in listed)
-    return [*_items(others, disputed, grant.principal), *listed], unread
+    return [*_items(others, disputed, grant.principal, zone), *listed], unread
 
 
-def _items(memories: Sequence[Row], disputed: Mapping[int, list[Row]], reader: str) -> Iterator[Item]:
+def _items(memories: Sequence[Row], disputed: Mapping[int, list[Row]], reader: str, zone: tzinfo) -> Iterator[Item]:
     """A memory and its promoted copies make one item. So do the sides of a conflict, so that none is shown alone."""
     items: dict[str, list[Row]] = {}
     section_of: dict[str, Section] = {}
@@ -68,7 +69,7 @@ def _items(memories: Sequence[Row], disputed: Mapping[int, list[Row]], reader: s
         section_of.setdefault(key, _SECTIONS.get(memory["kind"], Section.MEMORIES))
     for key, item in items.items():
         section = Section.PINNED if any(memory["pinned"] for memory in item) else section_of[key]
-        text = "\n".join(_conflict_lines(item)) if item[0]["id"] in disputed else _line(item[0], reader)
+        text = "\n".join(_conflict_lines(item, zone)) if item[0]["id"] in disputed else _line(item[0], reader, zone)
         yield Item(section, text, counts_for=len(item))
 
 
@@ -80,23 +81,24 @@ def _command_items(lessons: Sequence[Row], instructions: Instructions) -> Iterat
             yield Item(Section.COMMANDS, bullet(f"{purpose}: {', '.join(shown)}"), counts_for=len(most_used))
 
 
-def _line(memory: Row, reader: str) -> str:
+def _line(memory: Row, reader: str, zone: tzinfo) -> str:
     if (lesson := memory["lesson"]) and memory["kind"] != MemoryKind.RULE:
         return bullet(f"{memory['content']} ({sessions_in_words(lesson['sessions'])})")
-    return _memory_line(memory, f", {memory['author']}" if lesson and memory["author"] != reader else "")
+    return _memory_line(memory, zone, f", {memory['author']}" if lesson and memory["author"] != reader else "")
 
 
 def sessions_in_words(count: int) -> str:
     return f"{count}{'+' if count >= MOST_WITNESSES else ''} sessions"
 
 
-def _conflict_lines(sides: Sequence[Row]) -> Iterator[str]:
+def _conflict_lines(sides: Sequence[Row], zone: tzinfo) -> Iterator[str]:
     # Each statement is shown as it was first stated, since a promoted copy is younger than what it says.
     first_stated = {memory["statement_key"]: memory for memory in sides}.values()
     newest, *older = (memory for memory in sides if memory in first_stated)
-    yield _memory_line(newest, ", conflicts with the older note below")
-    yield from (_memory_line(memory, ", conflicts with the newer note above") for memory in older)
+    yield _memory_line(newest, zone, ", conflicts with the older note below")
+    yield from (_memory_line(memory, zone, ", conflicts with the newer note above") for memory in older)
 
 
-def _memory_line(memory: Row, mark: str = "") -> str:
-    return bullet(f"[{memory['created_at']:%Y-%m-%d}, {memory['scope'].partition(':')[0]}{mark}] {memory['content']}")
+def _memory_line(memory: Row, zone: tzinfo, mark: str) -> str:
+    day, scope = memory["created_at"].astimezone(zone).date(), memory["scope"].partition(":")[0]
+    return bullet(f"[{day}, {scope}{mark}] {memory['content']}")

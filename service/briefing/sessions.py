@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from datetime import tzinfo
 
 from service.briefing.layout import Item, Section, bullet
 from service.catalog import Db, Row
@@ -45,28 +46,29 @@ ORDER BY entry.as_of DESC LIMIT 1
 
 
 def session_items(
-    db: Db, grant: Grant, project_id: str, *, branch: str | None, session_id: str | None, compacted: bool
+    db: Db, grant: Grant, project_id: str, zone: tzinfo, *, branch: str | None, session_id: str | None, compacted: bool
 ) -> Iterator[Item]:
     where = {"shelf_ids": array(shelf["id"] for shelf in session_shelves(db, grant, [project_id])), "uid": session_id}
     if compacted and (this := db.row(_THIS_SESSION, corpus=grant.corpus, **where)):
         yield from (Item(Section.THIS_SESSION, bullet(line)) for line in _its_own_state(this))
         return
-    yield from _left_off(db, grant, project_id)
+    yield from _left_off(db, grant, project_id, zone)
     latest = db.rows(_LATEST, **where)
     shown = _worth_showing(latest, branch)
     for session in shown:
-        yield Item(Section.SESSIONS, bullet(_in_brief(session, grant.principal)), counts_for=0)
+        yield Item(Section.SESSIONS, bullet(_in_brief(session, grant.principal, zone)), counts_for=0)
     # Only the reader's own last session is theirs to go on with.
     if own := next((session for session in shown if session["owner"] == grant.principal), None):
         yield from (Item(Section.UNFINISHED, bullet(line), counts_for=0) for line in _unfinished(own))
 
 
-def _left_off(db: Db, grant: Grant, project_id: str) -> Iterator[Item]:
+def _left_off(db: Db, grant: Grant, project_id: str, zone: tzinfo) -> Iterator[Item]:
     scope_id = find_scope(db, grant, PROJECT + project_id)
     if scope_id and (entry := db.row(_LEFT_OFF, scope_id=scope_id, **grant.params)) and not entry["derived"]:
+        dated = f" ({entry['as_of'].astimezone(zone):%Y-%m-%d %H:%M %Z})"
         for name, value in json.loads(entry["state"]).items():
             if text := "; ".join(lines_of(value)):
-                yield Item(Section.LEFT_OFF, bullet(f"{name}: {text}"), dated=f" ({entry['as_of']:%Y-%m-%d %H:%M} UTC)")
+                yield Item(Section.LEFT_OFF, bullet(f"{name}: {text}"), dated=dated)
 
 
 def _worth_showing(latest: Sequence[Row], branch: str | None) -> list[Row]:
@@ -80,8 +82,8 @@ def _worth_showing(latest: Sequence[Row], branch: str | None) -> list[Row]:
     return [session for session in ranked if distinct.get(session["title"]) is session][:SHOWN]
 
 
-def _in_brief(session: Row, reader: str) -> str:
-    about = [f"{session['active_at']:%Y-%m-%d}", *session["branches"][-1:]]
+def _in_brief(session: Row, reader: str, zone: tzinfo) -> str:
+    about = [f"{session['active_at'].astimezone(zone):%Y-%m-%d}", *session["branches"][-1:]]
     about += [f"{session['owner']}'s"] if session["owner"] != reader else []
     parts = [f"[{', '.join(about)}] {session['title'].rstrip('.')}:"]
     # A session's last answer is often about some errand, while its commits say what it achieved.

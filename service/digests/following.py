@@ -75,8 +75,6 @@ def _follow(db: Db, session: Row, follower: Follower, place: Bookmark, active_at
     active_at = latest or active_at or session["now"]
     if follower.digest.automated or session["parent_uid"]:  # no person typed what stands in the user's role
         found.sightings = {key: each for key, each in found.sightings.items() if each.kind is not Seen.RULE}
-    if session["projects"] and not session["private"]:  # a fact about one person is no lesson for a project
-        found.sightings = {key: each for key, each in found.sightings.items() if "is_personal" not in each.details}
     place = place._replace(through=through, events=events)
     store.save_digest(db, place, follower, follower.files_changed(session["projects"]), active_at)
     store.add_findings(db, place, found, active_at)

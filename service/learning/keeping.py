@@ -95,8 +95,8 @@ def keep(
     going: list[Row] = []
     for matter in _changes(lessons, known, may_add=may_add):
         lesson, memories = lessons[matter], [each for each in known if each["matter"] == matter]
-        # There are two only after projects have been merged. The one that a person has judged is kept.
-        memory = max(memories, key=lambda each: (each["is_turned_down"], _is_judged(each)), default=None)
+        # There are two only after projects have been merged. The one that has been handled is kept.
+        memory = max(memories, key=lambda each: (each["is_turned_down"], _has_been_handled(each)), default=None)
         kept_id = lesson and _keep_one(db, corpus, shelf_id, matter, lesson, memory)
         going += [each for each in memories if each["id"] != kept_id]
         if lesson and kept_id and projects:
@@ -150,9 +150,11 @@ def _keep_one(db: Db, corpus: str, shelf_id: int, matter: int, lesson: Lesson, m
 
 
 def _keeps_its_wording(memory: Row, lesson: Lesson) -> bool:
-    """A memory's text never changes, so a better wording is a new memory. One that a person has judged is kept."""
-    return bool(memory["content"] == lesson.text or (_is_judged(memory) and memory["content"] in lesson.other_wordings))
+    """A memory's text never changes, so a better wording is a new memory. One that has been handled is kept."""
+    other_wordings = lesson.other_wordings if _has_been_handled(memory) else ()
+    return memory["content"] in (lesson.text, *other_wordings)
 
 
-def _is_judged(memory: Row) -> bool:
+def _has_been_handled(memory: Row) -> bool:
+    """Whether something would be lost with its id: a person's judgement of it, a proposal or a merge."""
     return bool(memory["pinned"] or memory["is_proposed"] or memory["status"] != memory["lesson"]["status"])

@@ -47,7 +47,7 @@ def weigh_pitfall(witnesses: Sequence[Witness], uses: Mapping[int, Sequence[Witn
     )
     return Lesson(
         MemoryKind.PITFALL,
-        _without_its_occasion(_in_words(usual, remedy), usual, failures),
+        _without_its_occasion(_in_words(usual, remedy), usual, failures) + ("" if remedy else _where(failures)),
         speaker,
         failures,
         status=Status.STALE if outlived else Status.ACTIVE,
@@ -151,6 +151,12 @@ def _without_its_occasion(text: str, failure: Json, failures: Sequence[Witness])
         if failure["fault"] == Fault.OTHER and name in failure["form"].split()[2:] and name not in others:
             text = re.sub(rf"(?<![\w./-]){re.escape(name)}(?![\w./-])", LEFT_OUT, text)
     return text
+
+
+def _where(failures: Sequence[Witness]) -> str:
+    """With no remedy to give, it helps to know that the path which was left out is in the same place each time."""
+    place, sessions = Counter(each.details["place"] for each in failures).most_common(1)[0]
+    return f" The path was under {place}/." if place and sessions > len(failures) / 2 else ""
 
 
 def _in_words(failure: Json, remedy: Json | None) -> str:

@@ -50,6 +50,10 @@ class Learner:
     projects: list[str]
     owner: str  # empty for the whole project
 
+    def may_count(self, witness: Witness) -> bool:
+        """A fact about one person is no lesson for a project, nor for anyone else in it."""
+        return "is_personal" not in witness.details or not self.projects or witness.evidence.owner == self.owner
+
 
 def learn(run: Run) -> Json:
     """With learning off, lessons still go when their sessions do."""
@@ -111,6 +115,7 @@ def _weigh(
     # Weighing a related rule takes in turn those that are related to it.
     around = set() if withdrawn else related_matters([each for each in latest if each.matter in related], latest)
     seen |= witnesses_of(db, shelf_ids, (related | around) - matters)
+    seen = {matter: list(filter(learner.may_count, witnesses)) for matter, witnesses in seen.items()}
     matters |= related
     rules = [each for witnesses in seen.values() for each in witnesses if each.kind is Seen.RULE]
     rules.sort(key=lambda each: each.at, reverse=True)

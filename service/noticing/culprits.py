@@ -56,11 +56,8 @@ def _culprit(invocations: Sequence[Invocation], line: ErrorLine, output: str, *,
             return speaker
         if _times_named(named := max(invocations, key=lambda each: _times_named(each, words)), words):
             return named
-        if (
-            failed
-            and line.fault in (Fault.UNMATCHED_GLOB, Fault.MISUSE)
-            and all(each.only_looks for each in invocations)
-        ):
+        names_no_program = line.fault in (Fault.UNMATCHED_GLOB, Fault.MISUSE)
+        if failed and names_no_program and all(each.only_looks for each in invocations):
             return invocations[0]
     checks = [each for each in invocations if each.purpose]
     # What a program merely prints, such as a log, is not its own failure.

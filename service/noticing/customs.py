@@ -25,9 +25,14 @@ _CALLS_IT_A_RULE = r"""
     | \b(?:house style|the norm|standard practice|rule of thumb|style guide)\b
     | \b(?:make (?:it )?a habit|for the record|no exceptions)\b
     | \b(?:is|are|that'?s|it'?s) (?:deliberate|banned|forbidden|off.limits|a no.go|(?:not|never) (?:ok|acceptable))
+    | \bpolicy is\b | \b(?:that'?s|it'?s)(?: been)? (?:our|the) (?:standard|pattern|practice|rule)\b(?! \w+ed)
+    | \bwe\b.*\bon purpose\b | \bwe agreed\b | \bas a team\b | \b(?:get|gets|getting) (?:merged|through review)\b
+    | ^(?:commit (?:messages?|msgs?|subjects?)|branch names?|pr (?:titles?|descriptions?))(?::| (?:are|go|start|follow))
 """
 _HOLDS_EVERYWHERE = rf"""
     (?:{START}|\b(?:not|never|no|only|always|every\w*|all|can'?t|must|{DONT})\b[^,.]{{0,60}} )(?:in|on) {_THE_PROJECT}
+    | \bin (?:this|our) (?:codebase|team)\b | \bapplies to (?:all|every|the whole) | \b(?:in|for) anything\b
+    | \b(?:everything|anything) (?:under|in) \S+/ is\b
     | {_THE_PROJECT} (?:uses|is \w+ only) | \b(?:whole|entire) (?:repo|codebase)\W*$ | \b(?:repo|project).wide
     | \b(?:across the board|nowhere else|all future|that goes for|around here|as always|as usual|in general)\b
     | \bwherever possible | , (?:always|ever)\W*$ | \b(?:anywhere|everywhere)\W*$ | \bnew (?:code|files|tests) \w+s\b

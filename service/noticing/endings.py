@@ -15,7 +15,7 @@ _VARIABLE = re.compile(r"\b([A-Z]\w*)=")
 
 def remedy_for(failure: OpenFailure, how: How, worked: Invocation) -> Json | None:
     """Its `marks` are what it has in common with the same remedy in another session."""
-    if failure.changed or failure.commands > COMMANDS_TO_A_REMEDY or failure.did_harm or worked.is_unsafe:
+    if failure.changed or failure.commands > COMMANDS_TO_A_REMEDY or failure.did_harm:
         return None
     failed = failure.invocation
     match how:

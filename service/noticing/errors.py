@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from service.actions.paths import is_absolute
 from service.foundation.content import shortened
 from service.noticing.phrasings import any_of
 
@@ -110,6 +111,7 @@ class ErrorLine:
     text: str  # without absolute paths
     fault: Fault
     tests_failed: bool = False  # so the line may only be one that they logged
+    path: str = ""  # the first absolute one that was left out
 
     @property
     def pattern(self) -> str:
@@ -158,7 +160,8 @@ def error_line(output: str, *, failed: bool) -> ErrorLine | None:
     if not found:
         return None
     number, fault = found
-    return ErrorLine(_quotable(fault, *lines[number : number + 2]), fault, bool(tallies))
+    path = next((path for path in _PATH.findall(lines[number]) if is_absolute(path)), "")
+    return ErrorLine(_quotable(fault, *lines[number : number + 2]), fault, bool(tallies), path)
 
 
 def _first_sign(lines: list[tuple[int, str]], tallies: set[int], *, failed: bool) -> tuple[int, Fault] | None:

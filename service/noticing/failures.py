@@ -1,12 +1,14 @@
 """One failure, and what the agent has done since."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from typing import Any, Self
 
 from service.actions.kinds import Finished, Ran
+from service.actions.paths import relative_to
 from service.foundation.content import Json
 from service.noticing.errors import ErrorLine, Fault
 from service.noticing.invocations import Invocation
@@ -14,6 +16,7 @@ from service.noticing.remedies import prepares
 from service.noticing.sightings import Seen, Sighting, mark_of_call, matter_of
 
 MOST_LISTED = 5
+FOLDERS_OF_A_PLACE = 2
 
 
 @dataclass
@@ -28,6 +31,7 @@ class OpenFailure:
     fault: Fault
     is_tool: bool = False  # the agent's own, and not a shell command
     tests_failed: bool = False
+    place: str = ""  # the folder of the repository that the error's path lay under
     # What has happened since.
     commands: int = 0
     errands: list[Json] = field(default_factory=list)  # the steps that did something, and are no usual preparation
@@ -37,10 +41,13 @@ class OpenFailure:
     explanation: str = ""
 
     @classmethod
-    def of(cls, action: Finished, culprit: Invocation, line: ErrorLine) -> "OpenFailure":
+    def of(cls, action: Finished, culprit: Invocation, line: ErrorLine, checkouts: Sequence[str] = ()) -> Self:
         where = action.sequence, action.result_sequence, action.at.isoformat() if action.at else None
         mark, is_tool = mark_of_call(action.call_id), not isinstance(action, Ran)
-        return cls(*where, mark, list(culprit.words), culprit.folder, line.text, line.fault, is_tool, line.tests_failed)
+        folders = (relative_to(line.path, checkouts) or "").split("/")[:-1] if line.path else []
+        place = "/".join(folders[:FOLDERS_OF_A_PLACE])
+        words, folder = list(culprit.words), culprit.folder
+        return cls(*where, mark, words, folder, line.text, line.fault, is_tool, line.tests_failed, place)
 
     @cached_property
     def invocation(self) -> Invocation:
@@ -65,9 +72,11 @@ class OpenFailure:
     def sighting(self, remedy: Json | None = None, last_sequence: int | None = None) -> Sighting:
         details = {**quoted(self.invocation), "line": self.error, "fault": self.fault, "remedy": remedy}
         details |= {"is_tool": self.is_tool, "is_commit": self.invocation.is_a_commit}
-        # It went away, with a remedy or without. Otherwise the session left it as it was.
-        details |= {"ended": last_sequence is not None, "tests_failed": self.tests_failed}
-        details |= {"is_a_routine": self.invocation.purpose is not None}
+        # It went away, with a remedy or without. Otherwise the session left it as it was. Forcing a way past counts as
+        # that too, where there is a place to point the next session to.
+        was_forced = self.did_harm and bool(self.place)
+        details |= {"ended": last_sequence is not None and not was_forced, "tests_failed": self.tests_failed}
+        details |= {"is_a_routine": self.invocation.purpose is not None, "place": self.place}
         at, last = datetime.fromisoformat(self.at) if self.at else None, last_sequence or self.error_sequence
         return Sighting(Seen.FAILURE, self.matter, self.sequence, last, at, self.mark, details)
 

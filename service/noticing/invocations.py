@@ -122,12 +122,7 @@ class Invocation:
                 yield HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
             elif self.purpose and (_OCCASIONAL.fullmatch(word) or {before, word} & _OCCASIONAL_WITH_A_VALUE):
                 yield ""
-            elif (
-                not self._has_lasting_options
-                and re.match(r"--?\w", before)
-                and "=" not in before + word
-                and word[:1] != "-"
-            ):
+            elif not self._has_lasting_options and _is_an_options_value(before, word):
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
                 # A variable's value is part of how the project is run. An option's is usually this occasion's.
@@ -203,3 +198,7 @@ def _without_files(shown: str, *, keeps_a_value: bool) -> str:
 
 def _is_plain(word: str) -> bool:
     return bool(_PLAIN.fullmatch(word)) and (not _FILE.fullmatch(word) or word.endswith(_PROJECT_FILES))
+
+
+def _is_an_options_value(before: str, word: str) -> bool:
+    return bool(re.match(r"--?\w", before)) and "=" not in before + word and word[:1] != "-"

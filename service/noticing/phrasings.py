@@ -57,7 +57,8 @@ CORRECTION = any_of(rf"""
 """)
 REJECTION = any_of(r"\b(?:never|don'?t|not|stop|avoid|instead of|rather than|no longer|over)\b")
 POINTS_BACK = any_of(r"^\W*(?:\w+ )?(?:that|thats|this|those|it|its|so)\b | \b(?:that|this|those|them)\W*$")
-GOES_ON = any_of(r"^(?:also (?:add|mention|note) that|avoid|instead|use|it|they|because)\b")
+GOES_ON = any_of(r"^(?:avoid|instead|use|it|they|because)\b")
+SECOND_FRAME = any_of(r"^(?:and )?also,? (?:add|mention|note|say|write) that\s+")  # only straight after a `FRAME`
 
 ASKS_POLITELY = any_of(rf"{START}(?:can|could|would) (?:you|u)\b")
 ONLY_HERE = any_of(r"\bhere\b")

@@ -28,26 +28,29 @@ class Variant:
 
     @property
     def untargeted(self) -> str:
-        """Its form, with each path and package left out."""
-        words = self.form.split()
-        first_argument = 1 + is_an_interpreter(words[0])
-        arguments = [
-            LEFT_OUT if "/" in word or before in _NAMES_A_PACKAGE else word
-            for before, word in pairwise(words[first_argument - 1 :])
-        ]
-        return " ".join(word for word, _ in groupby([*words[:first_argument], *arguments]))
+        """Its form, with each path left out."""
+        program, arguments = self._split()
+        words = [*program, *(LEFT_OUT if _is_a_path(word) else word for word in arguments)]
+        return " ".join(word for word, _ in groupby(words))
 
     @property
     def is_narrow(self) -> bool:
         """Whether it names a path, which may only show where the work happened to be."""
-        program, *arguments = self.form.split()
-        return LEFT_OUT in self.form or any("/" in word.strip("./") for word in arguments[is_an_interpreter(program) :])
+        return LEFT_OUT in self.form or any(_is_a_path(word.strip("./")) for word in self._split()[1])
 
     @property
     def matter(self) -> int:
         """The same for all of a routine's variants."""
-        kept = [word for word in self.untargeted.split() if LEFT_OUT not in word and word not in _NAMES_A_PACKAGE]
+        words = pairwise(["", *self.untargeted.split()])
+        kept = [word for before, word in words if LEFT_OUT not in word and _NAMES_A_PACKAGE.isdisjoint((before, word))]
         return matter_of(Seen.ROUTINE, self.folder, self.purpose, *kept)
+
+    def _split(self) -> tuple[list[str], list[str]]:
+        """What is run, which may itself be a path, and its arguments."""
+        words = self.form.split()
+        program = next((position for position, word in enumerate(words) if "=" not in word), 0)
+        first_argument = program + 1 + is_an_interpreter(words[program])
+        return words[:first_argument], words[first_argument:]
 
 
 @dataclass
@@ -83,3 +86,7 @@ class Routines:
         alike = [each for each in self.variants if each.purpose == variant.purpose and each.matter == variant.matter]
         where = ran.sequence, ran.result_sequence, ran.at, mark_of_call(ran.call_id)
         return Sighting(Seen.ROUTINE, variant.matter, *where, {"variants": [asdict(each) for each in alike]})
+
+
+def _is_a_path(word: str) -> bool:
+    return "/" in word and not word.startswith("@")  # `@shop/api` names a package

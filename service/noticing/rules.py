@@ -48,7 +48,7 @@ def rules_in(asked: Asked, *, opens_the_session: bool) -> Iterator[Sighting]:
     claims = {}
     for position, sentence in enumerate(sentences):
         yield from (personal := list(_about_themselves(asked, sentence)))
-        claim = _claim(sentence)
+        claim = Claim.LASTING if _continues_a_frame(sentences, position) else _claim(sentence)
         if personal and not (claim is Claim.LASTING and _says_more(sentence, personal)):
             sentences[position] = ""  # so that no rule beside it takes it in as context
         elif claim:
@@ -130,8 +130,16 @@ def _claim(sentence: str) -> Claim | None:
     return next((claim for claim, sign in signs.items() if sign.search(sentence)), None)
 
 
+def _continues_a_frame(sentences: list[str], position: int) -> bool:
+    """As in "Add to CLAUDE.md that we use tabs. Also add that we squash.", which gives two rules."""
+    is_second = position > 0 and phrasings.SECOND_FRAME.match(sentences[position])
+    return bool(is_second and phrasings.FRAME.search(sentences[position - 1]))
+
+
 def _with_its_context(sentences: list[str], position: int) -> str:
     """Without its frame. "Add this to CLAUDE.md" means the sentence before, and a rule's reason often comes after."""
+    if _continues_a_frame(sentences, position):
+        return phrasings.SECOND_FRAME.sub("", sentences[position])
     text = phrasings.FRAME.sub("", sentences[position]).strip()
     before = sentences[position - 1] if position else ""
     needs_more = len(set(term_ids(text)) - _FRAMING_TERMS) < 2 or phrasings.POINTS_BACK.search(text)

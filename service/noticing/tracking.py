@@ -45,7 +45,7 @@ class CommandTracker:
     def follow(self, action: Action, checkouts: Sequence[str]) -> Iterator[Sighting | Fix]:
         match action:
             case Ran():
-                yield from self._command(action, invocations_of(action, checkouts))
+                yield from self._command(action, checkouts)
             case Used(failed=True) if (line := error_line(action.output, failed=True)) and line.fault is Fault.MISSING:
                 yield OpenFailure.of(action, Invocation([action.tool, action.subject], ""), line).sighting()
             case Changed() if path := relative_to(action.path, checkouts):
@@ -55,8 +55,8 @@ class CommandTracker:
                 for failure in self.open:
                     failure.explanation = failure.explanation or shortened(action.text, EXPLANATION_CHARS)
 
-    def _command(self, ran: Ran, invocations: Sequence[Invocation]) -> Iterator[Sighting | Fix]:
-        worked, culprit, line = judge(ran, invocations)
+    def _command(self, ran: Ran, checkouts: Sequence[str]) -> Iterator[Sighting | Fix]:
+        worked, culprit, line = judge(ran, invocations_of(ran, checkouts))
         mark = mark_of_call(ran.call_id)
         for each in (each for each in worked if not each.only_looks or " -" in each.form):
             yield Sighting(Seen.WORKED, each.matter, ran.sequence, ran.result_sequence, ran.at, mark)
@@ -70,7 +70,7 @@ class CommandTracker:
         if culprit and line:
             if line.fault is Fault.MISSING:
                 yield from self.routines.note_missing(ran, culprit, line.text)
-            failure = OpenFailure.of(ran, culprit, line)
+            failure = OpenFailure.of(ran, culprit, line, checkouts)
             yield failure.sighting()
             yield Fix(failure.matter, ran.result_sequence, ran.result_sequence)
             # If it is the same failure again, what was tried in between didn't help.
@@ -83,6 +83,7 @@ class CommandTracker:
             if (how := relation(failure.invocation, failure.line, step, is_next=is_next)) is None:
                 failure.note_step(step)
                 continue
+            failure.did_harm |= step.is_unsafe
             remedy = remedy_for(failure, how, step)
             # Whatever the linter's words were, a fault that a formatter mends was one of formatting.
             seen = replace(failure, fault=Fault.UNFORMATTED) if remedy and how is How.MENDED else failure

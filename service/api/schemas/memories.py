@@ -1,5 +1,6 @@
 """Flushes, memories and the brief."""
 
+from datetime import UTC
 from typing import Any
 
 from marshmallow import ValidationError, fields, post_load, validate, validates_schema
@@ -14,6 +15,7 @@ from service.api.schemas.common import (
     StoredObject,
     StoredText,
     Text,
+    TimeZone,
     Whole,
     many,
     maybe_string,
@@ -142,6 +144,7 @@ class BriefRequest(Request):
     session_id = Identifier("The session that is starting or going on. It is not listed among the earlier ones.")
     compacted = Flag(metadata={"description": "Give back that session's own goal, files and open tasks."})
     instructions = Text(MAX_INSTRUCTIONS_CHARS)
+    time_zone = TimeZone(load_default=UTC)
 
 
 class HintRequest(Request):

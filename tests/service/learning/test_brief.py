@@ -27,6 +27,7 @@ def test_real_work_is_shown_this_branch_first_and_scripts_and_passing_questions_
         f"- [2026-03-01, refunds] Add refunds: {DONE} Changed refunds.py.",
         "- [2026-03-02, main, bo's] Add taxes: Changed taxes.py.",
     ]
+    assert "- [2026-02-28, refunds] Add refunds" in brief(ana, time_zone="Pacific/Honolulu")
     assert section(text, "Unfinished") == ["- Send the refund e-mail"]
     assert section(brief(ana, session_id="refunds", compacted=True), "This session") == [
         "- Goal: Add refunds.",

@@ -195,3 +195,34 @@ def test_review_lists_suggestions_and_at_a_terminal_decides_them(api, stack):
     for end in (keyboard, terminal):
         os.close(end)
     assert (texts(ana), texts(ana, status="stale")) == ([first], [second])
+
+
+@pytest.mark.parametrize("wording", [RULE, "I'm allergic to peanuts."])
+@pytest.mark.parametrize("how", ["pin", "promote"])
+def test_a_private_lesson_that_its_owner_has_adopted_survives_sharing(api, wording, how):
+    ana, bo = api(), api("bo")
+    Work(wording).send(ana, "s0", visibility="private")
+    (lesson,) = memories(ana)
+    if how == "pin":
+        ana.job("PATCH", f"/v2/memories/{lesson['uid']}", pinned=True)
+    else:
+        ana.job("POST", "/v2/promotions", from_scope="project:api", to_scope="user", items=[{"uid": lesson["uid"]}])
+        (proposal,) = ana.get("/v2/promotions").json()["promotions"]
+        ana.job("POST", f"/v2/promotions/{proposal['promotion_id']}/approve")
+    ana.job("PATCH", "/v2/projects/api", visibility="project")
+    assert lesson["uid"] in [memory["uid"] for memory in memories(ana)]
+    assert texts(ana, scope="user") == ([wording] if how == "promote" else [])
+    assert texts(bo) == ([RULE] if wording == RULE else [])
+
+
+def test_an_import_is_cut_before_it_is_digested_and_learned_from_in_one_job(deployment):
+    for role in (["beat"], ["api"]):
+        deployment.start(*role)
+    ana = deployment.api()
+    for day in range(6):
+        stumbles(day).send(ana, f"s{day}")
+    deployment.start("worker", "--queues", "ingest", "--concurrency", "1")
+    ana.wait_for_queue("ingest")
+    ran = deployment.sql("SELECT kind FROM jobs WHERE queue = 'ingest' AND attempts > 0 ORDER BY finished_at")
+    assert [kind for (kind,) in ran] == ["ingest.chunk_batch"] * 6 + ["ingest.digest_session"] * 6 + ["ingest.learn"]
+    assert len(ana.get("/v2/memories").json()["memories"]) == 2

@@ -64,6 +64,37 @@ def test_a_command_keeps_its_folder_and_prefix_and_sheds_the_occasion(command, l
     assert learned(lambda work: work.ran(command))["command"] == ([lesson] if lesson else [])
 
 
+def test_a_routine_is_one_lesson_whatever_its_targets():
+    def script(work):
+        for target in ("./store/...", "./...", "./api/...", f"./day{work.now.day}"):
+            work.ran(f"go test {target}")
+        return work.ran(f"go vet ./day{work.now.day}/...").ran("pnpm --filter web build").ran("pnpm --filter api build")
+
+    assert learned(script, sessions=3)["command"] == [
+        "Test: `go test ./...`, `go test ./api/...`, `go test ./store/...`",
+        "Lint: `go vet \u2026`",
+        "Build: `pnpm --filter api build`, `pnpm --filter web build`",
+    ]
+
+
+def test_a_target_that_is_gone_leaves_its_routines_lesson():
+    def script(work):
+        work.ran("pnpm --filter web build").ran("pnpm --filter old build")
+        gone = 'None of the selected packages has a "build" script'
+        return work.failed("pnpm --filter old build", gone) if work.now.day == 3 else work
+
+    assert learned(script, sessions=3)["command"] == ["Build: `pnpm --filter web build`"]
+
+
+def test_what_sessions_had_to_force_their_way_past_is_a_pitfall_without_the_remedy():
+    def script(work):
+        error = f"error: Cannot find module 'left-pad' from '{TOP}/tmp/clones/c{work.now.day}/a.test.js'"
+        return work.failed("make test", error).ran("rm -rf tmp/clones").ran("make test")
+
+    (pitfall,) = learned(script, sessions=3)["pitfall"]
+    assert pitfall.endswith("from '\u2026'\". The path was under tmp/clones/.")
+
+
 @pytest.mark.parametrize(
     ("script", "ending"),
     [
@@ -189,6 +220,11 @@ def test_these_are_no_pitfalls(script):
 def test_only_what_a_person_typed_and_meant_to_last_is_a_rule(typed, claim, text):
     rules = [each.details for each in noticed(Work(typed).records).sightings.values() if each.kind is Seen.RULE]
     assert [(each["claim"], each["text"]) for each in rules] == ([(claim, text)] if claim else [])
+
+
+def test_a_second_thing_to_write_down_is_a_rule_of_its_own():
+    found = noticed(Work("Add to CLAUDE.md that we squash merges. Also add that handlers stay thin.").records)
+    assert [each.details["text"] for each in found.sightings.values()] == ["we squash merges.", "handlers stay thin."]
 
 
 FRAGMENTS = st.lists(

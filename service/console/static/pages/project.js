@@ -1,6 +1,6 @@
 import { events, get, may, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, projectScope } from "../format.js";
+import { count, projectScope, timeZone } from "../format.js";
 import { markdown } from "../markdown.js";
 import { memoryList } from "../memory-rows.js";
 import { address } from "../router.js";
@@ -52,7 +52,7 @@ async function counts(id) {
 }
 
 async function briefOf(id) {
-  const { text } = await post("/v2/brief", { project_id: id });
+  const { text } = await post("/v2/brief", { project_id: id, time_zone: timeZone() });
   return text ? markdown(text.replace(BRIEF_TAGS, "")) : h("p.quiet", "There is nothing to tell them yet.");
 }
 
