@@ -43,7 +43,7 @@ def rank_exhaustively(runtime: Runtime, project: str, text: str, *, with_vectors
         generation = generation_to_search(runtime, reader.db, CORPUS)
         haystack = open_haystack(runtime, reader, generation, session_shelves(reader.db, GRANT, [project]))
         runtime.part(Embedders).of(generation, wait=MODEL_LOAD_SECONDS)
-        vector = QueryVector(runtime, generation, [[project]], text).result(reader)[0] if with_vectors else None
+        vector = QueryVector(runtime, text).result(reader, generation, [[project]])[0] if with_vectors else None
         if haystack.version not in _whole:
             _whole.clear()
             _whole[haystack.version] = Resident.load(reader.db, haystack)

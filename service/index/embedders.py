@@ -49,6 +49,11 @@ class Embedders:
         except TimeoutError:
             raise NoEmbedder(f"The model {generation.model} is still loading.") from None
 
+    def configured_local_model(self) -> LocalModel | None:
+        """None if the settings name a provider, or the model is not loaded yet."""
+        model = None if self._settings.provider else self._load(self._settings.local_model)
+        return model.result() if model and model.done() and not model.exception() else None
+
     def is_at_hand(self, generation: Generation) -> bool:
         """Whether a text can be embedded at once, with no wait for a provider or for a model that is still loading."""
         return generation.url is None and self._load(generation.model).done()

@@ -15,6 +15,7 @@ from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
 from service.search.pipeline import Search, run_search
+from service.search.understanding.query_vector import QueryVector
 
 LINKS_SHOWN = 200
 EVIDENCE_SHOWN = 10
@@ -184,7 +185,7 @@ def search_memories(
 
     `only` are some of the shelves that `memory_shelves` gives.
     """
-    voices = {Status(name).voice for name in status}
+    vector, voices = QueryVector(runtime, query), {Status(name).voice for name in status}
     with Reader(runtime.catalog) as reader:
         shelves = memory_shelves(reader.db, grant, project_id) if only is None else only
         if scope:
@@ -196,8 +197,8 @@ def search_memories(
             shelf_ids = [shelf["id"] for shelf in shelves]
             chosen = reader.db.value(_CHOSEN_PASSAGES, shelf_ids=shelf_ids, pinned=pinned, origin=origin)
         projects = [project_id] if project_id else grant.projects
-        search = Search(query, grant.corpus, projects, shelves, Filters(voices=voices, passages=chosen), limit)
-        hits = run_search(runtime, reader, search)
+        filters = Filters(voices=voices, passages=chosen)
+        hits = run_search(runtime, reader, Search(query, vector, grant.corpus, projects, shelves, filters, limit))
         while passage_ids := hits.next_to_read():
             hits.add(_read_hits(reader.db, grant, passage_ids, status))
     answer = {**hits.how_found, "results": hits.explained()}

@@ -29,6 +29,7 @@ from service.search.understanding.query_vector import QueryVector
 @dataclass(frozen=True)
 class Search:
     text: str
+    vector: QueryVector
     corpus: str
     projects: Sequence[str]  # those that the caller asked for, or else all that it was granted
     shelves: Sequence[Row]  # those of the projects' shelves that it may see
@@ -45,15 +46,14 @@ class Search:
 
 def run_search(runtime: Runtime, reader: Reader, search: Search) -> Hits:
     generation = generation_to_search(runtime, reader.db, search.corpus)
-    # The vector is begun first and wanted last, so that the model works on it while the keywords are dealt with.
-    query_vector = QueryVector(runtime, generation, search.project_sets, search.text)
     haystack = open_haystack(runtime, reader, generation, search.shelves)
 
     query = Query.parse(search.text, search.zone)
     keywords = Keywords.of(query, haystack)
     filters = replace(search.filters, periods=query.periods) if query.is_only_about_time else search.filters
     gatherer = Gatherer(reader.db, haystack, query, keywords, filters)
-    vector, vector_state = query_vector.result(reader)
+    # The vector is wanted last, so that the model works on it while the keywords are dealt with.
+    vector, vector_state = search.vector.result(reader, generation, search.project_sets)
 
     candidates = gatherer.gather(reader.db, None if query.is_only_about_time else vector)
     ranking = Ranking(candidates, haystack, query, keywords)

@@ -14,6 +14,7 @@ from service.passages.voices import Voice
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
 from service.search.pipeline import Search, run_search
+from service.search.understanding.query_vector import QueryVector
 from service.sessions.access import session_shelves
 from service.sessions.choosing import sessions_where
 from service.sessions.fixes import fixes_for
@@ -92,11 +93,13 @@ def search_sessions(
     time_zone: tzinfo = UTC,
     metadata: Json | None = None,
 ) -> Json:
+    vector = QueryVector(runtime, query)
     with Reader(runtime.catalog) as reader:
         wait_for_own_messages(reader, grant, runtime.settings.deadline_factor)
         shelves = session_shelves(reader.db, grant, projects)
         if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
             session_uid, query = named["uid"], named["title"].replace('"', " ")
+            vector = QueryVector(runtime, query)
         wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file}
         wanted_kind = {"automated": automated, "has_project": has_project}
         filters = Filters(
@@ -108,7 +111,7 @@ def search_sessions(
             passages=passages_with(reader.db, shelves, metadata) if metadata else None,
             role=role,
         )
-        search = Search(query, grant.corpus, projects or grant.projects, shelves, filters, limit, time_zone)
+        search = Search(query, vector, grant.corpus, projects or grant.projects, shelves, filters, limit, time_zone)
         hits = run_search(runtime, reader, search)
         while passage_ids := hits.next_to_read():
             hits.add(_read_hits(reader.db, grant, passage_ids, context))
