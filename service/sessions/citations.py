@@ -44,7 +44,7 @@ SELECT * FROM (
 
 
 @dataclass(frozen=True)
-class Reading:
+class RecordsCursor:
     """Where a reader is in a citation's records. A cursor is one of these."""
 
     session_uid: str
@@ -70,21 +70,21 @@ def read_records(
     cursors = Cursors(runtime.catalog, grant, "records")
     with runtime.catalog.reading() as db:
         if cursor is not None:
-            reading = Reading(*cursors.read(cursor))
-            source_id = _source_id(db, grant, projects, reading.session_uid, reading.source_generation)
+            position = RecordsCursor(*cursors.read(cursor))
+            source_id = _source_id(db, grant, projects, position.session_uid, position.source_generation)
         elif citation is not None:
             source_id = _source_id(db, grant, projects, citation["session_uid"], citation["source_generation"])
-            reading = _start_reading(db, source_id, citation, before, after)
+            position = _start_reading(db, source_id, citation, before, after)
         else:
             raise InvalidRequest("citation: Missing data for required field.")
-        rows = db.rows(_PAGE, source_id=source_id, first=reading.next, last=reading.last, limit=limit)
+        rows = db.rows(_PAGE, source_id=source_id, first=position.next, last=position.last, limit=limit)
     following = rows[-1]["following"] if rows else None
     return {
-        "records": [_record(row, reading) for row in rows],
-        "total": reading.total,
+        "records": [_record(row, position) for row in rows],
+        "total": position.total,
         "complete": following is None,
         "truncated": following is not None,
-        "next_cursor": following and cursors.make(astuple(replace(reading, next=following))),
+        "next_cursor": following and cursors.make(astuple(replace(position, next=following))),
     }
 
 
@@ -95,7 +95,7 @@ def _source_id(db: Db, grant: Grant, projects: Sequence[str] | None, session_uid
     return int(source_id)
 
 
-def _start_reading(db: Db, source_id: int, citation: Json, before: int, after: int) -> Reading:
+def _start_reading(db: Db, source_id: int, citation: Json, before: int, after: int) -> RecordsCursor:
     first, last = citation["first_sequence"], citation["last_sequence"]
     # Without event ids, a citation is just a range, which is how a whole session is read.
     if (event_ids := citation.get("event_ids")) is not None:
@@ -106,17 +106,17 @@ def _start_reading(db: Db, source_id: int, citation: Json, before: int, after: i
     wider = db.one(_WIDEN, source_id=source_id, first=first, last=last, before=before, after=after)
     start, end = wider["first"] or first, wider["last"] or last
     total = db.value(f"SELECT count(*) {_IN_RANGE}", source_id=source_id, first=start, last=end)
-    return Reading(citation["session_uid"], citation["source_generation"], first, last, start, end, total)
+    return RecordsCursor(citation["session_uid"], citation["source_generation"], first, last, start, end, total)
 
 
-def _record(row: Row, reading: Reading) -> Json:
+def _record(row: Row, position: RecordsCursor) -> Json:
     if sha256_hex(row["record"]) != row["normalized_hash"]:
         raise EvidenceIntegrity(f"The stored record at sequence {row['sequence']} fails its hash.")
     record = json.loads(row["record"])
     shown = ("event_id", "sequence", "byte_start", "byte_end", "project_id", "kind", "normalized_hash")
     return {
         **{name: row[name] for name in shown},
-        "cited": reading.first_cited <= row["sequence"] <= reading.last_cited,
+        "cited": position.first_cited <= row["sequence"] <= position.last_cited,
         "timestamp": row["said_at"],
         "task_id": label(record, "task_id"),
         "record": orjson.Fragment(row["record"]),
