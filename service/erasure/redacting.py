@@ -12,12 +12,20 @@ from typing import Any
 from service.archive.redacting import redact_objects
 from service.foundation.content import Json
 from service.grants import EVERY_PROJECT, Grant
-from service.jobs.ledger import Work
+from service.grants.shelves import ensure_shelf
+from service.jobs.ledger import Work, is_running
 from service.jobs.queues import Kind
 from service.jobs.redacting import next_jobs, redact_payloads
 from service.jobs.runner import Run, Wait
+from service.learning.weighing import weigh_again
 from service.memories.abstractions import forget_groups_of
-from service.memories.redacting import holding_secrets, next_memories, redact_memories, redact_working_memories
+from service.memories.redacting import (
+    holding_secrets,
+    next_lessons,
+    next_memories,
+    redact_memories,
+    redact_working_memories,
+)
 from service.memories.scopes import lock_every_scope
 from service.promotions.redacting import next_promotions, redact_reasons
 from service.rebuilding.remaking import remake_session
@@ -64,6 +72,17 @@ def _sessions(run: Run, after: int | None) -> tuple[int, Counter[str]] | None:
     return session["id"], counts + redact_working_memories(run.db, session["id"], records_changed=bool(counts))
 
 
+def _lessons(run: Run, after: int | None) -> tuple[int, Counter[str]] | None:
+    """A lesson may hold a cut-off piece of a secret, which no rule would know. So it is weighed again, at once."""
+    if not (scope := next_lessons(run.db, run.corpus, after or 0)):
+        return None
+    if is_running(run.db, run.corpus, Kind.MERGE_PROJECT):  # Its lessons and their sessions may be apart.
+        raise Wait("A project is being merged.", 2)
+    shelf_id = ensure_shelf(run.db, run.corpus, "sessions", scope["projects"], scope["owner"])
+    gone = weigh_again(run.db, run.corpus, shelf_id, scope["matters"], withdrawn=True, may_add=False)
+    return scope["id"], Counter(memories=gone["memories"], mirror_files=gone["mirror_files"])
+
+
 def _memories(run: Run, after: int | None) -> tuple[int, Counter[str]] | None:
     if not (memories := next_memories(run.db, run.corpus, after or 0)):
         return None
@@ -86,4 +105,4 @@ def _archive(run: Run, after: int | None) -> tuple[int, Counter[str]] | None:
 
 # Jobs come first, since they would bring text back. The archive comes last, so that a folder that can't be written
 # keeps nothing in the catalog.
-_STAGES: tuple[Step, ...] = (_jobs, _sessions, _memories, _promotions, _archive)
+_STAGES: tuple[Step, ...] = (_jobs, _sessions, _lessons, _memories, _promotions, _archive)

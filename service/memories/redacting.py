@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
+from psycopg.types.json import Jsonb
+
 from backstory.redaction import redact, redact_json
 from service.catalog import Db, Row
 from service.foundation.content import compact_json
@@ -21,14 +23,22 @@ from service.passages.store import passages_of_memories
 AT_ONCE = 500
 
 _NEXT = f"""
-SELECT memory.id, content, source, entities FROM memories memory JOIN shelves shelf ON shelf.id = memory.shelf_id
+SELECT memory.id, content, source, entities, lesson FROM memories memory
+JOIN shelves shelf ON shelf.id = memory.shelf_id
 WHERE shelf.corpus = %(corpus)s AND memory.id > %(after)s ORDER BY memory.id LIMIT {AT_ONCE}
 """
-_AS_THEY_STAND = "SELECT id, content, source, entities FROM memories WHERE id = ANY(%(ids)b::int8[]) ORDER BY id"
+_NEXT_LESSONS = """
+SELECT shelf.id, projects, owner, matters FROM shelves shelf, LATERAL (
+    SELECT array_agg(matter) AS matters FROM memories WHERE shelf_id = shelf.id AND matter IS NOT NULL
+) learned WHERE corpus = %(corpus)s AND shelf.id > %(after)s AND matters IS NOT NULL ORDER BY shelf.id LIMIT 1
+"""
+_AS_THEY_STAND = """
+SELECT id, content, source, entities, lesson FROM memories WHERE id = ANY(%(ids)b::int8[]) ORDER BY id
+"""
 _REWRITE = f"""
 UPDATE memories SET content = %(content)s, content_hash = %(content_hash)s, source = %(source)s,
     entities = %(entities)s, statement_key = %(statement_key)s, shape_key = %(shape_key)s, stance_key = %(stance_key)s,
-    {TOUCHED}
+    lesson = %(lesson)s, {TOUCHED}
 WHERE id = %(id)s RETURNING *, (SELECT {scope_sql()} FROM shelves shelf WHERE id = shelf_id) AS scope
 """
 # A flush that is retried arrives redacted, and must still be recognised.
@@ -45,6 +55,11 @@ _STATES = "SELECT id, state, derived, invalidated_at FROM working_memories WHERE
 
 def next_memories(db: Db, corpus: str, after: int) -> list[Row]:
     return db.rows(_NEXT, corpus=corpus, after=after)
+
+
+def next_lessons(db: Db, corpus: str, after: int) -> Row | None:
+    """The next shelf that has any, with their `matters`."""
+    return db.row(_NEXT_LESSONS, corpus=corpus, after=after)
 
 
 def holding_secrets(memories: Sequence[Row]) -> list[int]:
@@ -84,12 +99,13 @@ def _redacted(memory: Row) -> Row:
     before, after = f"{memory['content']} {memory['source']}".casefold(), f"{content} {source}".casefold()
     # A secret, or a piece of one, may have been taken for the name of something.
     kept = [entity for entity in memory["entities"] if entity.casefold() in after or entity.casefold() not in before]
-    return memory | {"content": content, "source": source, "entities": list(dict.fromkeys(map(redact, kept)))}
+    entities, lesson = list(dict.fromkeys(map(redact, kept))), redact_json(memory["lesson"])[0]
+    return memory | {"content": content, "source": source, "entities": entities, "lesson": lesson}
 
 
 def _rewrite(db: Db, corpus: str, redacted: Row) -> Row:
-    content = redacted["content"]
-    memory = db.one(_REWRITE, **redacted, content_hash=Episode(content).content_hash, **keys_of(content)._asdict())
+    content, columns = redacted["content"], redacted | {"lesson": redacted["lesson"] and Jsonb(redacted["lesson"])}
+    memory = db.one(_REWRITE, **columns, content_hash=Episode(content).content_hash, **keys_of(content)._asdict())
     passage = passage_of(Ref(memory["id"], memory["uid"]), content, Status(memory["status"]), memory["created_at"])
     replace_passages(db, corpus, memory["shelf_id"], passages_of_memories(db, [memory["id"]]), [passage])
     return memory

@@ -4,9 +4,10 @@ import json
 import shutil
 
 from backstory import Client
-from tests.support.answers import refusal
+from tests.support.answers import contents, refusal
 from tests.support.stored import archive, objects_of, seal, traces
 from tests.support.waiting import wait_until
+from tests.support.work import Work
 
 # The title and the derived state are cut off inside the token, too early for a rule to know it.
 PIECE = "asterQ7x"
@@ -93,3 +94,21 @@ def test_stored_text_is_redacted_again_through_every_copy(deployment):
     deployment.env["BACKSTORY_CATALOG"] = deployment.catalog_url = deployment.new_database()
     assert archive(deployment, "restore")["problems"] == []
     assert traces(deployment, "mend the deploy") and not traces(deployment, PIECE)
+
+
+def test_no_lesson_holds_a_secret_once_the_job_has_ended(deployment):
+    deployment.env["BACKSTORY_REDACT"] = "false"
+    learner = deployment.start("worker", "--queues", "ingest")
+    deployment.start("worker", "--queues", "maintenance")
+    deployment.start("api")
+    ana = deployment.api()
+    for day in range(3):
+        for visibility, command in (("project", "npm test"), ("private", "npm run lint")):
+            work = Work(f"Task {day}.", day).ran(f"GH={TOKEN} {command}").ran("make build")
+            work.send(ana, f"{visibility}-{day}", visibility=visibility)
+    ana.wait_for_queue("ingest")
+    assert len(deployment.sql("SELECT id FROM memories WHERE lesson::text LIKE %s", [f"%{PIECE}%"])) == 2
+    deployment.kill(learner)  # as if it were far behind
+    ana.job("POST", "/v2/redactions")
+    assert traces(deployment, PIECE) == []
+    assert "Build: `make build`" in contents(ana)
