@@ -14,6 +14,7 @@ import psutil
 from backstory import Client
 from benchmarks.harness import milliseconds, percentile, report, runtime_of, scratch_stack, sentence
 from service.catalog import Db
+from service.grants.end_users import JOINT, hashed
 from service.sessions.chunking import LANE
 from tests.support.stack import Stack
 from tests.support.stored import seal
@@ -34,19 +35,20 @@ def turn(rng: random.Random) -> list[dict[str, str]]:
 
 
 def copy_users(db: Db, copies: int) -> None:
-    """Copy `n` of the user `7` is the user `7-n`, and its ids lie `n` strides further on."""
+    """Copy `n` of a user has the id `<its hash>-n`, and its ids lie `n` strides further on."""
     numbered = ("shelves", "sessions", "sources", "batches", "passages")
     strides = {table: db.value(f"SELECT max(id) FROM {table}") for table in numbered}
     refers_to = {"session_id": "sessions", "source_id": "sources", "passage_id": "passages"}
     refers_to |= dict.fromkeys(("shelf_id", "indexed_shelf_id", "archived_shelf_id"), "shelves")
     changed = {name: f"{name} + n * {strides[table]}" for name, table in refers_to.items()}
-    changed |= {name: f"{name} || '-' || n" for name in ("owner", "namespace")}
+    copy_hash = f"left(encode(sha256(convert_to(split_part({{}}, '{JOINT}', 2) || '-' || n, 'UTF8')), 'hex'), 32)"
+    changed |= {name: f"'chat{JOINT}' || {copy_hash.format(name)}" for name in ("owner", "namespace")}
     changed["place"] = f"place + n * {strides['sources'] * 2 * LANE}"
     for table in (*numbered, "events", "vectors"):
         own = changed | {"id": f"id + n * {strides.get(table)}"}
         if table == "shelves":
-            identity = """'{"corpus":"' || corpus || '","holds":"' || holds || '","owner":"'
-                || replace(owner, chr(8594), '\\u2192') || '-' || n || '","projects":[]}'"""
+            identity = f"""'{{"corpus":"' || corpus || '","holds":"' || holds || '","owner":"chat\\u2192'
+                || {copy_hash.format("owner")} || '","projects":[]}}'"""
             own["digest"] = f"sha256(convert_to({identity}, 'UTF8'))"
         columns = db.column(_COLUMNS, table=table)
         db.execute(
@@ -72,7 +74,7 @@ def build(stack: Stack, app: Client, users: int) -> list[str]:
         copy_users(db, copies)
     stack.sql("VACUUM ANALYZE")
     stack.sql("CHECKPOINT")
-    return [f"{user}-{copy}" for user in range(ORIGINALS) for copy in range(1, copies + 1)]
+    return [f"{hashed(str(user))}-{copy}" for user in range(ORIGINALS) for copy in range(1, copies + 1)]
 
 
 def api_megabytes(stack: Stack) -> float:

@@ -9,10 +9,10 @@ from flask import Flask, Response, g, request
 
 from backstory.mcp import GRANT
 from service.api.bodies import read_body
+from service.api.end_users import named_user
 from service.api.routing import authenticate
 from service.foundation.errors import ForbiddenScope
 from service.foundation.process_local import ProcessLocal
-from service.grants.end_users import user_id_of
 
 SCHEMES = ("http", "https")  # behind a proxy, we can't tell which the caller used
 
@@ -33,7 +33,7 @@ def mount_mcp(app: Flask) -> None:
         body = json.dumps(read_body(may_be_empty=request.method != "POST")).encode()
         # The bridge reads only as much as Content-Length says, which a chunked request doesn't have.
         reread = {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body)), "CONTENT_TYPE": "application/json"}
-        environ = {**request.environ, **reread, GRANT: grant.to_json() | {"user_id": user_id_of(grant.principal)}}
+        environ = {**request.environ, **reread, GRANT: grant.to_json() | {"user_id": named_user()}}
         return cast(Response, Response.from_app(tools.get(), environ, buffered=True))
 
 

@@ -23,16 +23,22 @@ OPEN_VIEWS = frozenset(
 
 
 def acting_grant(token_grant: Grant) -> Grant:
+    if (user_id := named_user()) is None:
+        return token_grant
+    grant = token_grant.for_user(user_id)
+    if str(request.endpoint).rpartition(".")[2] not in OPEN_VIEWS:
+        raise ForbiddenScope(f"An end user can't do this. Send it without {USER_HEADER}, as the token itself.")
+    return grant
+
+
+def named_user() -> str | None:
     """A header that is there but blank is refused: an application that lost its user's id must not act as itself."""
     if (header := request.headers.get(USER_HEADER)) is None:
-        return token_grant
+        return None
     try:
         # WSGI hands a header over as if its bytes were Latin-1.
-        grant = token_grant.for_user(Identifier().deserialize(header.encode("latin-1").decode()))
+        return str(Identifier().deserialize(header.encode("latin-1").decode()))
     except UnicodeError:
         raise InvalidRequest(f"{USER_HEADER}: Must be UTF-8.") from None
     except ValidationError as error:
         raise InvalidRequest(f"{USER_HEADER}: {error.messages[0]}") from None
-    if str(request.endpoint).rpartition(".")[2] not in OPEN_VIEWS:
-        raise ForbiddenScope(f"An end user can't do this. Send it without {USER_HEADER}, as the token itself.")
-    return grant

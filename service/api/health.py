@@ -3,10 +3,10 @@
 from marshmallow import fields
 
 from service.api.context import grant, runtime
+from service.api.end_users import named_user
 from service.api.routing import Blueprint
 from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings, visibility
 from service.foundation.content import Json
-from service.grants.end_users import user_id_of
 from service.grants.merged_projects import merged_projects
 from service.oversight.end_user_status import end_user_status
 from service.oversight.status import corpus_status
@@ -65,7 +65,7 @@ def whoami() -> Json:
     merged = {old_id: new_id for old_id, new_id in heirs.items() if grant().allows(new_id)}
     return {
         **grant().to_json(),
-        "user_id": user_id_of(grant().principal),
+        "user_id": named_user(),
         "sharing": sharing,
         "merged_projects": merged,
         "catalog_id": runtime().catalog.identity["id"],

@@ -21,6 +21,7 @@ from service.foundation.errors import InvalidRequest, NotFound
 from service.foundation.slots import standing_aside
 from service.foundation.validation import Identifier
 from service.grants import Grant, Role
+from service.grants.end_users import hashed
 from service.index.admin import present_pass
 from service.jobs import ledger
 from service.jobs.queues import Kind
@@ -61,6 +62,9 @@ def job_endpoint(
         @wraps(accept)
         def submit(**fields: Any) -> Response:
             key = idempotency_key()
+            # A job outlives an end user's erasure, and an application's key may well hold the user's id.
+            if key and (grant().is_end_user or Role.DELEGATE in grant().roles):
+                key = hashed(key)
             with runtime().catalog.writing() as db:
                 job_id = key and ledger.claim_idempotency_key(db, grant(), key)
                 job_id = job_id or ledger.enqueue(

@@ -16,6 +16,7 @@ import zstandard
 
 from backstory.common.durable import publish, sync_folder
 from service.foundation.content import Json, canonical_json
+from service.grants.end_users import uid_once_erased
 
 SESSIONS, MANIFESTS, ERASED = "sessions", "manifests", "erased"
 _UNFINISHED = ".unfinished-"
@@ -34,7 +35,7 @@ class SessionFolder:
 
     @classmethod
     def of(cls, root: Path, corpus: str, session_uid: str, namespace: str = "") -> Self:
-        name = [corpus, session_uid, namespace] if namespace else [corpus, session_uid]
+        name = [corpus, uid_once_erased(session_uid, namespace), namespace] if namespace else [corpus, session_uid]
         return cls(root, hashlib.sha256(canonical_json(name).encode()).hexdigest())
 
     @classmethod

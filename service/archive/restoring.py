@@ -15,15 +15,15 @@ from service.grants import EVERY_PROJECT, Grant
 from service.grants.end_users import namespace_of
 from service.jobs.ledger import enqueue
 from service.sessions.access import claim_session
-from service.sessions.forgetting import accept_erasure
+from service.sessions.forgetting import accept_erasure, live_uid
 from service.sessions.ingestion import backdate_batch, commit_batch, restore_redaction_counts
 from service.sessions.sharing import Visibility
-from service.sessions.store import lock_session, note_archived, shelve_session
+from service.sessions.store import NAMED, lock_session, naming, note_archived, shelve_session
 
 # No shelf has this id, so a session that names it as archived is sealed again, with a header that is up to date.
 NO_SHELF = 0
 
-_KNOWN = "SELECT id FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s AND namespace = %(namespace)s"
+_KNOWN = f"SELECT id FROM sessions WHERE {NAMED}"
 
 
 def restore(catalog: Catalog, root: Path) -> Findings:
@@ -48,6 +48,7 @@ def _keep_erased(db: Db, folder: SessionFolder) -> Counter[str]:
         owner, uid = _owner(folder, identity), identity["session_uid"]
     except (KeyError, TypeError, ValueError):
         raise ArchiveFault("the tombstone is damaged, so a new upload of its session won't be refused") from None
+    uid = live_uid(db, owner, uid)
     session = lock_session(db, owner, uid) or claim_session(db, owner, uid, identity["projects"])
     if not session["erased_at"]:
         enqueue(db, owner.corpus, accept_erasure(db, owner, uid))
@@ -89,7 +90,7 @@ def _restore_session(db: Db, folder: SessionFolder, findings: Findings) -> Count
     owner, uid = _owner(folder, latest), latest["session_uid"]
     projects = set(latest["projects"])
     # The archive's lock comes before the session's, as it does in sealing.
-    known = db.value(_KNOWN, uid=uid, **owner.params)
+    known = db.value(_KNOWN, **naming(owner, uid))
     if known and lock_archive(db, known)["erased_at"]:
         return Counter(erased=1)
     private = latest["visibility"] == Visibility.PRIVATE

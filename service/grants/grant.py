@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from service.catalog.parameters import text_array
 from service.foundation.errors import ForbiddenScope
-from service.grants.end_users import end_user_principal, namespace_of, user_id_of
+from service.grants.end_users import end_user_principal, hashed, namespace_of, user_id_of
 
 EVERY_PROJECT = "*"
 
@@ -48,8 +48,11 @@ class Grant:
         return user_id_of(self.principal) is not None
 
     def for_user(self, user_id: str) -> Self:
+        return self.for_hashed_user(hashed(user_id))
+
+    def for_hashed_user(self, user_hash: str) -> Self:
         self.require(Role.DELEGATE, "act for an end user")
-        principal = end_user_principal(self.principal, user_id)
+        principal = end_user_principal(self.principal, user_hash)
         return replace(self, principal=principal, roles=self.roles & {Role.READ, Role.WRITE})
 
     def allows(self, project: str) -> bool:

@@ -23,6 +23,7 @@ from service.memories.scopes import PROJECT, ensure_scope, lock_every_scope, req
 from service.memories.settling import settle
 from service.memories.store import LIVE, TOUCHED, Edge, Episode, Status, Stored
 from service.sessions.access import may_write
+from service.sessions.standings import named_sessions
 
 # Besides the edges, an export has a memory's two pointers as links.
 MERGED_INTO, CORRECTED_INTO = "MERGED_INTO", "CORRECTED_INTO"
@@ -35,10 +36,6 @@ SELECT found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
 ) found WHERE shelf_id = ANY(%(shelf_ids)s::int[])
 """
 _TAKEN = "SELECT uid FROM memories WHERE uid = ANY(%(uids)s::text[])"
-_SESSIONS = """
-SELECT *, (SELECT projects FROM shelves WHERE id = shelf_id) FROM sessions
-WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND namespace = %(namespace)s
-"""
 _IS_RETIRED_AND_LOOSE = f"id = %(id)s AND NOT {LIVE} AND merged_into IS NULL AND corrected_into IS NULL"
 _POINT = {
     MERGED_INTO: f"UPDATE memories SET merged_into = %(into)s, {TOUCHED} WHERE {_IS_RETIRED_AND_LOOSE}",
@@ -71,9 +68,9 @@ def restore_memories(run: Run) -> Json:
     ensure_generation(db, run.runtime.settings, run.corpus)
     lock_every_scope(db, run.corpus)
     missing = _missing(db, run.payload["memories"])
-    named = db.rows(_SESSIONS, uids=list({uid for each in missing for uid in each["sessions"]}), **grant.params)
-    erased = {session["uid"] for session in named if session["erased_at"]}
-    writable = {each["uid"]: each for each in named if may_write(grant, each) and not each["erased_at"]}
+    named = named_sessions(db, grant, [uid for each in missing for uid in each["sessions"]])
+    erased = {uid for uid, session in named.items() if session["erased_at"]}
+    writable = {uid: each for uid, each in named.items() if may_write(grant, each) and not each["erased_at"]}
     memories = _with_their_sources(db, [memory for memory in missing if not _went_with(memory, erased)])
     if judged := [(memory["shelf_id"], int(memory["matter"])) for memory in memories if memory.get("matter")]:
         leave_to_a_person(db, run.corpus, judged)

@@ -5,15 +5,12 @@ Anyone can name any session as a parent, so only a session of the same owner cou
 
 from service.catalog import Db, Row
 from service.grants import Grant
-from service.sessions.store import lock_sessions
+from service.sessions.store import NAMED, lock_sessions, naming
 
 _CHILDREN = """
 SELECT id FROM sessions WHERE corpus = %(corpus)s AND parent_uid = %(uid)s AND owner = %(owner)s ORDER BY id
 """
-_PARENT = """
-SELECT private, erased_at FROM sessions
-WHERE corpus = %(corpus)s AND uid = %(uid)s AND namespace = %(namespace)s AND owner = %(principal)s
-"""
+_PARENT = f"SELECT private, erased_at FROM sessions WHERE {NAMED} AND owner = %(principal)s"
 
 
 def lock_family(db: Db, session: Row) -> list[Row]:
@@ -32,7 +29,7 @@ def lock_family(db: Db, session: Row) -> list[Row]:
 def parent_to_join(db: Db, grant: Grant, uid: str) -> Row | None:
     """The parent that a new subagent names. It can't be unshared or erased unnoticed until this transaction ends."""
     _bar_new_children(db, grant.corpus, grant.principal, uid, shared=True)
-    return db.row(_PARENT, uid=uid, **grant.params)
+    return db.row(_PARENT, **naming(grant, uid))
 
 
 def _bar_new_children(db: Db, corpus: str, owner: str, uid: str, *, shared: bool = False) -> None:

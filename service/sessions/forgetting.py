@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from service.catalog import Db, Row
 from service.foundation.errors import ForbiddenScope, InvalidRequest, NotFound
 from service.grants import Grant, Role
+from service.grants.end_users import uid_once_erased
 from service.grants.grant import VISIBLE
 from service.grants.merged_projects import allowed_projects
 from service.index.contents import remove_passages
@@ -26,7 +27,7 @@ WHERE shelf.corpus = %(corpus)s AND %(project)s = ANY(shelf.projects) AND erased
 """
 _OWN_SHELVES = "FROM shelves WHERE corpus = %(corpus)s AND owner = %(principal)s"
 _ON_OWN_SHELVES = f"""
-SELECT id FROM sessions WHERE shelf_id = ANY(ARRAY(SELECT id {_OWN_SHELVES})) AND erased_at IS NULL ORDER BY id
+SELECT id, uid FROM sessions WHERE shelf_id = ANY(ARRAY(SELECT id {_OWN_SHELVES})) AND erased_at IS NULL ORDER BY id
 """
 _SOURCES = "ARRAY(SELECT id FROM sources WHERE session_id = %(id)s)"
 # A fork starts with a copy of its original's messages, times included. Agents don't agree on naming the original, so
@@ -73,8 +74,15 @@ def require_every_shelf(db: Db, user: Grant) -> None:
 
 def hide_sessions_of(db: Db, user: Grant) -> list[int]:
     """For an end user, whose sessions are all private. Return their ids."""
-    locked = lock_sessions(db, db.column(_ON_OWN_SHELVES, **user.params))
-    return _hide(db, [session["id"] for session in locked if not session["erased_at"]])
+    locked = lock_sessions(db, [each["id"] for each in db.rows(_ON_OWN_SHELVES, **user.params)])
+    return _hide(db, [session for session in locked if not session["erased_at"]])
+
+
+def live_uid(db: Db, owner: Grant, erased_uid: str) -> str:
+    """What a tombstone's session is called here, which differs only if it is an end user's and has yet to be erased."""
+    live = db.rows(_ON_OWN_SHELVES, **owner.params) if owner.is_end_user else []
+    uids: dict[str, str] = {uid_once_erased(each["uid"], owner.principal): each["uid"] for each in live}
+    return uids.get(erased_uid, erased_uid)
 
 
 def fork_ids(db: Db, grant: Grant, session_id: int) -> list[int]:
@@ -101,11 +109,11 @@ def forget_events(db: Db, session_id: int) -> Counter[str]:
 
 
 def _hide_family(db: Db, session: Row) -> list[int]:
-    return _hide(db, [member["id"] for member in lock_family(db, session)])
+    return _hide(db, lock_family(db, session))
 
 
-def _hide(db: Db, ids: list[int]) -> list[int]:
-    for session_id in ids:
-        hide_session(db, session_id)
-        cancel_jobs_of_session(db, session_id, NotFound(ERASED))
-    return ids
+def _hide(db: Db, sessions: Sequence[Row]) -> list[int]:
+    for session in sessions:
+        hide_session(db, session)
+        cancel_jobs_of_session(db, session["id"], NotFound(ERASED))
+    return [session["id"] for session in sessions]

@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 
-from service.catalog import Db
+from service.catalog import Db, Row
 from service.grants import Grant
+from service.grants.end_users import namespace_of, uid_once_erased
 
-_STANDINGS = """
-SELECT uid,
-    CASE WHEN owner <> %(principal)s THEN 'taken' WHEN erased_at IS NULL THEN 'held' ELSE 'erased' END AS standing
-FROM sessions WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND namespace = %(namespace)s
+_NAMED = """
+SELECT *, (SELECT projects FROM shelves WHERE id = shelf_id) FROM sessions
+WHERE corpus = %(corpus)s AND uid = ANY(%(uids)s::text[]) AND namespace = %(namespace)s
 """
 
 
+def named_sessions(db: Db, grant: Grant, uids: Sequence[str]) -> dict[str, Row]:
+    """The sessions that the caller means by these ids, whoever owns them and even if they are erased."""
+    namespace = namespace_of(grant.principal)
+    as_asked = {stored: uid for uid in uids for stored in (uid, uid_once_erased(uid, namespace))}
+    return {as_asked[session["uid"]]: session for session in db.rows(_NAMED, uids=list(as_asked), **grant.params)}
+
+
 def session_standings(db: Db, grant: Grant, uids: Sequence[str]) -> dict[str, str]:
-    return {row["uid"]: row["standing"] for row in db.rows(_STANDINGS, uids=list(uids), **grant.params)}
+    return {
+        uid: "taken" if session["owner"] != grant.principal else "erased" if session["erased_at"] else "held"
+        for uid, session in named_sessions(db, grant, uids).items()
+    }

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from service.catalog import Db, Row
 from service.foundation.rules import RULES_VERSION
 from service.grants import Grant
+from service.grants.end_users import namespace_of, uid_once_erased
 from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
@@ -15,9 +16,10 @@ from service.sessions.records import SOURCE_ORDER, label, opening_words, users_t
 MAX_TASK_IDS = 1000
 IDLE_SESSIONS_AT_ONCE = 200
 
-_LOCK = """
-SELECT * FROM sessions WHERE corpus = %(corpus)s AND uid = %(uid)s AND namespace = %(namespace)s FOR NO KEY UPDATE
-"""
+# The session that a caller means by an id, even if it is erased. Its parameters are `naming`'s.
+NAMED = "corpus = %(corpus)s AND uid IN (%(uid)s, %(erased_uid)s) AND namespace = %(namespace)s"
+
+_LOCK = f"SELECT * FROM sessions WHERE {NAMED} FOR NO KEY UPDATE"
 _LOCK_BY_ID = "SELECT * FROM sessions WHERE id = %(id)s FOR NO KEY UPDATE"
 _CREATE = f"""
 INSERT INTO sessions (corpus, uid, namespace, owner, private, shelf_id, indexed_shelf_id, started_at, rules_version)
@@ -36,7 +38,7 @@ WHERE id = %(id)s
 _RELABEL = "UPDATE sessions SET title = %(title)s, harness = %(harness)s, task_ids = %(task_ids)s WHERE id = %(id)s"
 _HIDE = """
 UPDATE sessions SET erased_at = now(), title = NULL, harness = NULL, parent_uid = NULL, task_ids = '{}', events = 0,
-                    first_timestamp = NULL, last_timestamp = NULL, unflushed_since = NULL
+                    first_timestamp = NULL, last_timestamp = NULL, unflushed_since = NULL, uid = %(uid)s
 WHERE id = %(id)s
 """
 # The session's latest event names the project where it left off.
@@ -55,9 +57,13 @@ RETURNING id, corpus, owner, parent_uid, (
 """
 
 
+def naming(grant: Grant, uid: str) -> dict[str, object]:
+    return {**grant.params, "uid": uid, "erased_uid": uid_once_erased(uid, namespace_of(grant.principal))}
+
+
 def lock_session(db: Db, grant: Grant, uid: str) -> Row | None:
     """The session that the caller means by this id, whoever owns it. Every write to a session takes this lock first."""
-    return _with_projects(db, db.row(_LOCK, uid=uid, **grant.params))
+    return _with_projects(db, db.row(_LOCK, **naming(grant, uid)))
 
 
 def lock_sessions(db: Db, ids: Iterable[int]) -> Iterator[Row]:
@@ -118,9 +124,9 @@ def relabel_session(db: Db, session_id: int, *, title: str | None, harness: str 
     db.execute(_RELABEL, id=session_id, title=title, harness=harness, task_ids=task_ids)
 
 
-def hide_session(db: Db, session_id: int) -> None:
+def hide_session(db: Db, session: Row) -> None:
     """The emptied row stays, so that the session can't be uploaded again."""
-    db.execute(_HIDE, id=session_id)
+    db.execute(_HIDE, id=session["id"], uid=uid_once_erased(session["uid"], session["namespace"]))
 
 
 # These need no lock taken beforehand: each is one statement that depends on nothing read before it.

@@ -9,14 +9,14 @@ from psycopg.rows import tuple_row
 
 from service.archive.verifying import verify
 from service.foundation.settings import Settings
-from service.grants.end_users import JOINT
+from service.grants.end_users import JOINT, hashed
 from service.runtime import Runtime
 from tests.chaos import derived
 from tests.chaos.history import MARK, Outcome, watermark, words_of
 from tests.chaos.questions import QUESTIONS, leaks
 
 _SOURCES = "sources JOIN sessions ON sessions.id = sources.session_id"
-_UID = f"CASE namespace WHEN '' THEN uid ELSE split_part(namespace, '{JOINT}', 2) || '/' || uid END"
+_UID = f"concat_ws('/', nullif(split_part(namespace, '{JOINT}', 2), ''), uid)"
 _SCOPE = "coalesce('project:' || projects[1], CASE owner WHEN '' THEN 'org' ELSE 'user' END)"
 # How a job fails if its session or end user is erased before it has run. The erasure declines an open proposal.
 OVERTAKEN = {"flush": "not_found", "remember": "not_found", "propose": "not_found", "approve": "revision_conflict"}
@@ -37,8 +37,11 @@ WHERE passages.shelf_id <> sessions.shelf_id
 class Checker:
     def __init__(self, stack, catalog, history, provider):
         self._stack, self._catalog, self._history, self._provider = stack, catalog, history, provider
+        self._unhashed = {hashed(name): name for write in history.writes for name in (write.user, write.key) if name}
         # The ledger says whether a write of unknown outcome happened. All that follows from that must then be true.
-        recorded = {key for (key,) in self._sql("SELECT batch_id FROM batches UNION SELECT idempotency_key FROM jobs")}
+        recorded = {
+            key for (key,) in self._named("SELECT batch_id FROM batches UNION SELECT idempotency_key FROM jobs")
+        }
         self._happened = [
             write
             for write in history.writes
@@ -78,8 +81,8 @@ class Checker:
         return self._history.wrong_answers
 
     def events(self):
-        stored = self._sql(f"""SELECT {_UID}, sequence, record::json, quarantine_reason IS NOT NULL
-                               FROM events LEFT JOIN ({_SOURCES}) ON sources.id = source_id""")
+        stored = self._named(f"""SELECT {_UID}, sequence, record::json, quarantine_reason IS NOT NULL
+                                 FROM events LEFT JOIN ({_SOURCES}) ON sources.id = source_id""")
         return _differences(self._events, [(uid, n, words_of(record), bad) for uid, n, record, bad in stored])
 
     def watermarks(self):
@@ -89,7 +92,7 @@ class Checker:
             accepted[session] += not quarantined
         expected = [(uid, watermark(sequences[uid]), accepted[uid], accepted[uid]) for uid in sequences]
         stored = f"SELECT {_UID}, durable_through, sources.events, sessions.events FROM {_SOURCES}"
-        return _differences(expected, self._sql(stored))
+        return _differences(expected, self._named(stored))
 
     def passages(self):
         said = [mark for _, _, mark, quarantined in self._events if not quarantined]
@@ -143,7 +146,7 @@ class Checker:
         yield from _differences(self._applied(), self._sql(copies))
 
     def jobs(self):
-        rows = self._sql("SELECT idempotency_key, id, state, error ->> 'class' FROM jobs WHERE principal IS NOT NULL")
+        rows = self._named("SELECT idempotency_key, id, state, error ->> 'class' FROM jobs WHERE principal IS NOT NULL")
         jobs = {key: job for key, *job in rows}
         asked = [write for write in self._happened if write.kind not in ("ingest", "add")]
         yield from _differences([write.key for write in asked], [key for key, *_ in rows])
@@ -203,6 +206,13 @@ class Checker:
 
     def _sql(self, statement):
         return self._catalog.cursor(row_factory=tuple_row).execute(statement).fetchall()
+
+    def _named(self, query):
+        """The rows, with an end user's id or an idempotency key in the first column spelled as it was sent."""
+        return [
+            (name and "/".join(self._unhashed.get(part, part) for part in name.split("/")), *rest)
+            for name, *rest in self._sql(query)
+        ]
 
     def _is_erased(self, write):
         return bool({write.session, write.user} & self._erased)

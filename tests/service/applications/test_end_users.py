@@ -107,6 +107,36 @@ def test_a_token_for_some_projects_cannot_erase_a_user_in_part(api, alice):
     assert refusal(api("chat", ["open"]).http.delete("/v2/users/alice")) == "forbidden_scope"
 
 
+def test_no_id_of_an_erased_user_can_be_read_and_an_older_catalog_learns_of_the_erasure(deployment):
+    deployment.start("api")
+    deployment.start("worker", "--queues", "ingest,flush,maintenance")
+    caller = deployment.api("chat")
+    with Client(caller.url, caller.token) as app:
+        user = app.for_user("wren@mail.invalid")
+        for session in ("wren-1", "wren-2", "wren-3"):
+            user.add("From now on, answer briefly.", session, "shop", idempotency_key=session)
+        user.flush("wren-1", "shop", working_memory={"goal": "Order."}, episodes=[{"content": "Likes tea."}])
+        stated = {"scope": "user", "content": "Likes jam."}
+        caller.http.post(
+            "/v2/memories", json=stated, headers={"Backstory-User": "wren@mail.invalid", "Idempotency-Key": "wren"}
+        ).raise_for_status()
+        caller.wait_for_queue("ingest")
+        seal(deployment)
+        user.erase_session("wren-2")
+        assert app.erase_user("wren@mail.invalid")["sessions"] == 2
+        assert traces(deployment, "wren") == []
+        assert user.session_standings(["wren-1", "wren-4"]) == {"wren-1": "erased"}
+        subagent = {"kind": "user_text", "text": "Hello.", "parent_session_uid": "wren-1"}
+        with pytest.raises(Refused, match="erased"):
+            user.ingest("b1", "helper", "g1", [EVENT | {"record": subagent}])
+
+        as_backed_up = "UPDATE sessions SET uid = 'wren-1', erased_at = NULL WHERE id = (SELECT min(id) FROM sessions)"
+        deployment.sql(as_backed_up)
+        assert archive(deployment, "restore")["problems"] == []
+        caller.wait_for_queue("maintenance")
+        assert traces(deployment, "wren") == []
+
+
 def test_users_are_erased_whole_and_restored_apart(deployment):
     deployment.start("api")
     caller = deployment.api("chat")
@@ -144,4 +174,5 @@ def test_users_are_erased_whole_and_restored_apart(deployment):
         assert bob.search("heron", metadata={"by": "bob"})["results"]
         with pytest.raises(Refused, match="erased"):
             alice.add("heron", "chat")
+        assert archive(deployment, "verify")["problems"] == []
         alice.add("heron", "another chat")

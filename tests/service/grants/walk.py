@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from backstory.mcp import tools
 from service.api.app import create_app
 from service.foundation.settings import Settings
-from service.grants.end_users import JOINT
+from service.grants.end_users import JOINT, hashed
 from service.runtime import Runtime
 from tests.support.answers import flush
 from tests.support.work import START, Work
@@ -122,7 +122,7 @@ def filters(things):
         **{name: [things.project] for name in ("project", "project_id")},
         "projects": [[things.project]],
         "scope": [things.scope, f"project:{things.project}"],
-        "owner": [things.owner, f"{things.owner}{JOINT}alice", "me"],
+        "owner": [things.owner, f"{things.owner}{JOINT}{hashed('alice')}", "me"],
         "since": ["2d"],
         "until": ["today"],
         "branch": ["ibis"],
