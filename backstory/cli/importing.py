@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from backstory.cli.daily.command import project_option
 from backstory.cli.progress import Progress
 from backstory.client import Client
 from backstory.client.answers import Grant
@@ -37,7 +38,7 @@ OUTCOMES: dict[Outcome, str] = {
 
 @click.command("import")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, readable=False, path_type=Path))
-@click.option("--project", metavar="ID", help="Put every session in this project, whatever its folder.")
+@project_option("Put every session in this project, whatever its folder; `.` is this folder's.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
 @click.option("--reread", is_flag=True, help="Send sessions again that an earlier version read differently.")
 @click.option("--sample", is_flag=True, help="Import three made-up sessions into the project `sample`.")

@@ -15,10 +15,12 @@ from backstory.redaction import redact
 
 NEARBY_LINES = 4
 LONGEST_SUBJECT = 200
+MOST_PATHS = 20
 
 Question = dict[str, Any]
 
-_PLACE = re.compile(r"(?P<path>.+?)(?::(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?)?", re.DOTALL)
+# Compilers add a column to the line.
+_PLACE = re.compile(r"(?P<path>.+?)(?::(?P<first>\d{1,9})(?:-(?P<last>\d{1,9})|:\d{1,9})?:?)?", re.DOTALL)
 _BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+).*\n((?:[^\t].*\n)*)\t", re.MULTILINE)
 # The user's own settings must not change the output, or make git run other programs.
 _PLAINLY = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature", "--src-prefix=a/", "--dst-prefix=b/")
@@ -68,7 +70,8 @@ def _about_file(checkout: Path, file: Path, as_named: str, numbers: range | None
     except OSError as error:
         raise BackstoryError(f"{as_named} can't be read ({error.strerror}).") from None
     if numbers is None:
-        return {"about": "file", "files": [{"paths": [path], "lines": _keys(lines)[:MAX_WHY_LINES]}]}
+        paths = list(dict.fromkeys([path, *_former_paths(checkout, path)]))[:MOST_PATHS]
+        return {"about": "file", "files": [{"paths": paths, "lines": _keys(lines)[:MAX_WHY_LINES]}]}
     if not numbers or numbers[0] < 1 or numbers[-1] > len(lines):
         raise BackstoryError(f"{as_named} has no such lines: they go from 1 to {len(lines)}.")
     around = range(max(numbers[0] - NEARBY_LINES, 1), min(numbers[-1] + NEARBY_LINES, len(lines)) + 1)
@@ -77,9 +80,16 @@ def _about_file(checkout: Path, file: Path, as_named: str, numbers: range | None
     nearby = _keys(lines[n - 1] for n in around if blamed.get(n, {}).get("sha") in (commits or [None]))
     # A line too short to tell anything is asked about through those that were written with it.
     keys = _keys(lines[number - 1] for number in numbers) or nearby
-    paths = list(dict.fromkeys([path, *(commit.pop("path") for commit in commits.values())]))[:20]
+    paths = list(dict.fromkeys([path, *(commit.pop("path") for commit in commits.values())]))[:MOST_PATHS]
     file_asked = {"paths": paths, "lines": keys[:MAX_WHY_LINES], "nearby": nearby[:MAX_WHY_LINES]}
     return {"about": "lines", "files": [file_asked], "commits": list(commits.values())[:MAX_WHY_FILES]}
+
+
+def _former_paths(checkout: Path, path: str) -> list[str]:
+    """The latest first."""
+    options = ("--follow", "--diff-filter=R", "--name-status", "--no-show-signature", "--format=", "-z")
+    renames = _git(checkout, "log", *options, "--", path) or ""
+    return renames.split("\0")[1::3]  # Each is a status, the old path and the new one.
 
 
 def _blame(checkout: Path, path: str, numbers: range) -> dict[int, dict[str, Any]]:

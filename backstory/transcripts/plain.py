@@ -34,7 +34,8 @@ class Plain(Reader):
             yield from self._message(item)
             return
         conversation = item if isinstance(item, dict) else {"messages": item}
-        messages = conversation["messages"]
+        if not isinstance(messages := conversation["messages"], list):
+            raise TypeError("not a list of messages")
         self.session = _named_session(conversation) or self._new_session(messages[:1])
         self.time = time_of(conversation)
         yield titled(conversation.get("title"), "user")

@@ -36,7 +36,8 @@ ORDER BY sequence
 """
 _SAID_BEFORE = f"{_EVENT} AND sequence < %(sequence)s AND {_SAID} ORDER BY sequence DESC LIMIT 1"
 _GIVES_A_CAUSE = re.compile(
-    r"\b(?:because|since|so that|otherwise|instead|cause|problem|issue|bug|avoid\w*|prevent\w*|reason|why)\b", re.I
+    r"\b(?:because|since|so that|otherwise|instead|cause|problem|issue|bug|avoid\w*|prevent\w*|reason|why)\b|, so\b",
+    re.I,
 )
 _APPROVES = re.compile(
     r"\W*(?:agreed?|yes|yeah|yep|ok(?:ay)?|sure|good|sounds good|makes sense|do (?:it|that)|go (?:with|ahead|for)"

@@ -7,6 +7,7 @@ from datetime import datetime, time
 from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
@@ -81,8 +82,24 @@ class Project(Name):
         return current_project() if value == "." else super().convert(value, param, ctx)
 
 
+class ChangedFile(Name):
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        """The server knows a whole path or its tail, and `..` is part of neither."""
+        return str(Path(value).resolve()) if ".." in Path(value).parts else super().convert(value, param, ctx)
+
+
+class Zone(Name):
+    name = "zone"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return ZoneInfo(value).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            self.fail("give an IANA name, such as Asia/Tokyo.", param, ctx)
+
+
 class Moment(click.ParamType[datetime]):
-    """In this machine's time zone. A whole day means `time_of_day` on it."""
+    """In the zone of `--time-zone`, or else this machine's. A whole day means `time_of_day` on it."""
 
     name = "when"
 
@@ -90,8 +107,9 @@ class Moment(click.ParamType[datetime]):
         self.time_of_day = time_of_day
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        zone = ctx.params.get("time_zone") if ctx else None
         try:
-            return read_moment(value, None, self.time_of_day)
+            return read_moment(value, ZoneInfo(zone) if isinstance(zone, str) else None, self.time_of_day)
         except ValueError:
             self.fail(f"give {SPELLINGS}.", param, ctx)
 
@@ -102,10 +120,11 @@ def session_filters(command: Command) -> Command:
         project_option("Only this project; `.` is this folder's. May be repeated. Default: all.", multiple=True),
         click.option("--since", type=Moment(time.min), help=f"From then on: {SPELLINGS}."),
         click.option("--until", type=Moment(time.max), help="Up to then."),
+        click.option("--time-zone", type=Zone(), is_eager=True, help="Whose days are meant. Default: this machine's."),
         click.option("--owner", type=Name(), metavar="NAME", help="Only this person's sessions; `me` is you."),
         click.option("--branch", type=Name(), metavar="NAME", help="Only sessions that worked on this branch."),
         click.option(
-            "--file", type=Name(), metavar="PATH", help="Only sessions that changed it; a path's tail will do."
+            "--file", type=ChangedFile(), metavar="PATH", help="Only sessions that changed it; a path's tail will do."
         ),
     )
     for option in reversed(options):

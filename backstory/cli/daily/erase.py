@@ -16,6 +16,7 @@ from backstory.errors import BackstoryError, Refused
 from backstory.hooks.leftovers import scrub
 
 SESSIONS_LISTED = 20
+IDS_AT_ONCE = 1000
 
 
 @click.command()
@@ -34,19 +35,22 @@ def erase(client: Client, uids: tuple[str, ...], project: str | None, dry_run: b
         raise click.UsageError("Name the sessions to erase, or give --project; one or the other.")
     if project and (heir := client.whoami()["merged_projects"].get(project)):
         raise BackstoryError(f"{project} was merged into {heir}. To erase both, name that one.")
-    chosen = list(client.sessions(projects=[project])) if project else _with_subagents(client, uids)
+    unseen = _hidden_from_an_admin(client, uids)
+    named = [uid for uid in uids if uid not in unseen]
+    chosen = list(client.sessions(projects=[project])) if project else _with_subagents(client, named)
+    notes = [label(f"{uid} is someone else's, and you can't read it. Its subagents go with it.") for uid in unseen]
     if project and not chosen and not any(client.memories(f"project:{project}", status="all", limit=1)):
         raise BackstoryError(f"The project {project} has no sessions or memories.")
     if dry_run:
-        return Report({"sessions": chosen}, session_table(chosen))
-    what = counted(len(chosen), "session") + (f" and the memories of {project}" if project else "")
+        return Report({"sessions": chosen, "unseen": unseen}, [*session_table(chosen), *notes])
+    what = counted(len(chosen) + len(unseen), "session") + (f" and the memories of {project}" if project else "")
     if project and "admin" in client.whoami()["roles"]:
         what += ", with any private sessions that others have there"
     if project and not yes and not sys.stdin.isatty():
         raise BackstoryError(f"Give --yes to erase the {what}, or --dry-run to list the sessions.")
-    confirm(f"Erase {what}? This can't be undone.", session_table(chosen[:SESSIONS_LISTED]), yes=yes)
+    confirm(f"Erase {what}? This can't be undone.", [*session_table(chosen[:SESSIONS_LISTED]), *notes], yes=yes)
 
-    erased, failed = _erase_each(client, chosen)
+    erased, failed = _erase_each(client, [*_subagents_first(chosen), *unseen])
     scrub(erased)
     report: Json = {"erased": erased, "failed": failed}
     lines = [line for uid, receipt in erased.items() for line in _receipt(uid, receipt, erased)]
@@ -55,6 +59,29 @@ def erase(client: Client, uids: tuple[str, ...], project: str | None, dry_run: b
         lines += _receipt(f"the rest of {project}", report["project"], erased)
     lines += [warning(f"Could not erase {uid}: {why}") for uid, why in failed.items()]
     return Report(report, lines, exit_code=int(bool(failed)))
+
+
+def _hidden_from_an_admin(client: Client, uids: Sequence[str]) -> list[str]:
+    """An admin may erase another's private session, which takes its whole id since it can't be looked up."""
+    if not uids or not {"admin", "write"} <= set(client.whoami()["roles"]):
+        return []
+    others = [
+        uid
+        for start in range(0, len(uids), IDS_AT_ONCE)
+        for uid, standing in client.session_standings(uids[start : start + IDS_AT_ONCE]).items()
+        if standing == "taken"
+    ]
+    return [uid for uid in others if not _is_visible(client, uid)]
+
+
+def _is_visible(client: Client, uid: str) -> bool:
+    try:
+        client.session(uid)
+    except Refused as refusal:
+        if refusal.error_class != "evidence_unavailable":
+            raise
+        return False
+    return True
 
 
 def _with_subagents(client: Client, uids: Sequence[str]) -> list[Session]:
@@ -79,14 +106,19 @@ def _depth(sessions: Mapping[str, Session], session: Session) -> int:
     return depth
 
 
-def _erase_each(client: Client, sessions: Sequence[Session]) -> tuple[dict[str, Receipt], dict[str, str]]:
-    """Return the receipts, and the reasons for refusals. Subagents go first, so that each gets a receipt."""
+def _subagents_first(sessions: Sequence[Session]) -> list[str]:
+    """So that each gets a receipt."""
     by_uid = {session["session_uid"]: session for session in sessions}
+    return sorted(by_uid, key=lambda uid: _depth(by_uid, by_uid[uid]), reverse=True)
+
+
+def _erase_each(client: Client, uids: Sequence[str]) -> tuple[dict[str, Receipt], dict[str, str]]:
+    """Return the receipts, and the reasons for refusals."""
     # All are submitted before any is awaited, since a session is hidden from the moment that its job is accepted.
     jobs: dict[str, Job] = {}
     erased: dict[str, Receipt] = {}
     failed: dict[str, str] = {}
-    for uid in sorted(by_uid, key=lambda uid: _depth(by_uid, by_uid[uid]), reverse=True):
+    for uid in uids:
         try:
             jobs[uid] = client.erase_session.submit(uid)
         except Refused as refusal:

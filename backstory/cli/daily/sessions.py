@@ -92,7 +92,7 @@ def session_named(client: Client, uid: str, *, by_any_prefix: bool = False) -> S
         return client.find_session(uid) if by_any_prefix or _RANDOM_ID.fullmatch(uid) else client.session(uid)
     except Refused as refusal:
         if refusal.error_class == "evidence_unavailable":
-            raise BackstoryError(f"{uid} is not in any session that you can see. Try `backstory sessions`.") from None
+            raise BackstoryError(f"You can see no session {uid}. `backstory sessions` lists their ids.") from None
         raise
 
 

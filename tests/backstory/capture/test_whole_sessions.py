@@ -199,3 +199,9 @@ def test_an_encrypted_zip_is_named_as_such(file):
     file.write_bytes(content)
     with pytest.raises(BrokenFile, match="encrypted"):
         read(file)
+
+
+@pytest.mark.parametrize("stray", ['"a stray string"', '{"messages": "not a list"}'])
+def test_a_line_that_holds_no_messages_is_reported_once(file, stray):
+    texts, problems = texts_and_problems(write(file, {"role": "user", "content": "Hi"}, stray))
+    assert (texts, len(problems)) == (["Hi"], 1)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support.answers import flush
+from tests.support.work import Work
 
 HOSTILE = "heron \x1b]0;title\x07 \x1b[2J [bold]x[/bold] \x9b31m"
 
@@ -40,6 +41,9 @@ def test_search_narrows_by_project_and_time(run, history):
     assert sessions() == {"s 1", "s2"}
     assert sessions("-p", ".") == sessions("--since", "2026-04-01") == {"s2"}
     assert sessions("--until", "2026-04-01") == sessions("--session", "s 1") == {"s 1"}
+    assert sessions("--until", "2026-03-01", "--time-zone", "America/Lima") == {"s 1"}
+    assert sessions("--until", "2026-03-01", "--time-zone", "Asia/Tokyo") == set()
+    assert "IANA" in run("search", "x", "--time-zone", "Tokyo", exits=2).stderr
     assert sessions("--kind", "tool") == set()
     assert "give a date" in run("search", "x", "--since", "soon", exits=2).stderr
 
@@ -131,3 +135,20 @@ def test_in_a_terminal_an_import_stays_until_all_is_indexed(ana, in_terminal):
     assert re.search(r"Indexing .* 100%", shown)
     assert ana.get("/v2/status").json()["embedding_backlog"] == 0
     assert "Imported" in shown
+
+
+def test_an_admin_erases_a_private_session_by_its_id_without_seeing_it(run, api):
+    bo = api("bo", roles=("read", "write"))
+    bo.ingest("his", ["Salaries are due."], visibility="private")
+    run("erase", "his", caller=api("cy", roles=("read", "write")), exits=1)
+    run("erase", "his", "misspelt", exits=1)
+    assert run("erase", "his", "--dry-run", "--json") == {"sessions": [], "unseen": ["his"]}
+    assert run("erase", "his", "--json")["erased"]["his"]["events"] == 1
+
+
+def test_a_dot_and_a_relative_path_are_seen_from_the_working_directory(run, ana, folder):
+    run("import", "--sample", "-p", ".")
+    assert [each["project_id"] for each in ana.get("/v2/projects").json()["projects"]] == ["api"]
+    Work().edited("jobs/export.py", "rows = 1").send(ana, "s1")
+    ana.settle()
+    assert len(run("sessions", "--file", "web/../jobs/export.py", "--json")["sessions"]) == 1

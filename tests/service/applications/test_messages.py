@@ -1,3 +1,4 @@
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from backstory import Refused
 from backstory.presenting.citations import whole_sources
 from service.api.schemas.applications import Messages
 from service.sessions.records import quarantine_reason
+from tests.support.transcripts import gist
 
 
 def stored(user, uid):
@@ -167,3 +169,26 @@ def test_a_token_shares_its_own_messages_only_by_naming_a_project(app, api):
     app.add("Still mine.", "mine", "shop")
     app.add("Ours.", "ours", "shop")
     assert [each["session_uid"] for each in api("bo").sessions("tools/session_list")["sessions"]] == ["ours"]
+
+
+def test_large_media_stay_behind_and_what_hosted_tools_and_voices_said_is_kept(alice):
+    photo = "A" * 2**21
+    screenshot = {"type": "image", "source": {"type": "base64", "data": photo}}
+    messages = [
+        {"role": "user", "content": [{"type": "image_url", "image_url": {"url": photo}}, "What bird?"]},
+        {"role": "user", "parts": [{"inline_data": {"data": photo}}, {"text": "And this?"}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": [screenshot, "Shown."]}]},
+        {"type": "computer_call_output", "call_id": "2", "output": {"type": "computer_screenshot", "image_url": photo}},
+        {"type": "mcp_call", "id": "3", "name": "identify", "arguments": '{"legs": "long"}', "output": "Ardea"},
+        {"role": "assistant", "audio": {"data": photo, "transcript": "A heron."}},
+    ]
+    assert [content for _, content in gist(stored(alice, alice.add(messages)["session_uid"]))] == [
+        *("What bird?", "And this?", "Shown.", "", {"legs": "long"}, "Ardea", "A heron.")
+    ]
+
+
+@pytest.mark.parametrize("identifier", [42, uuid.UUID(int=7)])
+def test_a_number_or_a_uuid_stands_for_its_text(app, identifier):
+    app.for_user(identifier).add("Hello.", identifier)
+    assert [session["session_uid"] for session in app.for_user(str(identifier)).sessions()] == [str(identifier)]
+    assert app.erase_user(identifier)["sessions"] == 1

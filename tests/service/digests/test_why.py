@@ -117,3 +117,15 @@ def test_an_edit_that_no_record_shows_counts_if_the_agent_reports_it(api, checko
     ana = api()
     work = does(Work()).send(ana, "told")
     assert uids(why(ana, checkout.commit("Retry", RETRY, at=work.now))) == ["told"] * is_named
+
+
+def test_a_renamed_file_keeps_its_author_and_a_short_reason_is_quoted(api, checkout, why):
+    ana, reason = api(), "It frees up in a minute, so wait."
+    work = Work().said(reason).edited("jobs/export.py", RETRY).send(ana, "wrote")
+    checkout.commit("Retry", RETRY, at=work.now)
+    for old, new in (("export.py", "ex port.py"), ("ex port.py", "sending.py")):
+        checkout("mv", f"jobs/{old}", f"jobs/{new}")
+        checkout("commit", "-m", "Rename", at=work.now)
+    for target in ("jobs/sending.py", "jobs/sending.py:2:9"):
+        (author,) = why(ana, target)
+        assert (author["session_uid"], author["passages"][-1]["preview"]) == ("wrote", reason)
