@@ -25,6 +25,7 @@ class Grant(TypedDict):
     roles: list[str]
     sharing: dict[str, Visibility]
     merged_projects: dict[str, str]  # each old id, and the project that it stands for
+    is_alone: bool  # nobody else has a token for the corpus
     catalog_id: str
 
 
@@ -401,6 +402,7 @@ class Memory(TypedDict):
     revised_at: str
     sessions: list[str]
     origin: Literal["stated", "learned"]
+    private: bool  # it is in a project, and only the caller sees it
     kind: MemoryKind
     evidence: list[Citation]
 

@@ -55,10 +55,11 @@ class Memories(Connection):
         *,
         session_id: str | None = None,
         supersedes: str | None = None,
+        private: bool = False,
         **details: Unpack[EpisodeDetails],
     ) -> JobRequest[Remembered]:
         """Store one memory. If the scope has it already, that one's uid is returned."""
-        links = {"session_id": session_id, "supersedes": supersedes}
+        links = {"session_id": session_id, "supersedes": supersedes, "private": private or None}
         return JobRequest("POST", "/v2/memories", {"content": content, "scope": scope, **links, **details})
 
     @job_route

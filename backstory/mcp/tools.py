@@ -6,6 +6,8 @@ from pydantic import Field
 
 from backstory.client.answers import MemoryKind, SessionFilters
 from backstory.errors import BackstoryError
+from backstory.importing.sharing import audience_for, present_id
+from backstory.machine.projects import place_of
 from backstory.machine.questions import question_about, question_without_a_checkout
 from backstory.mcp import answers
 from backstory.mcp.caller import Caller
@@ -133,10 +135,12 @@ def remember(
     constraint that the code doesn't show. Not for progress notes or secrets. If it replaces a known fact, use
     correct_memory."""
     place = f"project:{_required(caller, project)}" if scope == "project" else scope
+    private = scope == "project" and _keeps_to_itself(caller, place.removeprefix("project:"))
     stored = caller.client.remember(
-        content, place, source="agent", kind=kind, importance=importance, pinned=pinned or None
+        content, place, private=private, source="agent", kind=kind, importance=importance, pinned=pinned or None
     )
-    return f"Remembered as {stored['uid']} in {place}."
+    for_whom = ", for this user alone, since sessions here are not shared" if private else ""
+    return f"Remembered as {stored['uid']} in {place}{for_whom}."
 
 
 def correct_memory(caller: Caller, uid: MemoryUid, content: Content) -> str:
@@ -155,6 +159,18 @@ def propose_promotion(
     when a fact learned here holds beyond this project. Nothing is shared until an approver agrees."""
     promotion = caller.client.propose_promotion(uids, to_scope, extension_id="mcp")
     return f"{promotion['promotion_id']}: {promotion_outcome(promotion)}"
+
+
+def _keeps_to_itself(caller: Caller, project: str) -> bool:
+    """An agent remembers unprompted, so what it remembers goes no further than its session does."""
+    if caller.folder is None:
+        return False
+    if (place := place_of(str(caller.folder.absolute()))) is None or place.sharing == "refused":
+        return True
+    grant = caller.client.whoami()
+    sharing = place.sharing if present_id(project, grant) == present_id(place.project, grant) else "chosen"
+    # With nobody to keep it from, it is better off among the project's memories, which `maintain` and the mirror cover.
+    return not grant["is_alone"] and audience_for(project, sharing, grant).visibility == "private"
 
 
 def _only(caller: Caller, project: str | None) -> list[str] | None:

@@ -96,6 +96,8 @@ def marks(memory: Memory) -> list[str]:
     kind = f"learned {memory['kind']}" if memory["origin"] == "learned" else memory["kind"]
     flags = {
         kind: kind != "fact",
+        # Every lesson of someone who has shared nothing is private, so there it would say little.
+        "private": memory["private"] and memory["origin"] == "stated",
         "pinned": memory["pinned"],
         "abstraction": memory["level"],
         memory["status"]: retired,

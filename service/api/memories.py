@@ -25,9 +25,12 @@ def flush(db: Db, **fields: Any) -> Work:
 
 
 @job_endpoint(routes, "POST", "/memories", role=Role.WRITE, body=schemas.RememberRequest)
-def remember(db: Db, scope: str, session_id: str | None = None, supersedes: str | None = None, **episode: Any) -> Work:
+def remember(
+    db: Db, scope: str, private: bool, session_id: str | None = None, supersedes: str | None = None, **episode: Any
+) -> Work:
     """Store one memory, or correct one."""
-    return editing.accept_memory(db, grant(), episode, scope=scope, session_id=session_id, supersedes=supersedes)
+    links = {"session_id": session_id, "supersedes": supersedes}
+    return editing.accept_memory(db, grant(), episode, scope=scope, private=private, **links)
 
 
 @routes.endpoint_for("GET", "/memories", role=Role.READ, query=schemas.MemoryListQuery, answer=schemas.MemoryList)

@@ -37,7 +37,7 @@ def digest_of(token: str) -> str:
 
 
 class TokenFile:
-    """Every method but `find` raises SettingsError for a file, or a request, that it can't use."""
+    """Every method but `find` and `principals_of` raises SettingsError for a file, or a request, that it can't use."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -57,6 +57,10 @@ class TokenFile:
                 log.error("Every token is refused until this is mended. %s", error)
                 self._cached = (stamp, {})
         return self._cached[1].get(digest_of(token))
+
+    def principals_of(self, corpus: str) -> set[str]:
+        """As the file was at the last `find`."""
+        return {grant.principal for grant in self._cached[1].values() if grant.corpus == corpus}
 
     def list(self) -> dict[str, Grant]:
         try:

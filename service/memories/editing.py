@@ -38,15 +38,17 @@ UPDATE memories SET details_from = coalesce(
 
 
 def accept_memory(
-    db: Db, grant: Grant, episode: Json, *, scope: str, session_id: str | None = None, supersedes: str | None = None
+    db: Db, grant: Grant, episode: Json, *, scope: str, session_id: str | None, supersedes: str | None, private: bool
 ) -> Work:
     require_change_allowed(grant, scope)
-    shelf_id = ensure_scope(db, grant, scope)
+    shelf_id = ensure_scope(db, grant, scope, private=private)
     if supersedes:
         corrected = require_memory(db, grant, supersedes)
-        # The correction of a private lesson is as private as the lesson.
+        # The correction of a private memory is as private as that one.
         if (shelf_id := corrected["shelf_id"]) not in shelves_of_scope(db, grant, scope):
             raise InvalidRequest("supersedes: a correction goes into the scope of the memory that it corrects.")
+        if private and not corrected["shelf_owner"]:
+            raise InvalidRequest("private: a correction is seen by all who see the memory that it corrects.")
         require_changeable(grant, corrected)
     session = claim_session(db, grant, session_id, ())["id"] if session_id else None
     payload = {"episode": episode, "shelf_id": shelf_id, "session_id": session, "supersedes": supersedes}

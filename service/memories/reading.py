@@ -10,7 +10,7 @@ from service.grants import Grant, Role
 from service.grants.cursors import Cursors
 from service.grants.grant import VISIBLE
 from service.memories import corrections, lineage
-from service.memories.scopes import memory_shelves, readable_sql, scope_sql, shelves_of_scope
+from service.memories.scopes import IS_PRIVATE, memory_shelves, readable_sql, scope_sql, shelves_of_scope
 from service.memories.store import LIVE_STATUSES, Status
 from service.runtime import Runtime
 from service.search.gathering.filters import Filters
@@ -56,7 +56,7 @@ _DESCRIBE = f"""
 SELECT memory.id, uid, (SELECT {scope_sql()} FROM shelves shelf WHERE id = memory.shelf_id) AS scope, content, source,
        author, importance, confidence, decay, decayed(confidence, decay, revised_at) AS effective_confidence, entities,
        pinned, status, status_reason, level, created_at, revised_at, kind,
-       {_ORIGIN} AS origin,
+       {_ORIGIN} AS origin, (SELECT {IS_PRIVATE} FROM shelves shelf WHERE id = memory.shelf_id) AS private,
        ARRAY(
            SELECT json_build_object('session_uid', session.uid, 'source_generation', edition,
                                     'first_sequence', first_sequence, 'last_sequence', last_sequence)

@@ -12,6 +12,9 @@ from service.grants.shelves import ensure_shelf, find_shelf
 USER, ORG = "user", "org"
 PROJECT = "project:"
 
+# Whether the row `shelf` is one person's within a project.
+IS_PRIVATE = "(shelf.owner <> '' AND shelf.projects <> '{}')"
+
 _SHELVES = f"""
 SELECT id, projects, owner, passages, terms, live_memories FROM shelves shelf
 WHERE holds = 'memories' AND {VISIBLE}
@@ -43,14 +46,16 @@ def find_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int | 
 
 
 def shelves_of_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> list[int]:
-    """A project's scope also shows the caller what was learned from their own private sessions there."""
+    """A project's scope also shows the caller their private memories there."""
     projects, owner = _place(db, grant, scope, field)
     owners = [owner, grant.principal] if projects else [owner]
     return list(filter(None, (find_shelf(db, grant.corpus, "memories", projects, each) for each in owners)))
 
 
-def ensure_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int:
-    return ensure_shelf(db, grant.corpus, "memories", *_place_to_write(db, grant, scope, field))
+def ensure_scope(db: Db, grant: Grant, scope: str, field: str = "scope", *, private: bool = False) -> int:
+    """With `private`, a project's scope gives the shelf there that only the caller sees."""
+    projects, owner = _place_to_write(db, grant, scope, field)
+    return ensure_shelf(db, grant.corpus, "memories", projects, grant.principal if private and projects else owner)
 
 
 def memory_shelves(db: Db, grant: Grant, project_id: str | None) -> list[Row]:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -38,6 +39,7 @@ from backstory.cli.daily.terminal import (
 )
 from backstory.client import Client
 from backstory.client.answers import LinkedMemory, Memory, MemoryKind, Recalled, Status
+from backstory.machine.projects import place_of
 from backstory.presenting.citations import format_citation
 from backstory.presenting.wording import caveats, marks
 
@@ -52,17 +54,22 @@ status_option = click.option(
 @text_argument
 @scope_options("this folder's project")
 @click.option("--pin", "pinned", is_flag=True, default=None, help="Keep it first in the brief, and never retire it.")
+@click.option("--private", is_flag=True, help="In a project, keep it to yourself. `share = false` implies this.")
 @click.option("--importance", type=click.IntRange(1, 10), help="Higher comes earlier in the brief.")
 @click.option("--confidence", type=click.FloatRange(0, 1), help="Default: 0.8.")
 @click.option("--kind", type=click.Choice(get_args(MemoryKind)), help="Default: fact.")
 @click.option("--source", type=Name(), help="Where it comes from.")
 @click.option("--entity", "entities", type=Name(), multiple=True, help="A name that it is about. May be repeated.")
 @reports
-def remember(client: Client, text: tuple[str, ...], scope: str | None, project: str | None, **details: Any) -> Report:
+def remember(
+    client: Client, text: tuple[str, ...], scope: str | None, project: str | None, private: bool, **details: Any
+) -> Report:
     """Store a fact for later sessions. With `-` as TEXT, it is read from stdin."""
-    scope = scope_or_here(scope, project)
-    stored = client.remember(text_from(text), scope, **details)
-    return Report({**stored, "scope": scope}, [stored["uid"], hint(f"Remembered in {scope}.")])
+    scope, here = scope_or_here(scope, project), place_of(str(Path.cwd()))
+    private |= here is not None and here.sharing == "refused" and scope == f"project:{here.project}"
+    stored = client.remember(text_from(text), scope, private=private, **details)
+    for_whom = ", for you alone" if private else ""
+    return Report({**stored, "scope": scope}, [stored["uid"], hint(f"Remembered in {scope}{for_whom}.")])
 
 
 @click.group(cls=GroupWithDefault)

@@ -101,6 +101,12 @@ class RememberRequest(EpisodeSchema):
     scope = ScopeName(required=True)
     session_id = Identifier("The session that supports it.")
     supersedes = Identifier("The memory that it corrects.")
+    private = Flag(load_default=False, metadata={"description": "In a project, only the caller will see it."})
+
+    @validates_schema
+    def check_can_be_private(self, memory: Json, **kwargs: Any) -> None:
+        if memory["private"] and memory["scope"] == ORG:
+            raise ValidationError("The organisation's memories can't be private.", "private")
 
     @validates_schema
     def check_not_all_private(self, memory: Json, **kwargs: Any) -> None:
@@ -168,6 +174,7 @@ _MEMORY: dict[str, fields.Field[Any]] = {
     "revised_at": fields.DateTime(),
     "sessions": strings(),
     "origin": one_of(*ORIGINS),
+    "private": fields.Boolean(),
     "kind": one_of(*KINDS),
     "evidence": many(Citation),
 }

@@ -165,3 +165,26 @@ def test_logs_hold_nothing_of_a_call(api_alone, corpus):
         assert "error" in ana.http.post("/mcp", json=malformed, headers=ACCEPT).json()
     assert '"route":"/mcp"' in api_alone.logs()
     assert "canary-heron" not in api_alone.logs()
+
+
+@pytest.mark.parametrize(
+    ("settings", "has_teammate", "is_private"),
+    [("", True, True), ("share = true", True, False), ("", False, False), ("share = false", False, True)],
+)
+def test_what_an_agent_remembers_goes_no_further_than_its_session(
+    api, ana, folder, run, settings, has_teammate, is_private
+):
+    (folder / ".backstory.toml").write_text(settings)
+    if has_teammate:
+        api("bo")
+
+    async def work():
+        async with over_stdio(ana) as agent:
+            await agent.call_tool("remember", {"content": "The lease ends in May."})
+
+    asyncio.run(work())
+    run("remember", "The rent is due on the first.")
+    own = {memory["content"]: memory["private"] for memory in ana.get("/v2/memories").json()["memories"]}
+    assert own == {"The lease ends in May.": is_private, "The rent is due on the first.": "false" in settings}
+    seen_by_others = [memory["content"] for memory in api("cy").get("/v2/memories").json()["memories"]]
+    assert sorted(seen_by_others) == sorted(content for content, private in own.items() if not private)
