@@ -52,7 +52,10 @@ def logout() -> None:
 def login_for(url: str, token: str) -> Login:
     """People paste what their browser shows, which may name a page of the console."""
     url = url.strip().partition("#")[0].rstrip("/")
-    return Login(url=url if "://" in url else f"https://{url}", token=token.strip())
+    if "://" not in url:
+        is_local = url.rsplit(":", 1)[0].strip("[]") in LOOPBACK_HOSTS
+        url = f"{'http' if is_local else 'https'}://{url}"
+    return Login(url=url, token=token.strip())
 
 
 def grant_at(url: str | None, token: str | None) -> Grant:

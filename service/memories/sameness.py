@@ -19,6 +19,18 @@ _ARTICLES = {"a", "an", "the"}
 _AFTER_NO_ARTICLE = {"to", "from", "into", "and", "or", "is", "in", "on", "with", "before", "after", "few", "little"}
 _ENDS_LIKE_A_VERB = re.compile(r"[^sui]s\Z")  # "server a runs nginx"
 _NEGATIONS = {"not", "no", "never"}
+# Each is the negation of another word.
+_OPPOSITES = {
+    "disable": "enable",
+    "disabled": "enabled",
+    "false": "true",
+    "off": "on",
+    "without": "with",
+    "forbidden": "allowed",
+    "optional": "required",
+    "unsupported": "supported",
+    "unsafe": "safe",
+}
 # What comes and goes when a sentence is negated.
 _AUXILIARIES = {"do", "does", "did", "is", "are", "always", "longer"}
 _NUMBER_WORDS = {"zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "once", "twice"}
@@ -58,6 +70,9 @@ def _taken_apart(words: Iterable[str]) -> tuple[list[str], list[str], int]:
     for word in (word.lower().rstrip(",:") for word in words):
         if word in _NEGATIONS:
             negations += 1
+        elif word in _OPPOSITES:
+            shape.append(_stem(_OPPOSITES[word]))
+            negations += -1 if negations else 1  # "never without" means "always with"
         elif word in _NUMBER_WORDS:
             shape.append("#")
             numbers.append(word)

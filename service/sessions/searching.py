@@ -22,6 +22,8 @@ from service.sessions.freshness import wait_for_own_messages
 from service.sessions.metadata import METADATA, passages_with
 
 # A session's id, or the start of one, as people copy it from a listing.
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_START_OF_A_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f-]{0,26})?")
 _COULD_BE_AN_ID = re.compile(r"(?=.*\d)[\w:.-]{8,}")
 
 _ABOUT_SESSION = ("title", "owner", "harness", "task_ids", "first_timestamp", "last_timestamp")
@@ -100,6 +102,8 @@ def search_sessions(
         if not session_uid and (named := _session_named_by(reader.db, grant, shelves, query)) and named["title"]:
             session_uid, query = named["uid"], named["title"].replace('"', " ")
             vector = QueryVector(runtime, query)
+        session_uid = session_uid and _whole_id(reader.db, grant, shelves, session_uid)
+        excluded = [_whole_id(reader.db, grant, shelves, uid) for uid in exclude_sessions]
         wanted = {"uid": session_uid, "owner": owner, "branch": branch, "file": file}
         wanted_kind = {"automated": automated, "has_project": has_project}
         filters = Filters(
@@ -107,7 +111,7 @@ def search_sessions(
             until=until,
             voices=[voice for voice in Voice if voice.kind in kinds] if kinds else None,
             sessions=_sessions_to_keep(reader.db, grant, shelves, wanted | wanted_kind),
-            excluded_sessions=_session_ids(reader.db, grant, exclude_sessions),
+            excluded_sessions=_session_ids(reader.db, grant, excluded),
             passages=passages_with(reader.db, shelves, metadata) if metadata else None,
             role=role,
         )
@@ -134,6 +138,12 @@ def _session_named_by(db: Db, grant: Grant, shelves: Sequence[Row], query: str) 
         return None
     condition, params = sessions_where(grant, shelves, {"uid_prefix": query.strip()})
     return db.row(f"SELECT uid, title FROM sessions session WHERE {condition} ORDER BY length(uid) LIMIT 1", **params)
+
+
+def _whole_id(db: Db, grant: Grant, shelves: Sequence[Row], uid: str) -> str:
+    """A UUID may be named by its start. No other id may, since `run-1` is also the start of `run-12`."""
+    named = _session_named_by(db, grant, shelves, uid) if _START_OF_A_UUID.fullmatch(uid) else None
+    return named["uid"] if named and _UUID.fullmatch(named["uid"]) else uid
 
 
 def _session_ids(db: Db, grant: Grant, uids: Sequence[str]) -> list[int]:

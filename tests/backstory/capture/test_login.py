@@ -38,7 +38,7 @@ def test_commands_hooks_and_the_client_follow_a_login_until_the_logout(machine, 
 @pytest.mark.parametrize(("token", "complaint"), [("wrong", "does not know this token"), ("", "No token")])
 def test_a_login_that_fails_leaves_the_last_one_standing(machine, api, token, complaint):
     ana = api()
-    machine.run("login", ana.url, "--token", ana.token)
+    machine.run("login", ana.url.removeprefix("http://"), "--token", ana.token)
     result = machine.run("login", ana.url, "--token", token)
     assert (result.returncode, complaint in result.stderr) == (1, True)
     assert "ana in" in machine.run("status").stdout

@@ -85,6 +85,8 @@ def test_the_users_title_stays_and_finds_its_session_as_its_id_does(api, stack):
     for query in ("kestrel-launch", uid, uid[:8]):
         hit = ana.search(query)["results"][0]
         assert (hit["session_uid"], hit["session"]["owner"]) == (uid, "ana")
+    assert {hit["session_uid"] for hit in ana.search("export", session_uid=uid[:8])["results"]} == {uid}
+    assert uid not in {hit["session_uid"] for hit in ana.search("export", exclude_sessions=[uid[:13]])["results"]}
     assert stack.run("show", uid[:8], token=ana.token).stdout.startswith(uid)
 
 

@@ -72,6 +72,10 @@ def test_small_differences_make_another_statement(one, other):
         ("retry three times", "retry five times", True),
         ("we use Redis", "we used Redis", False),
         ("node-1 runs Redis", "node-2 runs Redis", False),
+        ("Caching is enabled.", "caching is disabled", True),
+        ("Build with the cache", "Build without the cache", True),
+        ("Never deploy without tests", "Always deploy with tests", False),
+        ("Caching is not enabled", "Caching is disabled", False),
     ],
 )
 def test_a_conflict_is_another_number_or_negation(one, other, conflict):
