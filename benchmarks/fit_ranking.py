@@ -21,6 +21,7 @@ from benchmarks.harness import runtime_of
 from benchmarks.searching.labelled import Hit, LabelledSet, Message, read_sets
 from benchmarks.searching.stacks import rank_exhaustively, stack_at
 from service.runtime import Runtime
+from service.search.gathering.phrases import Phrases
 from service.search.scoring.weights import CHOSEN_WEIGHTS, WEIGHTS_FILE
 from service.search.understanding.query import Query
 
@@ -60,11 +61,11 @@ def collect(runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: boo
         sources = sorted({question.source for question in labelled.questions})
         for question in labelled.questions:
             ranking = rank_exhaustively(runtime, question.project, question.text, with_vectors=with_vectors)
-            query, rows = Query.parse(question.text), {}
+            phrases, rows = Phrases(Query.parse(question.text)), {}
             for row in ranking.best_first():
                 if len(rows) == DEPTH:
                     break
-                if query.is_satisfied_by((hit := hits[ranking.candidates.table["id"][row]]).text):
+                if phrases.start_in((hit := hits[ranking.candidates.table["id"][row]]).text):
                     rows.setdefault(hit.text, (row, question.evidence_in(hit)))
             signals, labels = np.zeros((DEPTH, len(ranking.names)), np.float32), np.full(DEPTH, PADDING)
             for position, (row, evidence) in enumerate(rows.values()):

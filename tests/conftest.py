@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support import waiting
 from tests.support.deployment import Deployment
@@ -20,7 +21,10 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
+settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
 settings.load_profile("quick")
+# Hypothesis also draws on the constants of whichever modules are loaded, so its examples would depend on test order.
+providers._get_local_constants = providers.Constants
 
 LOG_TAIL_CHARS = 6000
 

@@ -54,6 +54,9 @@ class Installation:
         self.folder.chmod(0o711)
         self.user_home = self.folder / "user"
         self.user_home.mkdir()
+        self.temporary = self.folder / "tmp"  # a process that is killed leaves its files behind
+        self.temporary.mkdir()
+        self.temporary.chmod(0o1777)
         self.home = self.folder / "home"
         self.objects, self.export_root = self.home / "objects", self.home / "exports"
         self.token_file = self.home / "tokens.json"
@@ -82,7 +85,7 @@ class Installation:
     def environment(self, env=None):
         """A value of None in `env` unsets that variable."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
-        scratch = {"HOME": self.user_home, "BACKSTORY_HOME": self.home}
+        scratch = {"HOME": self.user_home, "BACKSTORY_HOME": self.home, "TMPDIR": self.temporary}
         merged = DOWNLOAD_CACHES | inherited | scratch | self.env | (env or {})
         return {name: str(value) for name, value in merged.items() if value is not None}
 

@@ -1,6 +1,6 @@
 """Shows a passage in a terminal: the stretch with the most of a query's words, highlighted."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 
 from backstory.cli.daily.terminal import is_terminal, quoted, style
 from backstory.client.answers import Explanation
@@ -35,7 +35,8 @@ def excerpt(text: str, terms: list[str]) -> str:
             return line
         return text.find(" ", position - LEAD_CHARS, position) + 1 or position - LEAD_CHARS
 
-    places = [start for start, _ in matches(text, terms)]
-    start = max([0, *map(before, places)], key=lambda at: bisect_left(places, end_from(at)) - bisect_left(places, at))
+    spans = list(matches(text, terms))
+    starts, ends = [start for start, _ in spans], [end for _, end in spans]
+    start = max([0, *map(before, starts)], key=lambda at: bisect_right(ends, end_from(at)) - bisect_left(starts, at))
     end = end_from(start)
     return (ELLIPSIS if start else "") + text[start:end] + (ELLIPSIS if end < len(text) else "")

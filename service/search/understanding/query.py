@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Self
 
-from service.passages.analysis import Term, analyse, content_terms, fold, term_ids
+from service.passages.analysis import Term, analyse, content_terms, term_ids
 from service.search.understanding.cues import Cue, cues_in
 from service.search.understanding.periods import Period, named_periods
 
@@ -59,7 +59,3 @@ class Query:
     def required(self) -> list[str]:
         """What every hit must contain. A query of stop words or punctuation alone can only be meant literally."""
         return self.phrases or ([] if self.terms or self.periods else [self.text.strip()])
-
-    def is_satisfied_by(self, text: str) -> bool:
-        folded = fold(text)
-        return all(fold(phrase) in folded for phrase in self.required)

@@ -2,7 +2,7 @@ import shlex
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from backstory.cli.daily.matches import EXCERPT_CHARS, excerpt, matches
@@ -46,6 +46,7 @@ def test_matches_are_found_by_stem_and_inside_identifiers(text, terms, words):
 
 
 @given(st.integers(0, 300), st.sampled_from([" ", "\n"]))
+@example(57, " ")  # the word begins just before the end of the opening
 def test_an_excerpt_is_short_and_holds_the_match(before, gap):
     shown = excerpt(gap.join(["filler"] * before + ["needle"] + ["filler"] * 100), ["needle"])
     assert "needle" in shown

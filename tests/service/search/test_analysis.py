@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from service.passages.analysis import analyse, fold, term_ids
 from service.passages.packing import TERM_ID, pack
 from service.passages.traits import Trait, traits_of
+from service.search.gathering.phrases import Phrases
 from service.search.understanding.query import Query
 from service.search.understanding.thesaurus import related_terms
 
@@ -25,7 +26,7 @@ def test_any_text_becomes_terms_that_fit_their_column(text):
 
 @given(st.text(st.characters(exclude_characters='"“”'), min_size=1).filter(str.strip))
 def test_a_text_satisfies_its_own_quotation(text):
-    assert Query.parse(f'"{text}"').is_satisfied_by(f"before {text} after")
+    assert Phrases(Query.parse(f'"{text}"')).start_in(f"before {text} after")
     assert fold(f" {text}\n") == fold(text)
 
 

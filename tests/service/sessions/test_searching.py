@@ -158,3 +158,13 @@ def test_role_owner_and_excluded_sessions_narrow_a_search(api):
     assert found(owner="nobody") == found(owner="bo", session_uid="s1") == found(role="tool", kinds=["turn"]) == set()
     assert found(session_uid="s1", exclude_sessions=["s1"]) == set()
     assert refusal(ana.search("codename", role="robot")) == "invalid_request"
+
+
+def test_a_long_phrase_is_found_wherever_its_text_was_cut(api):
+    ana, words = api(), [f"step{number}" for number in range(400)]
+    ana.ingest("s1", [" ".join(words)])
+    ana.settle()
+    for first in range(115, 160, 3):
+        phrase = " ".join(words[first : first + 25])
+        assert words[first] in ana.search(f'"{phrase}"')["results"][0]["preview"]
+        assert ana.search(f'"{phrase} step7"')["results"] == []
