@@ -1,7 +1,7 @@
 """Takes out what someone has put between `<private>` and `</private>`."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
 from typing import Any
 
 from backstory.redaction.rules import Span, replaced, unused_key
@@ -44,7 +44,8 @@ def _object(value: dict[Any, Any], typed: bool) -> dict[Any, Any]:
     return copy
 
 
-def _spans(text: str, typed: bool) -> Iterator[Span]:
+def _spans(text: str, typed: bool) -> list[Span]:
+    spans: list[Span] = []
     depth, start, last_closed = 0, 0, 0
     quoted_opening: int | None = None
     for tag in _TAG.finditer(text):
@@ -52,19 +53,21 @@ def _spans(text: str, typed: bool) -> Iterator[Span]:
         if depth and closes:
             depth, last_closed = depth - 1, tag.end()
             if not depth:
-                yield start, last_closed
+                spans.append((start, last_closed))
         elif closes:
             # A program has both tags as strings, far apart. A person who quotes both may still mean them.
             if quoted_opening is not None and (typed or not _is_quoted(tag)):
-                yield quoted_opening, tag.end()
+                del spans[bisect_left(spans, (quoted_opening, 0)) :]  # those that lie within it
+                spans.append((quoted_opening, tag.end()))
             quoted_opening = None
         elif _is_quoted(tag):
-            quoted_opening = None if depth else tag.start()
+            quoted_opening = quoted_opening if depth else tag.start()
         else:
-            start, quoted_opening = start if depth else tag.start(), None
+            start = start if depth else tag.start()
             depth += 1
     if depth and (typed or last_closed > start):
-        yield start, len(text) if typed else last_closed
+        spans.append((start, len(text) if typed else last_closed))
+    return spans
 
 
 def _is_quoted(tag: re.Match[str]) -> bool:

@@ -34,6 +34,7 @@ def test_a_span_goes_wherever_it_stands(drop, span):
 def test_an_unclosed_tag_hides_the_rest_of_what_a_person_typed():
     assert redact("a <private>x<private>y</private>\nz") == f"a {PRIVATE_MARK}"
     assert redact("a `<private>`x`</private>` b") == f"a `{PRIVATE_MARK}` b"
+    assert redact("a `<private>`x<private>y</private>z</private> b") == f"a `{PRIVATE_MARK} b"
     titled = {"kind": "assistant_text", "text": "the <private> tag", "title": "Fix <private>my sal"}
     assert without_private(titled) == titled | {"title": f"Fix {PRIVATE_MARK}"}
 

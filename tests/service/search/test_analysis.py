@@ -24,7 +24,7 @@ def test_any_text_becomes_terms_that_fit_their_column(text):
     assert all(-(2**31) <= term.id < 2**31 for word in analyse(text) for term in word)
 
 
-@given(st.text(st.characters(exclude_characters='"“”'), min_size=1).filter(str.strip))
+@given(st.text(st.characters(codec="utf-8", exclude_characters='"“”'), min_size=1).filter(str.strip))
 def test_a_text_satisfies_its_own_quotation(text):
     assert Phrases(Query.parse(f'"{text}"')).start_in(f"before {text} after")
     assert fold(f" {text}\n") == fold(text)
