@@ -137,6 +137,9 @@ def _as_text(reports: list[FileReport], *, dry_run: bool) -> Iterator[str]:
         yield f"  and {counted(len(projects) - PROJECTS_LISTED, 'more project')}"
     if memories := sum(report.memories for report in reports):
         yield f"{'Would send' if dry_run else 'Restored'} {counted(memories, 'memory', 'memories')}."
+    if decisions := sum(report.decisions for report in reports):
+        kinds = "promotions, sharing, merges, erasures and deleted lessons"
+        yield f"{'Would send' if dry_run else 'Restored'} {counted(decisions, 'decision')} ({kinds})."
     if erased := sum(session.erased for report in reports for session in report.sessions.values()):
         yield f"{counted(erased, 'session')} left out, since erased on the server."
     outcomes = Counter(report.outcome for report in reports)

@@ -1,6 +1,5 @@
 """Memory for an application: messages in, context out, for each of its end users apart."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self
 from uuid import UUID
@@ -9,6 +8,7 @@ from backstory.client.answers import Added, Receipt
 from backstory.client.connection import Connection, field_of, given, idempotent, segment
 from backstory.client.routes import job_route, route
 from backstory.client.steps import JobRequest, Steps
+from backstory.common.headers import USER_HEADER
 from backstory.common.messages import without_media
 from backstory.errors import Refused
 
@@ -27,9 +27,7 @@ Id = str | int | UUID
 class Applications(Connection):
     def for_user(self, user_id: Id) -> Self:
         """A client that acts as this end user, over this one's connections. The token needs the `delegate` role."""
-        user = copy.copy(self)
-        user._user_id, user._owns_http = _checked(user_id), False
-        return user
+        return self._acting_as(USER_HEADER, _checked(user_id))
 
     @route
     def add(

@@ -1,10 +1,11 @@
 """What every part of the client builds on: requests and jobs."""
 
+import copy
 import math
 import os
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -38,6 +39,7 @@ class Connection:
         self._http: Any = self.transport.http
         self._owns_http = True
         self._user_id: str | None = None
+        self._user_named_by = USER_HEADER
         self._known: Json = {}  # about the token and its server, and so shared with the clients of its end users
         # The server must give up holding an answer well before we give up waiting for it.
         self._longest_wait = min(LONGEST_WAIT_SECONDS, timeout / 2)
@@ -67,6 +69,11 @@ class Connection:
         if job["result"] is None:
             raise Refused("not_found", "The job succeeded, but what it made has been deleted since.")
         return job["result"]
+
+    def _acting_as(self, header: str, user: str) -> Self:
+        client = copy.copy(self)
+        client._user_named_by, client._user_id, client._owns_http = header, user, False
+        return client
 
     def _corpus(self) -> Steps[str]:
         if "corpus" not in self._known:
@@ -104,7 +111,7 @@ class Connection:
         params: Json | None = None,
         headers: Json | None = None,
     ) -> Steps[Any]:
-        if self._user_id and "keeps_users_apart" not in self._known:
+        if self._user_id and self._user_named_by not in self._known:
             yield from self._check_that_users_are_kept_apart()
         headers = {**(headers or {}), **self._user_header}
         return (yield from self.transport.request(method, path, body, params=params, headers=headers))
@@ -113,12 +120,12 @@ class Connection:
         """Behind a proxy that drops the header, or on a server too old to know it, all users would be one."""
         grant = yield from self.transport.request("GET", "/v2/whoami", headers=self._user_header)
         if grant.get("user_id") != self._user_id:
-            raise BackstoryError(f"{self.transport.url} ignores the {USER_HEADER} header, so nothing was sent.")
-        self._known.update(keeps_users_apart=True, corpus=grant["corpus"])
+            raise BackstoryError(f"{self.transport.url} ignores the {self._user_named_by} header, so nothing was sent.")
+        self._known.update({self._user_named_by: True, "corpus": grant["corpus"]})
 
     @property
     def _user_header(self) -> dict[str, str]:
-        return {USER_HEADER: self._user_id} if self._user_id else {}
+        return {self._user_named_by: self._user_id} if self._user_id else {}
 
 
 def idempotent(key: str | None = None) -> dict[str, str]:

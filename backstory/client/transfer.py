@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from backstory.client.answers import Json
-from backstory.client.connection import Connection
+from backstory.client.connection import Connection, field_of
 from backstory.client.routes import job_route, paged_route, route
 from backstory.client.steps import JobRequest, Pages, Steps
+from backstory.common.headers import USER_HASH_HEADER
 
 
 class Transfer(Connection):
@@ -18,8 +19,27 @@ class Transfer(Connection):
 
     @paged_route
     def exported_memories(self) -> Pages[Json]:
-        """Yield every stated memory, of any status, oldest first."""
+        """Yield every stated memory and each lesson that a person has judged or promoted, oldest first."""
         return self._exported("memories")
+
+    @route
+    def exported_decisions(self) -> Steps[dict[str, list[Json]]]:
+        """By kind: deleted lessons, erased sessions, merged projects, choices to share, and promotions."""
+        return self._get("/v2/export/decisions")
+
+    @route
+    def exported_users(self) -> Steps[list[str]]:
+        """The hashes of the token's end users. It needs the roles `delegate` and `admin`."""
+        return field_of(self._get("/v2/export/users"), "user_hashes")
+
+    def for_exported_user(self, user_hash: str) -> Self:
+        """A client that can export and restore this end user's things, and do nothing else."""
+        return self._acting_as(USER_HASH_HEADER, user_hash)
+
+    @route
+    def restore_decisions(self, decisions: Mapping[str, Sequence[Mapping[str, Any]]]) -> Steps[Json]:
+        """Record those that are missing, of up to 200 of each kind. The answer says how many were `added`."""
+        return self._post("/v2/restore/decisions", **decisions)
 
     @route
     def restore_session(self, session: Mapping[str, Any]) -> Steps[Json]:

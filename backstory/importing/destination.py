@@ -1,8 +1,9 @@
 """Where batches go, and what it can say about the sessions that it has."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, cast
+from typing import NamedTuple, Self, cast
 
 from backstory.client import Client
 from backstory.client.answers import Citation, Grant, Ingested, Json, Session, Standing
@@ -53,6 +54,13 @@ class Destination:
         """Return how many were missing."""
         return len(memories)
 
+    def restore_decisions(self, kind: str, decisions: Sequence[Json]) -> int:
+        """Return how many were missing."""
+        return len(decisions)
+
+    def for_exported_user(self, user_hash: str) -> Self:
+        return self
+
     def standings(self, uids: Sequence[str]) -> dict[str, Standing]:
         return {}
 
@@ -77,6 +85,11 @@ class Rehearsal(Destination):
     @property
     def identity(self) -> str:
         return self._identity
+
+    def for_exported_user(self, user_hash: str) -> Self:
+        theirs = copy.copy(self)
+        theirs._client = self._client.for_exported_user(user_hash)
+        return theirs
 
     def standings(self, uids: Sequence[str]) -> dict[str, Standing]:
         starts = range(0, len(uids), UIDS_AT_ONCE) if "write" in self._roles else ()
@@ -109,3 +122,6 @@ class Server(Rehearsal):
 
     def restore_memories(self, memories: Sequence[Json]) -> int:
         return int(self._client.restore_memories(memories)["added"])
+
+    def restore_decisions(self, kind: str, decisions: Sequence[Json]) -> int:
+        return int(self._client.restore_decisions({kind: decisions})["added"])

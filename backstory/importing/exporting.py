@@ -14,7 +14,9 @@ from backstory.importing.outgoing import encode
 from backstory.importing.sharing import present_id
 
 FILE_NAME = "backstory.jsonl"
-FORMAT, VERSION = "backstory_export", 1
+FORMAT, VERSION = "backstory_export", 2
+# These would be too late once the sessions are in, and the others need the sessions or the memories to be there.
+FIRST_DECISIONS = ("merged_projects", "erased_sessions", "unlearned")
 UNFINISHED = ".backstory-unfinished-export-"
 
 
@@ -40,9 +42,24 @@ def write_export(client: Client, folder: Path) -> Counter[str]:
     return counts
 
 
+def may_export_users(grant: Grant) -> bool:
+    return {"admin", "delegate"} <= {*grant["roles"]}
+
+
 def _lines(client: Client) -> Iterator[tuple[str, Json]]:
     grant = client.whoami()
     yield FORMAT, {"version": VERSION, "principal": grant["principal"]}
+    yield from _things(client, grant)
+    for user_hash in client.exported_users() if may_export_users(grant) else ():
+        yield "end_user", {"end_user": user_hash}
+        # Every line says whose it is, so that no lost line can give one user's things to another.
+        theirs = _things(client.for_exported_user(user_hash), grant)
+        yield from ((kind, {**content, "end_user": user_hash}) for kind, content in theirs)
+
+
+def _things(client: Client, grant: Grant) -> Iterator[tuple[str, Json]]:
+    decisions = client.exported_decisions()
+    yield from ((kind, each) for kind in FIRST_DECISIONS for each in decisions.pop(kind, ()))
     for session in client.exported_sessions():
         editions = session.pop("editions")
         yield "session", session
@@ -50,6 +67,7 @@ def _lines(client: Client) -> Iterator[tuple[str, Json]]:
             yield "edition", {"session_uid": session["session_uid"], **edition}
             yield from (("event", event) for event in _events(client, grant, session, edition["source_generation"]))
     yield from (("memory", memory) for memory in client.exported_memories())
+    yield from ((kind, each) for kind, of_kind in decisions.items() for each in of_kind)
 
 
 def _events(client: Client, grant: Grant, session: Json, edition: str) -> Iterator[Json]:

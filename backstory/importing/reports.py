@@ -39,6 +39,7 @@ class FileReport:
     more_problems: int = 0
     sessions: dict[str, SessionReport] = field(default_factory=dict)
     memories: int = 0  # added from an export
+    decisions: int = 0  # the same
     joins: set[Join] = field(default_factory=set)
 
     def note(self, problem: str) -> None:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TypeVar
@@ -22,8 +23,17 @@ from backstory.importing.sharing import Audience
 from backstory.importing.upload import MAX_BATCH_BYTES, MAX_BATCH_EVENTS
 from backstory.transcripts.source import BrokenFile, Source
 
-MEMORIES_AT_ONCE = 200
+RESTORED_AT_ONCE = 200
 HEAD_BYTES = 64
+# By kind of line, the part of the export that a token may be refused as a whole.
+PARTS = {
+    "memory": "memories of {scope}",
+    "unlearned": "deleted lessons of {scope}",
+    "erased_sessions": "erased sessions",
+    "merged_projects": "merges into {into}",
+    "sharing": "sharing of {project_id}",
+    "promotions": "promotion {uid}",
+}
 
 Line = tuple[str, Json]
 Item = TypeVar("Item")
@@ -42,20 +52,18 @@ def is_an_export(path: Path) -> bool:
 
 class Restoring:
     def __init__(self, destination: Destination, path: Path, report: FileReport) -> None:
-        self._destination, self._path, self._report = destination, path, report
+        self._server, self._path, self._report = destination, path, report
+        self._destination, self._user_hash = destination, ""  # as the end user whose lines are being read, if any
         self._travelling: deque[tuple[Future[Ingested], SessionReport]] = deque()
         self._exporter = ""
         self._refusals = 0
 
     def send(self, advance: Callable[[int], None]) -> None:
         try:
-            for are_memories, lines in groupby(self._lines(advance), key=lambda line: line[0] == "memory"):
-                if are_memories:
-                    self._memories(memory for _, memory in lines)
-                    continue
-                for session, its_lines in _parts(lines, "session"):
-                    with self._reporting(f"session {session['session_uid']}"):
-                        self._session(session, its_lines)
+            for user_hash, theirs in groupby(self._lines(advance), key=lambda line: line[0]):
+                self._user_hash = user_hash
+                self._destination = self._server.for_exported_user(user_hash) if user_hash else self._server
+                self._things(line for _, line in theirs)
         except WRONG_SHAPE as error:
             raise BrokenFile(f"it was changed since it was exported ({error!r})") from None
         finally:
@@ -64,10 +72,11 @@ class Restoring:
         if self._refusals:
             raise BackstoryError("some of it could not be restored")
         sessions = self._report.sessions.values()
-        has_news = self._report.memories or any(session.is_news for session in sessions)
+        has_news = self._report.memories or self._report.decisions or any(session.is_news for session in sessions)
         self._report.outcome = "imported" if has_news else "unchanged"
 
-    def _lines(self, advance: Callable[[int], None]) -> Iterator[Line]:
+    def _lines(self, advance: Callable[[int], None]) -> Iterator[tuple[str, Line]]:
+        """Each comes with the hash of the end user whose it is, or with none."""
         for item in Source(self._path).items(_refuse_damage, advance):
             ((kind, content),) = item.value.items()
             if kind == FORMAT and content["version"] > VERSION:
@@ -76,14 +85,31 @@ class Restoring:
                 self._exporter = content["principal"]
             elif kind == "end":
                 return
-            else:
-                yield kind, content
+            elif kind != "end_user":
+                yield content.pop("end_user", ""), (kind, content)
         raise BrokenFile("it is cut short: export again")
+
+    def _things(self, lines: Iterator[Line]) -> None:
+        for kind, of_kind in groupby(lines, key=lambda line: line[0] if line[0] in PARTS else "session"):
+            contents = (content for _, content in of_kind)
+            if kind == "session":
+                for session, its_lines in _parts(of_kind, "session"):
+                    with self._reporting(f"session {session['session_uid']}"):
+                        self._session(session, its_lines)
+            elif kind == "memory":
+                self._report.memories += self._in_parts(
+                    kind, self._renamed(contents), self._destination.restore_memories
+                )
+            else:
+                decisions = filter(self._is_ours_to_choose, contents) if kind == "sharing" else self._renamed(contents)
+                send = partial(self._destination.restore_decisions, kind)
+                self._report.decisions += self._in_parts(kind, decisions, send)
 
     def _session(self, session: Json, lines: Iterator[Line]) -> None:
         uid, destination = session["session_uid"], self._destination
         standing = destination.standings([uid]).get(uid)
-        report = self._report.sessions[uid] = SessionReport(uid, next(iter(session["project_ids"]), None))
+        listed_as = f"{self._user_hash}/{uid}" if self._user_hash else uid  # End users' ids are each one's own.
+        report = self._report.sessions[listed_as] = SessionReport(listed_as, next(iter(session["project_ids"]), None))
         report.erased = standing == "erased"
         stored = destination.session(uid) if standing in ("held", "taken") else None
         if report.erased or (stored and standing == "taken"):  # A taken id is a teammate's, and theirs to send.
@@ -126,7 +152,7 @@ class Restoring:
         # A session's batches go one after another, since the last title to arrive is the one that it keeps.
         while self._travelling and (len(self._travelling) >= SENT_AT_ONCE or self._travelling[-1][1] is report):
             self._confirm()
-        uid = report.session_uid
+        uid = session["session_uid"]
         batch = Batch(hashlib.sha256(encode([uid, edition, events])).hexdigest(), uid, edition, events)
         report.offered.update(event["record"]["kind"] for event in events if event["record"])
         audience = Audience(session["visibility"], keep_visibility=False)
@@ -140,20 +166,39 @@ class Restoring:
             if answer["state"] == "committed":
                 report.added += len(answer["accepted"]["event_ids"]) - len(answer["duplicates"])
 
-    def _memories(self, memories: Iterator[Json]) -> None:
-        # The exporter may have another name on this server.
-        renamed = (each | {"author": None} if each["author"] == self._exporter else each for each in memories)
-        for batch in _batches(renamed, MEMORIES_AT_ONCE):
+    @property
+    def _importer(self) -> str:
+        return self._server.grant["principal"] if self._server.grant else self._exporter
+
+    def _renamed(self, items: Iterator[Json]) -> Iterator[Json]:
+        """The exporter may have another name on this server."""
+        names = ("author", "proposer", "decided_by", "revoked_by")
+        for item in items:
+            renamed = {name: self._importer for name in names if item.get(name) == self._exporter}
+            yield item | renamed
+
+    def _is_ours_to_choose(self, choice: Json) -> bool:
+        """A teammate's export must not start sharing the importer's sessions."""
+        if choice["visibility"] == "private" or self._importer == self._exporter:
+            return True
+        project = choice["project_id"]
+        if self._server.grant and project not in self._server.grant["sharing"]:
+            self._report.note(f"{self._exporter} shared {project}. To share yours: backstory share --project {project}")
+        return False
+
+    def _in_parts(self, kind: str, items: Iterator[Json], send: Callable[[list[Json]], int]) -> int:
+        """Return how many were added. One part that the token can't write to must not keep the others out."""
+        added, part_of = 0, PARTS[kind].format_map
+        for batch in _batches(items, RESTORED_AT_ONCE):
             try:
-                self._report.memories += self._destination.restore_memories(batch)
+                added += send(batch)
             except Refused as refusal:
                 if affects_every_file(refusal):
                     raise
-                # One scope that the token can't write to must not keep the others out.
-                for scope in dict.fromkeys(memory["scope"] for memory in batch):
-                    with self._reporting(f"memories of {scope}"):
-                        of_scope = [memory for memory in batch if memory["scope"] == scope]
-                        self._report.memories += self._destination.restore_memories(of_scope)
+                for part in dict.fromkeys(map(part_of, batch)):
+                    with self._reporting(part):
+                        added += send([item for item in batch if part_of(item) == part])
+        return added
 
     @contextmanager
     def _reporting(self, part: str) -> Iterator[None]:

@@ -11,7 +11,7 @@ from service.foundation.content import Json
 from service.grants import Role
 from service.jobs.ledger import Work
 from service.memories.restoring import accept_restoring
-from service.transfer import memories, sessions
+from service.transfer import decisions, memories, sessions, users
 
 routes = Blueprint("transfer", __name__, url_prefix="/v2", description="Everything out, and in again.")
 
@@ -28,8 +28,35 @@ def export_sessions(**options: Any) -> Json:
     "GET", "/export/memories", role=Role.READ, query=schemas.ExportQuery, answer=schemas.ExportedMemories
 )
 def export_memories(**options: Any) -> Json:
-    """List every stated memory, and each lesson that a person has judged, with its links, oldest first."""
+    """List every stated memory, and each lesson that a person has judged or promoted, with its links, oldest first."""
     return memories.export_memories(runtime(), grant(), **options)
+
+
+@routes.endpoint_for("GET", "/export/decisions", role=Role.READ, answer=schemas.ExportedDecisions)
+def export_decisions() -> Json:
+    """List deleted lessons, erased sessions, merged projects, choices to share, and promotions."""
+    with runtime().catalog.reading() as db:
+        return decisions.export_decisions(db, grant())
+
+
+@routes.endpoint_for("GET", "/export/users", role=Role.DELEGATE, answer=schemas.ExportedUsers)
+def export_users() -> Json:
+    """List the hashes of the token's end users, for `Backstory-User-Hash`. It takes the `admin` role too."""
+    with runtime().catalog.reading() as db:
+        return users.export_users(db, grant())
+
+
+@routes.endpoint_for(
+    "POST",
+    "/restore/decisions",
+    role=Role.WRITE,
+    body=schemas.RestoreDecisionsRequest,
+    answer=schemas.RestoredDecisions,
+)
+def restore_decisions(**fields: Any) -> Json:
+    """Record the exported decisions that are missing. Promotions come after their memories."""
+    with runtime().catalog.writing() as db:
+        return decisions.restore_decisions(db, grant(), **fields)
 
 
 @routes.endpoint_for(

@@ -15,14 +15,23 @@ from service.memories.store import TOUCHED, Episode, Status
 
 # `lesson.status` is the one that learning last gave it, so any other is a person's doing.
 JUDGED = "(pinned OR (status <> lesson ->> 'status' AND merged_into IS NULL))"
+# What a person has made of a lesson can't be learned again: they judged it, proposed it, or decided on a proposal.
+IN_A_PERSONS_HANDS = f"""({JUDGED} OR EXISTS (
+    SELECT FROM promotion_items JOIN promotions ON promotions.id = promotion_id
+    WHERE memory_id = memories.id AND (state <> 'proposed' OR extension_id IS DISTINCT FROM 'learning')
+))"""
 
+_BARRED = """
+SELECT shelf_id, matter FROM unlearned JOIN unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
+    USING (shelf_id, matter)
+"""
 _LEAVE_TO_A_PERSON = f"""
 WITH barred AS (
     INSERT INTO unlearned SELECT * FROM unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) ON CONFLICT DO NOTHING
 )
 SELECT id FROM memories JOIN unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
     USING (shelf_id, matter)
-WHERE NOT {JUDGED}
+WHERE NOT {IN_A_PERSONS_HANDS}
 """
 # Once none of its author's sessions bears a lesson out, as after unsharing or erasure, it must not name them.
 _DESCRIBE = f"""
@@ -70,6 +79,15 @@ def remove_lessons(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
     db.execute(_WITHDRAW, ids=ids)
     db.execute(_NO_LONGER_LEARNED, ids=ids)
     return delete_memories(db, corpus, groundless(db, ids))
+
+
+def bar_lessons(db: Db, corpus: str, shelves_and_matters: Sequence[tuple[int, int]]) -> int:
+    """A person has deleted each of these on another server. Return how many were not barred here."""
+    shelf_ids, matters = map(list, zip(*shelves_and_matters, strict=True))
+    barred = {(row["shelf_id"], row["matter"]) for row in db.rows(_BARRED, shelf_ids=shelf_ids, matters=matters)}
+    if fresh := sorted(set(shelves_and_matters) - barred):
+        leave_to_a_person(db, corpus, fresh)
+    return len(fresh)
 
 
 def leave_to_a_person(db: Db, corpus: str, shelves_and_matters: Sequence[tuple[int, int]]) -> None:

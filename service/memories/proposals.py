@@ -3,11 +3,13 @@
 It lies here, below the gate, because correcting or deleting a memory opens and closes proposals in one transaction.
 """
 
+import hashlib
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from service.catalog import LARGEST_INTEGER, Db, Row
+from service.foundation.content import Json
 from service.memories import store
 from service.memories.store import LIVE, Edge
 
@@ -20,6 +22,24 @@ WITH promotion AS (
 )
 INSERT INTO promotion_items (promotion_id, position, memory_id)
 SELECT promotion.id, item.position, item.id FROM promotion, unnest(%(ids)b::int8[]) WITH ORDINALITY item (id, position)
+"""
+
+RECORDED = (
+    *("proposer", "seconded_by", "extension_id", "proposed_at", "state", "decided_by", "decided_at"),
+    *("reason", "approval_reason", "revoked_by", "revoked_at"),
+)
+_AS_RESTORED = "SELECT * FROM promotions WHERE corpus = %(corpus)s AND uid IN (%(uid)s, %(other_uid)s)"
+_RESTORE = f"""
+INSERT INTO promotions (uid, corpus, from_shelf_id, to_shelf_id, follows_id, {", ".join(RECORDED)})
+VALUES (CASE WHEN EXISTS (SELECT FROM promotions WHERE uid = %(uid)s AND corpus <> %(corpus)s)
+        THEN %(other_uid)s ELSE %(uid)s END,
+        %(corpus)s, %(source)s, %(target)s, %(follows_id)s, {", ".join(f"%({name})s" for name in RECORDED)})
+ON CONFLICT (uid) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in RECORDED[RECORDED.index("state") :])}
+RETURNING id
+"""
+_RESTORE_ITEMS = """
+INSERT INTO promotion_items SELECT %(id)s, position, memory_id, copy_id
+FROM unnest(%(sources)s::int8[], %(copies)s::int8[]) WITH ORDINALITY item (memory_id, copy_id, position)
 """
 
 _COVERING = f"""
@@ -114,6 +134,31 @@ def propose(
     origin = {"extension_id": extension_id, "proposed_at": proposed_at, "follows_id": follows_id}
     db.execute(_PROPOSE, uid=uid, corpus=corpus, proposer=proposer, source=source, target=target, ids=ids, **origin)
     return uid
+
+
+def source_of_copies(uid: str) -> str:
+    return f"promotion {uid}"
+
+
+def as_restored(db: Db, corpus: str, uid: str) -> Row | None:
+    """The promotion that had this uid where it was exported."""
+    return db.row(_AS_RESTORED, **_identity(corpus, uid))
+
+
+def restore(db: Db, corpus: str, record: Json, source: int, target: int, copies: Mapping[int, int | None]) -> None:
+    """`copies` are by their sources. If it is here already, it takes the record's decision and items."""
+    followed = record["follows"] and as_restored(db, corpus, record["follows"])
+    place = {"source": source, "target": target, "follows_id": followed["id"] if followed else None}
+    promotion_id = db.value(_RESTORE, **record | place | _identity(corpus, record["uid"]))
+    db.execute("DELETE FROM promotion_items WHERE promotion_id = %(id)s", id=promotion_id)
+    db.execute(_RESTORE_ITEMS, id=promotion_id, sources=list(copies), copies=list(copies.values()))
+    store.link(db, Edge.SAME_AS, [(copy_id, source_id) for source_id, copy_id in copies.items() if copy_id])
+
+
+def _identity(corpus: str, uid: str) -> Json:
+    """A uid is unique among all corpora. If another has it, a restored promotion takes one that is derived from it."""
+    derived = hashlib.sha256(f"{corpus} {uid}".encode()).hexdigest()[:24]
+    return {"corpus": corpus, "uid": uid, "other_uid": f"pro_{derived}"}
 
 
 def covering(db: Db, ids: Sequence[int], target: int, *, decided_after: int = LARGEST_INTEGER) -> dict[int, Row]:

@@ -17,8 +17,8 @@ from service.index.generations import ensure_generation
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
-from service.memories import corrections, lineage, store
-from service.memories.lessons import JUDGED, leave_to_a_person
+from service.memories import corrections, lineage, proposals, store
+from service.memories.lessons import IN_A_PERSONS_HANDS, leave_to_a_person
 from service.memories.scopes import PROJECT, ensure_scope, lock_every_scope, require_change_allowed
 from service.memories.settling import settle
 from service.memories.store import LIVE, TOUCHED, Edge, Episode, Status, Stored
@@ -31,7 +31,8 @@ MERGED_INTO, CORRECTED_INTO = "MERGED_INTO", "CORRECTED_INTO"
 # The scope is tested outside, or a plan made while it was small would read through all of it for each hash.
 _WITH_TEXT = f"""
 SELECT found.* FROM unnest(%(hashes)s::text[]) wanted, LATERAL (
-    SELECT id, shelf_id, content_hash, created_at, {LIVE} AS is_live, matter IS NOT NULL AND NOT {JUDGED} AS is_a_lesson
+    SELECT id, shelf_id, content_hash, created_at, author, source, {LIVE} AS is_live,
+           matter IS NOT NULL AND NOT {IN_A_PERSONS_HANDS} AS is_a_lesson
     FROM memories WHERE content_hash = wanted OFFSET 0
 ) found WHERE shelf_id = ANY(%(shelf_ids)s::int[])
 """
@@ -54,7 +55,7 @@ class Key(NamedTuple):
 
 def accept_restoring(db: Db, grant: Grant, memories: Sequence[Json]) -> Work:
     places = {(memory["scope"], memory["private"]) for memory in memories}
-    shelves = {place: _shelf_of(db, grant, *place) for place in sorted(places)}
+    shelves = {place: shelf_of(db, grant, *place) for place in sorted(places)}
     placed = [{**_as_json(memory), "shelf_id": shelves[memory["scope"], memory["private"]]} for memory in memories]
     # Only what is missing needs the right to change its scope, so that anybody can import their own export again.
     missing = _missing(db, placed)
@@ -71,7 +72,8 @@ def restore_memories(run: Run) -> Json:
     named = named_sessions(db, grant, [uid for each in missing for uid in each["sessions"]])
     erased = {uid for uid, session in named.items() if session["erased_at"]}
     writable = {uid: each for uid, each in named.items() if may_write(grant, each) and not each["erased_at"]}
-    memories = _with_their_sources(db, [memory for memory in missing if not _went_with(memory, erased)])
+    missing = [memory for memory in missing if not _went_with(memory, erased) and not _was_taken_back(run, memory)]
+    memories = _with_their_sources(db, missing)
     if judged := [(memory["shelf_id"], int(memory["matter"])) for memory in memories if memory.get("matter")]:
         leave_to_a_person(db, run.corpus, judged)
     taken = set(db.column(_TAKEN, uids=[memory["uid"] for memory in memories]))
@@ -82,7 +84,14 @@ def restore_memories(run: Run) -> Json:
     return {"added": len(memories)}
 
 
-def _shelf_of(db: Db, grant: Grant, scope: str, private: bool) -> int:
+def stand_ins(db: Db, keys: Sequence[Key]) -> list[Row | None]:
+    """For each, the memory itself, or else the live one that says the same and so kept it from being restored."""
+    found = _find(db, keys)
+    live = {key[:2]: row for key, row in found.items() if row["is_live"]}
+    return [found.get(key) or live.get(key[:2]) for key in keys]
+
+
+def shelf_of(db: Db, grant: Grant, scope: str, private: bool) -> int:
     if private and scope.startswith(PROJECT):
         projects = allowed_projects(db, grant, [scope.removeprefix(PROJECT)], "scope")
         return ensure_shelf(db, grant.corpus, "memories", projects, grant.principal)
@@ -128,6 +137,19 @@ def _missing(db: Db, memories: Sequence[Json]) -> list[Json]:
 def _went_with(memory: Json, erased: set[str]) -> bool:
     """Erasure would have taken it, if it had been here."""
     return bool(memory["sessions"]) and not memory["stands_alone"] and erased.issuperset(memory["sessions"])
+
+
+def _was_taken_back(run: Run, memory: Json) -> bool:
+    """A copy that is missing although its promotion has been decided here was revoked, or went with its source."""
+    uid = (memory.get("source") or "").rpartition(" ")[2]
+    if memory.get("source") != proposals.source_of_copies(uid):
+        return False
+    promotion = proposals.as_restored(run.db, run.corpus, uid)
+    if not promotion or promotion["state"] == "proposed":
+        return False
+    # A copy's correction inherits its `source`, and is welcome wherever the copy still is.
+    corrected = [_other_end(memory, link) for link in memory["links"] if link["type"] == CORRECTED_INTO]
+    return not (promotion["state"] == "applied" and corrected and _find(run.db, corrected))
 
 
 def _with_their_sources(db: Db, memories: Sequence[Json]) -> list[Json]:

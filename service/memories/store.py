@@ -230,6 +230,11 @@ def set_pinned(db: Db, memory_id: int, *, pinned: bool) -> None:
     db.execute(f"UPDATE memories SET pinned = %(pinned)s, {TOUCHED} WHERE id = %(id)s", id=memory_id, pinned=pinned)
 
 
+def rest_on_its_source(db: Db, copy_id: int) -> None:
+    """A restored copy stands alone until its promotion is restored too, and after that only if it was stated again."""
+    db.execute(f"UPDATE memories SET stands_alone = restated_by <> '{{}}', {TOUCHED} WHERE id = %(id)s", id=copy_id)
+
+
 def part(db: Db, memory: Row) -> None:
     """Cut a memory loose from the one that it was merged into or corrected by."""
     if successor := memory["merged_into"] or memory["corrected_into"]:

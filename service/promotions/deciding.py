@@ -80,7 +80,7 @@ def _copy(run: Run, promotion: Row, sources: Sequence[Row]) -> list[int]:
     episodes = [
         Episode(
             each["content"],
-            f"promotion {promotion['uid']}",
+            proposals.source_of_copies(promotion["uid"]),
             each["importance"],
             each["confidence"],
             each["decay"],

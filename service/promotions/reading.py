@@ -59,6 +59,10 @@ def get_promotion(db: Db, grant: Grant, uid: str) -> Json:
     return promotion
 
 
+def visible_promotions(db: Db, grant: Grant) -> list[Row]:
+    return db.rows(f"{_SELECT} ORDER BY promotion.id", **_viewer(grant))
+
+
 def promotion_by_uid(db: Db, corpus: str, uid: str) -> Row:
     """For the service's own use: it asks nobody's grant."""
     return db.one(f"{_OF_CORPUS} AND promotion.uid = %(uid)s", corpus=corpus, uid=uid)

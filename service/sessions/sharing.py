@@ -22,6 +22,9 @@ _CHOOSE = """
 INSERT INTO sharing_choices VALUES (%(corpus)s, %(principal)s, %(project)s, %(visibility)s)
 ON CONFLICT (corpus, principal, project) DO UPDATE SET visibility = excluded.visibility
 """
+_HAS_CHOSEN = """
+SELECT true FROM sharing_choices WHERE (corpus, principal, project) = (%(corpus)s, %(principal)s, %(project)s)
+"""
 # Where someone chose differently for the two, their sessions stay private.
 _MOVE_CHOICES = """
 WITH moved AS (
@@ -66,6 +69,15 @@ def accept_project_sharing(db: Db, grant: Grant, project_id: str, visibility: st
     writable = [session for session in locked if may_write(grant, session)]
     families = {member["id"]: member for session in writable for member in lock_family(db, session)}
     return _change(db, families.values(), visibility)
+
+
+def choose_unless_chosen(db: Db, grant: Grant, project_id: str, visibility: str) -> bool:
+    """For the sessions that are still to come, and no others. Return whether that changed anything."""
+    (project_id,) = allowed_projects(db, grant, [project_id], "project_id")
+    choice = {"corpus": grant.corpus, "principal": grant.principal, "project": project_id}
+    if db.value(_HAS_CHOSEN, **choice) or sharing_choices(db, grant).get(project_id) == visibility:
+        return False
+    return bool(db.execute(_CHOOSE, visibility=visibility, **choice))
 
 
 def make_private(db: Db, session: Row) -> None:

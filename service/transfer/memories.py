@@ -2,13 +2,15 @@
 
 from dataclasses import fields
 
+from service.catalog import Db
 from service.foundation.content import Json
 from service.grants import Grant
 from service.grants.cursors import Cursors
-from service.memories.lessons import JUDGED
+from service.grants.grant import VISIBLE
+from service.memories.lessons import IN_A_PERSONS_HANDS
 from service.memories.reading import describe
 from service.memories.restoring import CORRECTED_INTO, MERGED_INTO
-from service.memories.scopes import memory_shelves
+from service.memories.scopes import scope_sql
 from service.memories.store import Episode
 from service.runtime import Runtime
 
@@ -18,11 +20,18 @@ EXPORTED = (
     *("author", "status", "status_reason", "level", "created_at", "revised_at", "sessions"),
 )
 
+# What an end user only reads is in the export of the token itself.
+_SHELVES = f"""
+SELECT id, {scope_sql()} AS scope, owner <> '' AND projects <> '{{}}' AS private FROM shelves shelf
+WHERE holds = 'memories' AND {VISIBLE} AND %(namespace)s IN ('', owner)
+"""
+
 # With `shelf_id = shelf`, the planner may walk the primary key instead, and through every other scope's memories.
 _PAGE = f"""
-SELECT page.*, shelf.owner <> '' AND shelf.projects <> '{{}}' AS private FROM shelves shelf, LATERAL (
-    SELECT id, stands_alone, EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND founding) AS founded,
-           CASE WHEN {JUDGED} THEN matter::text END AS matter
+SELECT page.* FROM shelves shelf, LATERAL (
+    SELECT id, shelf_id, stands_alone,
+           EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND founding) AS founded,
+           CASE WHEN matter IS NOT NULL AND {IN_A_PERSONS_HANDS} THEN matter::text END AS matter
     FROM memories WHERE shelf_id <= shelf.id AND (shelf_id, id) > (shelf.id, %(after)s::int8)
     ORDER BY shelf_id, id LIMIT {MEMORIES_A_PAGE}
 ) page WHERE shelf.id = ANY(%(shelf_ids)s::int[]) ORDER BY page.id LIMIT {MEMORIES_A_PAGE}
@@ -43,12 +52,18 @@ WHERE other_id < memory.id AND other.shelf_id = memory.shelf_id ORDER BY other_i
 """
 
 
+def exported_shelves(db: Db, grant: Grant) -> dict[int, Json]:
+    """By id, how an export names each: its `scope`, and whether it is one person's `private` part of a project."""
+    return {shelf.pop("id"): shelf for shelf in db.rows(_SHELVES, **grant.params)}
+
+
 def export_memories(runtime: Runtime, grant: Grant, *, cursor: str | None = None) -> Json:
     cursors = Cursors(runtime.catalog, grant, "exported memories")
     (after,) = cursors.read(cursor) if cursor is not None else (0,)
     with runtime.catalog.reading() as db:
-        shelf_ids = [shelf["id"] for shelf in memory_shelves(db, grant, None)]
-        page = {row.pop("id"): row for row in db.rows(_PAGE, shelf_ids=shelf_ids, after=after)}
+        places = exported_shelves(db, grant)
+        rows = db.rows(_PAGE, shelf_ids=list(places), after=after)
+        page = {row.pop("id"): places[row.pop("shelf_id")] | row for row in rows}
         memories = {
             memory_id: {**{name: memory[name] for name in EXPORTED}, **page[memory_id], "links": []}
             for memory_id, memory in describe(db, grant, list(page)).items()

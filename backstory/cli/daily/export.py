@@ -13,7 +13,7 @@ from backstory.client.answers import Grant
 from backstory.common import mirror
 from backstory.common.counting import counted
 from backstory.errors import BackstoryError
-from backstory.importing.exporting import FILE_NAME, write_export
+from backstory.importing.exporting import FILE_NAME, may_export_users, write_export
 
 
 @click.command()
@@ -44,7 +44,12 @@ def _everything(client: Client, folder: Path) -> Report:
         f"{counted(memories, 'memory', 'memories')} to {file}.",
         hint("It holds your private sessions too. `backstory import` reads it back."),
     ]
-    return Report({"file": str(file), "sessions": sessions, "records": records, "memories": memories}, lines)
+    if users := counts["end_user"]:
+        lines.append(hint(f"It also holds all that your application has of {counted(users, 'end user')}."))
+    elif "delegate" in (grant := client.whoami())["roles"] and not may_export_users(grant):
+        lines.append(hint("End users are left out. To export them, the token needs the admin role too."))
+    answer = {"file": str(file), "sessions": sessions, "records": records, "memories": memories, "end_users": users}
+    return Report(answer, lines)
 
 
 def _markdown(client: Client, folder: Path, scope: str | None) -> Report:

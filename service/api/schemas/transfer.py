@@ -20,11 +20,13 @@ from service.api.schemas.common import (
     visibility,
 )
 from service.api.schemas.memories import STATUSES, EpisodeSchema, ScopeName
+from service.api.schemas.promotions import MAX_ITEMS, STATES
 from service.foundation.validation import Identifier
 from service.memories.restoring import CORRECTED_INTO, MERGED_INTO
 from service.memories.store import Edge
+from service.promotions.approvers import LONGEST_REASON
 
-MOST_MEMORIES = 200
+MOST_AT_ONCE = 200
 MOST_ITEMS = 20_000  # more than fit in a body, if they are valid
 
 
@@ -79,9 +81,73 @@ class ExportedMemory(EpisodeSchema):
 
 
 class RestoreMemoriesRequest(Request):
-    memories = fields.List(fields.Nested(ExportedMemory), required=True, validate=validate.Length(1, MOST_MEMORIES))
+    memories = fields.List(fields.Nested(ExportedMemory), required=True, validate=validate.Length(1, MOST_AT_ONCE))
 
 
+class UnlearnedLesson(Request):
+    scope = ScopeName(required=True)
+    private = Flag(load_default=False)
+    matter = fields.String(required=True, validate=_is_a_matter)
+
+
+class ErasedSession(Request):
+    session_uid = Identifier(required=True)
+
+
+class MergedProject(Request):
+    into = project_id(required=True)
+    project_id = project_id(required=True)
+
+
+class SharingChoice(Request):
+    project_id = project_id(required=True)
+    visibility = visibility(required=True)
+
+
+class PromotedItem(Request):
+    content_hash = Identifier("With `created_at` it names the source, and with the next the copy.", required=True)
+    created_at = Moment(required=True)
+    copy_created_at = Moment(load_default=None)
+    copy_stands_alone = Flag(load_default=False)
+
+
+class ExportedPromotion(Request):
+    uid = fields.String(required=True, validate=validate.Regexp(r"^pro_[0-9a-f]{24}\Z"))
+    from_scope = ScopeName(required=True)
+    private = Flag(load_default=False)
+    to_scope = ScopeName(required=True)
+    items = fields.List(fields.Nested(PromotedItem), required=True, validate=validate.Length(max=MAX_ITEMS))
+    follows = Identifier(load_default=None)
+    proposer = Identifier("As with the other names, it is kept only for an admin.", required=True)
+    seconded_by = fields.List(Identifier(), load_default=list, validate=validate.Length(max=MOST_ITEMS))
+    extension_id = Identifier(load_default=None)
+    proposed_at = Moment(required=True)
+    state = one_of(*STATES, required=True)
+    decided_by = Identifier(load_default=None)
+    decided_at = Moment(load_default=None)
+    reason = StoredText(2 * LONGEST_REASON, load_default=None)  # Redaction may have lengthened it.
+    approval_reason = StoredText(2 * LONGEST_REASON, load_default=None)
+    revoked_by = Identifier(load_default=None)
+    revoked_at = Moment(load_default=None)
+
+
+_DECISIONS = {
+    "unlearned": UnlearnedLesson,
+    "erased_sessions": ErasedSession,
+    "merged_projects": MergedProject,
+    "sharing": SharingChoice,
+    "promotions": ExportedPromotion,
+}
+RestoreDecisionsRequest = Request.from_dict(
+    {
+        kind: fields.List(fields.Nested(schema), validate=validate.Length(max=MOST_AT_ONCE))
+        for kind, schema in _DECISIONS.items()
+    },
+    name="RestoreDecisionsRequest",
+)
+ExportedDecisions = shape("ExportedDecisions", **{kind: many(schema) for kind, schema in _DECISIONS.items()})
+RestoredDecisions = shape("RestoredDecisions", added=fields.Integer())
+ExportedUsers = shape("ExportedUsers", user_hashes=strings())
 ExportedSession = shape(
     "ExportedSession",
     session_uid=fields.String(),

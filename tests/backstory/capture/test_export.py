@@ -8,8 +8,10 @@ import secrets
 import pytest
 
 from backstory.client import Client
+from backstory.errors import Refused
 from backstory.importing.exporting import FILE_NAME, write_export
 from backstory.presenting.citations import whole_sources
+from tests.support.work import Work
 
 SECRET = "export DB_PASSWORD=fake-Zq81xLm44"
 
@@ -169,7 +171,7 @@ def test_another_session_with_the_same_id_is_not_touched(ana, elsewhere, export,
         (lambda lines: [*lines[:4], "{oops", *lines[5:]], "line 5 is not valid JSON"),
         (lambda lines: [*lines[:4], *lines[5:]], "the line of the session private is missing"),
         (lambda lines: [*lines[:4], *lines[6:]], "out of order"),
-        (lambda lines: [lines[0].replace("1", "2"), *lines[1:]], "later version"),
+        (lambda lines: [lines[0].replace("2", "3"), *lines[1:]], "later version"),
     ],
 )
 def test_a_damaged_export_fails_and_shows_nothing_private(ana, elsewhere, export, import_file, damage, error):
@@ -216,3 +218,142 @@ def test_an_end_users_erased_session_keeps_out_no_memory_of_another_with_its_id(
         client.for_user("alice").flush("s1", "api")
         client.for_user("alice").erase_session("s1")
     assert import_file(export(ana), new).memories == 1
+
+
+def texts(client, scope=None, **filters):
+    return sorted(memory["content"] for memory in client.memories(scope, **filters))
+
+
+def promote(client, uid, to_scope="org", from_scope="project:api"):
+    return client.propose_promotion([{"uid": uid}], to_scope, from_scope=from_scope)["promotion_id"]
+
+
+@pytest.mark.parametrize("visibility", ["project", "private"])
+def test_lessons_that_were_deleted_or_dismissed_stay_so_however_often_one_moves(
+    ana, api, corpus, export, import_file, visibility
+):
+    for day in range(3):
+        work = Work("From now on, write the changelog first.", day).ran("make test").ran("make lint").ran("make build")
+        work.send(ana, f"s{day}", visibility=visibility)
+    ana.settle()
+    with client_of(ana) as client:
+        build, rule, lint, test = sorted(client.memories(), key=lambda memory: memory["content"])
+        client.delete_memory(rule["uid"])
+        client.update_memory(lint["uid"], status="stale")
+        client.correct(test["uid"], "Test with `make check`.")
+    assert import_file(export(ana)).outcome == "unchanged"
+    for move in range(2):
+        path, ana = export(ana), api(corpus=f"{corpus}-{move}")
+        assert import_file(path, ana).outcome == "imported"
+        ana.settle()
+        with client_of(ana) as client:
+            assert texts(client) == [build["content"], "Test with `make check`."]
+            assert rule["content"] not in texts(client, status="all")
+
+
+def test_sharing_merges_and_erasures_hold_on_the_new_server(ana, elsewhere, export, import_file):
+    for uid, project in (("s1", "api"), ("s2", "web"), ("s3", "old"), ("gone", "api")):
+        ana.ingest(uid, [said("Hello")], project=project)
+    with client_of(ana) as client:
+        client.set_project_visibility("api", "project")
+        client.set_project_visibility("web", "private")
+        client.set_visibility("s2", "project")
+        client.merge_project("old", "api")
+        client.erase_session("gone")
+    path, moved = export(ana), elsewhere()
+    assert import_file(path, moved).decisions == 4
+    assert import_file(path, moved).outcome == "unchanged"
+    with client_of(moved) as client:
+        assert [session["visibility"] for session in client.sessions()] == ["project"] * 3
+        assert client.whoami()["sharing"] == {"api": "project", "web": "private"}
+        assert client.whoami()["merged_projects"] == {"old": "api"}
+        assert client.session_standings(["gone"]) == {"gone": "erased"}
+        client.set_project_visibility("api", "private")
+        import_file(path, moved)
+        assert client.whoami()["sharing"]["api"] == "private"
+
+    bo = elsewhere("bo")
+    assert "backstory share --project api" in import_file(path, bo).problems[-1]
+    assert bo.get("/v2/whoami").json()["sharing"] == {"web": "private"}
+
+
+def test_a_promoted_copy_goes_on_following_its_source(ana, elsewhere, export, import_file):
+    def record(client):
+        kept = ("state", "proposer", "decided_by", "decided_at", "reason", "from_scope", "to_scope")
+        return [[*map(each.get, kept), bool(each["follows"]), len(each["copies"])] for each in client.promotions()]
+
+    Work("From now on, write the changelog first.").send(ana, "s1")
+    ana.settle()
+    moved = elsewhere()
+    with client_of(ana) as old, client_of(moved) as new:
+        (lesson,) = old.memories()
+        facts = ("Timeout is 30 s.", "We use uv.", "Port is 80.", "Tabs are fine.")
+        timeout, tool, port, tabs = (old.remember(fact, "project:api")["uid"] for fact in facts)
+        waiting = promote(old, tool)
+        import_file(export(ana), moved)
+        for promotion in (waiting, *(promote(old, uid) for uid in (lesson["uid"], timeout, port))):
+            old.approve_promotion(promotion, "Agreed.")
+        old.decline_promotion(promote(old, tabs), "They are not.")
+        old.correct(port, "Port is 443.")
+        ana.settle()
+        path = export(ana)
+        assert import_file(path).outcome == "unchanged"
+        import_file(path, moved)
+        moved.settle()
+        assert sorted(record(new), key=str) == sorted(record(old), key=str)
+        assert texts(new) == texts(old)
+        assert import_file(path, moved).outcome == "unchanged"
+
+        old.correct(next(each["uid"] for each in old.memories("org") if "uv" in each["content"]), "We all use uv.")
+        import_file(export(ana), moved)
+        assert texts(new, "org") == texts(old, "org")
+
+        uids = {memory["content"]: memory["uid"] for memory in new.memories("project:api")}
+        new.correct(uids["Timeout is 30 s."], "Timeout is 60 s.")
+        new.delete_memory(uids["We use uv."])
+        new.erase_session("s1")
+        assert texts(new, "org") == []
+        for proposal in list(new.promotions(state="proposed")):
+            new.approve_promotion(proposal["promotion_id"])
+        import_file(path, moved)
+        assert texts(new, "org") == ["Port is 443.", "Timeout is 60 s."]
+
+
+def test_a_made_up_promotion_gives_no_hold_on_the_organisations_memory(ana, api):
+    with client_of(ana) as admin, client_of(api("bo", roles=["read", "write"])) as bo:
+        admin.remember("We use uv.", "org")
+        promote(bo, bo.remember("We use uv.", "project:api")["uid"])
+        (promotion,) = bo.exported_decisions()["promotions"]
+        promotion["items"][0]["copy_created_at"] = next(admin.exported_memories())["created_at"]
+        with pytest.raises(Refused, match="approve"):
+            bo.restore_decisions({"promotions": [promotion | {"state": "applied"}]})
+        bo.restore_decisions({"promotions": [promotion | {"state": "declined", "decided_by": "ana"}]})
+        assert next(admin.promotions())["decided_by"] == "an import by bo"
+
+
+def test_an_applications_admin_moves_its_end_users_and_nobody_else_does(api, elsewhere, export, import_file):
+    chat, moved = api("chat"), elsewhere("bot")
+    with client_of(chat) as old, client_of(moved) as new:
+        for name in ("alice", "bob", "cy"):
+            user = old.for_user(name)
+            user.add(f"I'm vegetarian. The heron is {name}'s.", "chat", metadata={"by": name})
+            user.remember(f"Is called {name}.", "project:shop")
+        chat.settle()
+        old.for_user("bob").delete_memory(next(old.for_user("bob").memories("user"))["uid"])
+        old.erase_user("cy")
+        for caller in (api("ana"), api("chat", roles=["read", "delegate"])):
+            assert "heron" not in export(caller).read_text()
+        path = export(chat)
+        assert import_file(path, chat).outcome == "unchanged"
+        assert import_file(path, elsewhere("bo", roles=["read", "write"])).outcome == "failed"
+        assert import_file(path, moved).outcome == "imported"
+        moved.settle()
+        assert contents(moved) == ({}, [])
+        for name in ("alice", "bob", "cy"):
+            before, after = old.for_user(name), new.for_user(name)
+            assert (texts(after), after.context("heron")) == (texts(before), before.context("heron"))
+        assert (len(texts(new.for_user("alice"))), texts(new.for_user("bob"))) == (2, ["Is called bob."])
+        new.for_user("alice").add("Another heron.", "chat")
+        assert new.for_user("alice").session("chat")["session"]["sources"][0]["durable_through"] == 2
+        with pytest.raises(Refused, match="can't do this"):
+            new.for_exported_user(new.exported_users()[0]).search("heron")

@@ -13,7 +13,7 @@ from tests.support.installation import free_port
 
 
 def test_every_public_method_is_written_for_both_clients():
-    public = {name for name in dir(Methods) if not name.startswith("_")} - {"for_user"}
+    public = {name for name in dir(Methods) if not name.startswith("_")} - {"for_user", "for_exported_user"}
     assert {type(inspect.getattr_static(Methods, name)) for name in public} == {route, paged_route, job_route}
 
 

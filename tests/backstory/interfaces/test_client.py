@@ -115,6 +115,7 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert typed(client.ask_why({"about": "file", "files": [{"paths": ["a"]}]}, "shop"), answers.WhyAnswer)["more"] == 0
     assert not client.restore_session(next(client.exported_sessions()))["is_new"]
     assert client.restore_memories(list(client.exported_memories())) == {"added": 0}
+    assert client.restore_decisions(client.exported_decisions()) == {"added": 0}
     assert client.hint("shop", "make", "error") == ""
     assert client.redact()["secrets"] == 0
     assert client.rebuild_index() == {}
@@ -122,6 +123,7 @@ def test_every_route_has_a_method_whose_answer_is_as_declared(ana):
     assert client.erase_project("shop")["sessions"] == 0
     typed(client.for_user("al").add("Hello."), answers.Added)
     assert "Hello." in client.for_user("al").context("hello there")
+    assert len(client.exported_users()) == 1
     assert client.erase_user("al")["events"] == 1
 
     sent = "\n".join(f"{request.method} {request.url.raw_path.decode().partition('?')[0]}" for request in wire.requests)

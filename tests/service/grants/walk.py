@@ -93,6 +93,7 @@ def bodies(things):
         "standings": {"session_uids": ["s1"]},
         "restore_session": {"session_uid": "s1", "project_ids": [things.project], "visibility": "project"},
         "restore_memories": {"memories": [memory]},
+        "restore_decisions": {"unlearned": [{"scope": things.scope, "matter": "1"}]},
         "merge_project": {"into": "elsewhere"},
         "search": {"query": "canary ibis"},
         "session_search": {"query": "canary ibis", "session_uid": "s1"},
