@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 
 from service.briefing.layout import Item, Section, bullet
 from service.catalog import Db, Row
@@ -18,6 +18,7 @@ LOOKED_AT, SHOWN = 40, 4
 OUTCOME_CHARS, REQUEST_CHARS = 180, 200
 COMMITS_SHOWN, FILES_SHOWN, TASKS_SHOWN = 2, 3, 5
 OWN_FILES_SHOWN, OWN_TASKS_SHOWN = 20, 15
+ONE_SITTING = timedelta(hours=12)
 
 _COLUMNS = """session.uid, title, owner, active_at, substantial, goal, open_request, outcome, branches, files, commits,
     open_tasks"""
@@ -57,9 +58,8 @@ def session_items(
     shown = _worth_showing(latest, branch)
     for session in shown:
         yield Item(Section.SESSIONS, bullet(_in_brief(session, grant.principal, zone)), counts_for=0)
-    # Only the reader's own last session is theirs to go on with.
-    if own := next((session for session in shown if session["owner"] == grant.principal), None):
-        yield from (Item(Section.UNFINISHED, bullet(line), counts_for=0) for line in _unfinished(own))
+    own = [session for session in shown if session["owner"] == grant.principal]  # only these are theirs to go on with
+    yield from (Item(Section.UNFINISHED, bullet(line), counts_for=0) for line in _unfinished(own))
 
 
 def _left_off(db: Db, grant: Grant, project_id: str, zone: tzinfo) -> Iterator[Item]:
@@ -95,10 +95,12 @@ def _in_brief(session: Row, reader: str, zone: tzinfo) -> str:
     return " ".join(parts).removesuffix(":")
 
 
-def _unfinished(session: Row) -> Iterator[str]:
-    yield from session["open_tasks"][:TASKS_SHOWN]
-    if session["open_request"]:
-        yield f"Asked last, with no answer yet: {shortened(session['open_request'], REQUEST_CHARS)}"
+def _unfinished(own: Sequence[Row]) -> Iterator[str]:
+    """Of the first session. People work in several at once, so the open tasks of that day's others count too."""
+    alongside = [session for session in own if abs(session["active_at"] - own[0]["active_at"]) < ONE_SITTING]
+    yield from list(dict.fromkeys(task for session in alongside for task in session["open_tasks"]))[:TASKS_SHOWN]
+    if own and own[0]["open_request"]:
+        yield f"Asked last, with no answer yet: {shortened(own[0]['open_request'], REQUEST_CHARS)}"
 
 
 def _its_own_state(session: Row) -> Iterator[str]:

@@ -2,13 +2,14 @@
 
 import re
 
-from service.foundation.content import Json, shortened
+from service.foundation.content import Json
 from service.noticing.errors import Fault
 from service.noticing.failures import OpenFailure, quoted
 from service.noticing.invocations import Invocation
 from service.noticing.remedies import How, difference, narrows_a_check, rewording
 
 COMMANDS_TO_A_REMEDY = 8  # anything later may have worked for some other reason
+STEPS_OF_A_FIX = 3
 _STYLE_OF_A_SUBJECT = re.compile(r"(?<=\s)(?:[a-z]{2,10}(?:\([\w-]{1,20}\))?!?:|\[?[A-Z]{2,8}-\d+\]?:?)(?= )")
 _VARIABLE = re.compile(r"\b([A-Z]\w*)=")
 
@@ -46,10 +47,12 @@ def _step_that_mattered(failure: OpenFailure) -> Json | None:
 
 def fix_in_words(failure: OpenFailure, how: How, worked: Invocation) -> str:
     done = [f"changed {', '.join(failure.changed)}"] if failure.changed else []
-    done += [f"ran `{step['form']}`" for step in failure.preparations]
+    # Among many steps there is no telling which one mattered, unless it is of a usual sort.
+    steps = failure.steps if len(failure.steps) <= STEPS_OF_A_FIX else [step["form"] for step in failure.preparations]
+    done += [f"ran `{step}`" for step in steps]
     if how is How.AFTER and not done:
         return ""
     manner = {How.ELSEWHERE: f" in {worked.folder or 'another folder'}", How.INSTEAD: " instead"}.get(how, "")
-    result = f"`{shortened(' '.join(worked.words), 120)}` worked{manner}."
+    result = f"`{worked.as_typed}` worked{manner}."
     summary = f"The agent {' and '.join(done)}; then {result}" if done else result
     return f"{summary} It said: {failure.explanation}" if failure.explanation else summary

@@ -37,6 +37,7 @@ class OpenFailure:
     errands: list[Json] = field(default_factory=list)  # the steps that did something, and are no usual preparation
     changed: list[str] = field(default_factory=list)
     preparations: list[Json] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)  # both sorts, as they were typed
     did_harm: bool = False
     explanation: str = ""
 
@@ -88,6 +89,9 @@ class OpenFailure:
             _list(self.preparations, noted)
         elif not step.only_asks and step.words[:2] != ["git", "add"]:
             _list(self.errands, noted)
+        else:
+            return
+        _list(self.steps, step.as_typed)
 
     def note_change(self, path: str) -> None:
         _list(self.changed, path)

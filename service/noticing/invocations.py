@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from service.actions.kinds import Ran
 from service.actions.paths import HOME, is_absolute, relative_to, resolved
 from service.actions.shell import Step, steps_of, unquoted
+from service.foundation.content import shortened
 from service.noticing.sightings import matter_of
 from service.noticing.vocabulary import INSPECTORS, NOISE, QUESTIONS, Purpose, is_an_interpreter, is_unsafe, purpose_of
 
@@ -17,6 +18,7 @@ LEFT_OUT = "\u2026"
 MOST_STEPS = 12
 MOST_WORDS = 40
 SHOWN_WORDS = 9
+TYPED_CHARS = 120
 
 _CHOOSES_ITS_PACKAGE = frozenset(("--filter", "--workspace"))  # and so runs the same from any folder
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
@@ -81,6 +83,10 @@ class Invocation:
         """A secret counts too: a command that needs one can't be passed on."""
         text = " ".join(word for word in self.words if " " not in word or not self.is_a_commit)
         return is_unsafe(text) or "[REDACTED" in text
+
+    @property
+    def as_typed(self) -> str:
+        return shortened(" ".join(self.words), TYPED_CHARS)
 
     @cached_property
     def shown(self) -> str:

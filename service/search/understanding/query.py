@@ -39,10 +39,13 @@ class Query:
         terms: dict[int, Term] = {}
         for term in content_terms(analyse(text)):
             terms.setdefault(term.id, term)
-        periods, date_words = named_periods(text, datetime.now(zone))
-        framing = frozenset(term for term in terms if term in _FRAMING).union(term_ids(date_words))
-        if periods and not phrases and not terms.keys() - framing - _ANY_WORK:
+        now = datetime.now(zone)
+        periods, date_words = named_periods(text, now, with_hints=True)
+        if periods and not phrases and not terms.keys() - _FRAMING - _ANY_WORK - set(term_ids(date_words)):
             terms = {}
+        elif periods:
+            periods, date_words = named_periods(text, now)
+        framing = frozenset(term for term in terms if term in _FRAMING).union(term_ids(date_words))
         return cls(text, list(dict.fromkeys(phrases)), list(terms.values()), framing, cues_in(text), periods)
 
     @property

@@ -19,6 +19,7 @@ MOST_STAND_INS = 6  # for one word
 
 # Short words look like too many others. These are the fewest letters with which each rule applies.
 SHORTEST_STEM, SHORTEST_PREFIX, SHORTEST_TYPO, SHORTEST_PART = 4, 5, 5, 6
+SHORTEST_TYPO_OF_A_START = 8
 LONGEST_ENDING = 5
 
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")  # git shortens one to no fewer than seven digits
@@ -96,7 +97,11 @@ def _typos(word: str, haystack: Haystack) -> set[str]:
         return set()
     half = (len(word) - 1) // 2  # one slip leaves this much of one end or the other as it was
     alike = haystack.words_containing(BOUNDARY + word[:half]) | haystack.words_containing(word[-half:] + BOUNDARY)
-    return {other for other in alike if abs(len(other) - len(word)) <= 1 and is_one_slip_apart(word, other)}
+    if typos := {other for other in alike if abs(len(other) - len(word)) <= 1 and is_one_slip_apart(word, other)}:
+        return typos
+    # A long word may be both cut short and mistyped, as `postgress` is for `PostgreSQL`.
+    longer = (other for other in alike if len(word) >= SHORTEST_TYPO_OF_A_START and 0 < len(other) - len(word) <= 3)
+    return {other for other in longer if is_one_slip_apart(word, other[: len(word)])}
 
 
 def is_one_slip_apart(first: str, second: str) -> bool:

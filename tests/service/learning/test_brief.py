@@ -74,3 +74,11 @@ def test_the_sample_shows_a_newcomer_a_rule_a_pitfall_and_a_command(api, stack):
     ana.settle()
     text = stack.run("brief", token=ana.token).stdout
     assert [len(section(text, heading)) for heading in ("Rules", "Pitfalls", "Commands")] == [1, 1, 3]
+
+
+def test_unfinished_work_comes_from_all_of_the_last_sitting(api):
+    ana = api()
+    for day, task in ((0, "Drop the old table"), (5, "Send the refund e-mail"), (5.1, "Round the taxes")):
+        work = Work(f"Work of day {day}.", day).edited("a.py", "x = 1")
+        work.used("TaskCreate", {"subject": task}, "Task #1 created").said(DONE).send(ana, task)
+    assert section(brief(ana), "Unfinished") == ["- Round the taxes", "- Send the refund e-mail"]

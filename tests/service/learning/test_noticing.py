@@ -289,3 +289,9 @@ def test_another_packages_command_is_no_remedy():
         script = f"cd apps/{folder} && npx tsc"
         (pitfall,) = learned(lambda w, script=script: w.failed("pnpm --filter api tsc", failed).ran(script))["pitfall"]
         assert pitfall.endswith(ending)
+
+
+@pytest.mark.parametrize("step", ["uv add httpx", "chmod +x scripts/serve.sh", "kill 4411"])
+def test_a_fix_quotes_the_step_that_came_between(step):
+    work = Work().failed("pytest -q", "Error: something was not ready").ran("ls").ran(step).ran("pytest -q")
+    assert noticed(work.records).fixes[-1].text == f"The agent ran `{step}`; then `pytest -q` worked."

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.search.understanding.periods import named_periods
+from service.search.understanding.query import Query
 
 NOW = datetime(2026, 3, 18, 15, tzinfo=UTC)
 
@@ -33,6 +34,13 @@ def test_spellings_of_a_day(date):
         ("in the last 3 days", ("2026-03-15", "2026-03-19")),
         ("last Thursday", ("2026-03-12", "2026-03-13")),
         ("last Wednesday", ("2026-03-11", "2026-03-12")),
+        ("since Friday", ("2026-03-13", "2026-03-19")),
+        ("since 2 March", ("2026-03-02", "2026-03-19")),
+        ("over the weekend", ("2026-03-14", "2026-03-16")),
+        ("past 48 hours", ("2026-03-16", "2026-03-19")),
+        ("10 days back", ("2026-03-08", "2026-03-09")),
+        ("last year", ("2025-01-01", "2026-01-01")),
+        *((date, ("2025-12-28", "2025-12-29")) for date in ("2025/12/28", "28.12.2025", "12/28/2025", "28/12/2025")),
         ("on Monday, 2 March 2026", ("2026-03-02", "2026-03-03")),
     ],
 )
@@ -54,3 +62,10 @@ def test_what_names_no_period(text):
 @given(st.lists(st.sampled_from(["in", "May", "sept", "0", "31", "99", "2024", "2024-13", "2024-02-30", ",", "of"])))
 def test_every_period_ends_after_it_starts(words):
     assert all(start < end for start, end in named_periods(" ".join(words), NOW)[0])
+
+
+def test_a_bare_weekday_or_lately_is_a_time_only_if_nothing_else_is_asked():
+    for text in ("what did I do Saturday", "Thursday's work", "what was I working on last time"):
+        assert Query.parse(text).is_only_about_time
+    for text in ("the Friday deploy", "how did we fix the cache last time"):
+        assert not Query.parse(text).periods

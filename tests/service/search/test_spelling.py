@@ -40,6 +40,7 @@ def ana(stack):
         ("9fceb02", "9fceb02d0ae598e95dc970b74767f19372d61af8", "sha"),
         ("b41d7e3aa0c1", "b41d7e3", "short"),
         ("trafik", "traefik", "proxy"),
+        ("kubernat", "kubernetes", "ingress"),
         ("what is wrong with kuberentes", "kubernetes", "ingress"),
         ("reconcileSubscr", "reconcilesubscriptions", "crash"),
         ("CONNREFUSED", "econnrefused", "refused"),
