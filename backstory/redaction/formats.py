@@ -1,7 +1,7 @@
 """Secrets that are known by their place in a URL, a header, a statement or a file of a known format."""
 
 import binascii
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from backstory.redaction.literals import literal_at
 from backstory.redaction.rules import (
@@ -57,6 +57,14 @@ _VALUE_BEFORE_NAME = rf"""
     (?:(?<=-\ )|(?<=\{{)|(?<=\{{[\ "])|(?<=\{{\\")) value{QUOTE}?:\ ?{QUOTE}?(?P<secret>[^\s"'\\]{{1,200}}+){QUOTE}?
     (?:,\ ?|{NEXT_LINE}) {QUOTE}?name{QUOTE}?:\ ?{QUOTE}?[A-Z_]{{0,40}}(?:PASSWORD|SECRET|TOKEN|API_KEY)\b
 """
+PRIVATE_IN_A_JWK = ("d", "k", "p", "q", "dp", "dq", "qi")
+_JWK_MEMBER = rf"[\"'](?:{'|'.join(PRIVATE_IN_A_JWK)}){QUOTE}:\ ?{QUOTE}(?P<secret>[\w-]{{16,}}+)"
+_LONGEST_JWK = 4000
+# A hash is as good as its password to whoever has time to guess.
+_PASSWORD_HASH = r"(?P<secret>\$[\w-]{1,14}+\$(?:[\w./+=,]{1,60}+\$){1,3}[\w./+]{22,}+=*)"
+_HASHING_SCHEMES = ("2a$", "2b$", "2y$", "apr1$", "1$", "5$", "6$", "y$", "argon2", "scrypt$", "pbkdf2")
+_STRING = rf"""{QUOTE}(?P<secret>[^"'`\\\n]{{1,200}}+){QUOTE}"""
+_ARGUMENT = r"(?:[^,(){}\n]|\([^()\n]{0,100}+\)|\{[^{}\n]{0,200}+\}){1,200}+,\ ?"
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
 
 
@@ -124,6 +132,25 @@ def _end_of_key(text: str, position: int) -> Sequence[Span]:
     return [found.span() for found in lines.finditer(text, start, position) if found.end() == position]
 
 
+def _jwk(text: str, position: int) -> Sequence[Span]:
+    """The private members of a JSON Web Key, on either side of its type."""
+    if not compiled(rf"kty{QUOTE}:\ ?{QUOTE}(?:RSA|EC|OKP|oct){QUOTE}").match(text, position):
+        return ()
+    earliest, latest = max(position - _LONGEST_JWK, 0), position + _LONGEST_JWK
+    # A key that was cut short ends where the next one starts, so that no text is read for many keys.
+    earliest = max(text.rfind("kty" + text[position + 3], earliest, position), earliest)
+    start = max(text.rfind("{", earliest, position), earliest)
+    end = compiled(r"\}|kty[\"'\\]").search(text, position + 1, latest)
+    members = compiled(_JWK_MEMBER).finditer(text, start, end.start() if end else latest)
+    return [member.span("secret") for member in members]
+
+
+def _argument(functions: Sequence[str], place: int, confirms: Callable[[str], object] = is_filled_in) -> Rule:
+    """The string that these functions take after `place` other arguments."""
+    pattern = rf"[\w.]{{4,20}}+\((?:{_ARGUMENT}){{{place}}}b?{_STRING}\ ?[,)]"
+    return matching([f"{function}(" for function in functions], pattern, confirms)
+
+
 def _encodes_a_secret(encoded: str) -> bool:
     start = encoded.rstrip("=")[:400]
     plain = binascii.a2b_base64(start[: len(start) // 4 * 4]).decode("latin-1")
@@ -132,7 +159,7 @@ def _encodes_a_secret(encoded: str) -> bool:
 
 # How `-----BEGIN` and the usual databases' URLs start in Base64, as Kubernetes keeps them.
 _ENCODED_STARTS = ("ls0tls1crudjti", "cg9zdgdyzx", "bxlzcww6ly", "bw9uz29ky", "cmvkaxm", "yw1xc")
-_SIGNED_URL_FIELDS = ("sig=", "signature=", "code=", "hmac=")
+_SIGNED_URL_FIELDS = ("sig=", "signature=", "code=", "hmac=", "appid=")
 _WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2"
 
 RULES = [
@@ -158,6 +185,18 @@ RULES = [
         ["auth=(", "auth = (", "basicauth(", "digestauth(", "basic_auth(", "credential(", "credentials(", ".login("],
         rf"[\w.\ =]{{5,12}}+\({QUOTE}[^\"'\n]{{1,80}}?{QUOTE},\ ?{QUOTE}(?P<secret>[^\"'\\\n]{{1,200}}+){QUOTE}\)",
         is_filled_in,
+    ),
+    _argument(["fernet"], 0, _is_opaque),
+    _argument(["jwt.sign", "jwt.verify", "jwt.encode", "jwt.decode"], 1),
+    _argument(["getconnection", "mysqli_connect", "mysqli"], 2),
+    matching(["btoa("], rf"btoa\({QUOTE}[\w.@-]{{1,80}}+:(?P<secret>[^\s\"'`\\]{{1,200}}+){QUOTE}\)", is_filled_in),
+    Rule(['kty"', "kty'", "kty\\"], _jwk),
+    matching([f"${scheme}" for scheme in _HASHING_SCHEMES], _PASSWORD_HASH),
+    # A router's configuration, where a digit says how the secret is encoded.
+    matching(
+        [f"{word} {encoding} " for word in ("password", "secret") for encoding in "0789"] + ["snmp-server community "],
+        rf"(?:\w+\ \d|snmp-server\ community)\ (?P<secret>[^\s\"\\]{{4,200}}+)(?=\ R[OW]|{LINE_BREAK}|\Z|\")",
+        _is_opaque,
     ),
     Rule(["identified "], _identified_by),
     matching(["machine ", "machine\t", "default login", "default\n", "login "], _NETRC, is_filled_in),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backstory.redaction.literals import Literal, literal_at
 from backstory.redaction.names import CLUES, LONGEST_NAME, Hint, Name, name_in
 from backstory.redaction.rules import LINE_BREAK, LINE_NUMBER, NEXT_LINE, QUOTE, Rule, Span, compiled, line_before
-from backstory.redaction.values import is_code, is_secret, looks_random, reads_as_words
+from backstory.redaction.values import SHORTEST_KEY, is_code, is_secret, looks_random, reads_as_words
 
 _SPACE = r"[ \t]{0,40}+"
 _GAP = rf"(?:{NEXT_LINE}|{_SPACE})"
@@ -51,14 +51,16 @@ _LINKS = {
 }
 # The clue's word may only go on as a new word of the same name: `tokenise` and `keyboard` say nothing.
 _NAME_END = r"""
-    (?i:pass(?:w(?:or[dt]|d)|phrase|code)?|pwd?|cred(?:s|entials?)|authorization|secret|token|key|auth|_pat|psk
-       |mnemonic|salt|pepper|cookie|jsessionid|phpsessid|dockerconfigjson) s? (?![a-z]) (?:[_-]{0,2}[A-Za-z0-9]){0,40}+
+    (?i:pass(?:w(?:or[dt]|r?d)|phrase|code|e)?|pwd?|cred(?:s|entials?)|authorization|secret|token|key|auth|_pat|psk
+       |mnemonic|salt|pepper|cookie|jsessionid|phpsessid|dockerconfigjson|pswr?d|kennwort|wachtwoord|senha|contrasena
+       |pin|seed|recovery|backup) s? (?![a-z]) (?:[_-]{0,2}[A-Za-z0-9]){0,40}+
 """
 _LINKED = f"(?P<name>{_NAME_END})(?:{'|'.join(f'(?P<{link}>{pattern})' for link, pattern in _LINKS.items())})"
 
 # What may stand before a setting's name: the start of a JSON string, grep's prefix, a comment's or a list's sign.
 _LINE_START = rf"(?:.*\":\ ?\\?\")?(?:[^\s\"]*:\d+:)?{LINE_NUMBER}(?:[\s\#*>-]|\\t|//)*(?:export\ |[\w.-]*\.)?\Z"
 _SETS_A_VARIABLE = r"(?:\b(?:ENV|ARG|[Ss]et[Ee]nv|setx|set(?:\ -\w+)*|define|put)\ +|:)\Z"
+_DIRECTIVES = ("requirepass", "masterauth", "bindpw", "rootpw")  # Of Redis and OpenLDAP.
 _READS_A_SETTING = r"(?:process|os|settings|config|self|env|import)[.(\[]"
 _REST_OF_LINE = rf"""[;&,<][^\s"'\\]{{0,120}}+(?={LINE_BREAK}|\Z)"""
 _TYPE_OR_VARIABLE = r"""
@@ -181,7 +183,8 @@ def _cell(found: _Found) -> Span | None:
 def _told(found: _Found) -> Span | None:
     value = _without_punctuation(found.value)
     if found.name.hint is not Hint.PASSWORD:
-        is_stated = found.name.hint > Hint.KEY and found.link == " is " and _stands_out(value.text)
+        stands_out = found.name.word == "pin" or _stands_out(value.text)
+        is_stated = found.name.hint > Hint.KEY and found.link == " is " and stands_out
         return found._replace(value=value).judged(literal=False) if is_stated else _in_a_sentence(found)
     if value.quoted and not found.link.endswith("to ") and not is_code(value.text):
         return found.judged(literal=True)
@@ -206,7 +209,9 @@ def _spaced(found: _Found) -> Span | None:
         return found.judged(literal=True)
     if found.name.hint is Hint.PASSWORD:
         is_sql = label == "PASSWORD" or compiled(r"(?i)\b(?:with|user|role|login|encrypted)\b").search(found.before)
-        if (value.quoted and (is_sql or found.starts_line())) or (label == "requirepass" and value.ends_line()):
+        is_symbol = compiled(r"(?:\(setq\ |(?<![\w:]):)\Z").search(found.before)  # As in Lisp.
+        is_directive = label in _DIRECTIVES and value.ends_line()
+        if (value.quoted and (is_sql or is_symbol or found.starts_line())) or is_directive:
             return found.judged(literal=True)
     return _in_a_sentence(found)
 
@@ -245,6 +250,7 @@ _JUDGES: dict[str | None, Callable[[_Found], Span | None]] = {
     "told": _told,
     "spaced": _spaced,
 }
+_LONG_ENOUGH_FOR_A_KEY = rf"(?:new\ )?\S{{{SHORTEST_KEY}}}"
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 
@@ -258,7 +264,12 @@ def _find(text: str, position: int) -> Sequence[Span]:
     label = line[len(before) :][-LONGEST_NAME // 2 :] + linked["name"]
     # In prose, "API key" is one name.
     name = name_in(f"api_{label}" if before[-4:].lower() == "api " else label)
-    if not name or (name.is_header and not name.is_variable) or not (value := literal_at(text, linked.end())):
+    if not name or (name.is_header and not name.is_variable):
+        return ()
+    # Most of these words stand in code and prose, before something that is too short to be worth reading.
+    if name.hint is Hint.KEY and not compiled(_LONG_ENOUGH_FOR_A_KEY).match(text, linked.end()):
+        return ()
+    if not (value := literal_at(text, linked.end())):
         return ()
     span = _JUDGES[linked.lastgroup](_Found(name, label, before, text[linked.end("name") : linked.end()], value))
     return [span] if span else ()

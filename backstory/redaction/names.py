@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from backstory.redaction.rules import compiled
+from backstory.redaction.translating import with_english_names
 
 LONGEST_NAME = 80
 
@@ -34,15 +35,25 @@ def _words(text: str) -> frozenset[str]:
 
 _HINTS = {
     **dict.fromkeys(_words("password passwd passphrase passcode passwort pwd pw psk pass mnemonic"), Hint.PASSWORD),
-    "secret": Hint.SECRET,
+    **dict.fromkeys(_words("passwrd pswd pswrd kennwort wachtwoord senha contrasena"), Hint.PASSWORD),
+    **dict.fromkeys(_words("bindpw rootpw masterauth"), Hint.PASSWORD),
+    **dict.fromkeys(_words("secret pin"), Hint.SECRET),
     **dict.fromkeys(_words("token apikey credential credentials creds authorization"), Hint.CREDENTIAL),
     **dict.fromkeys(_words("key keys tokens secrets passwords auth pat salt pepper cookie"), Hint.KEY),
     **dict.fromkeys(_words("jsessionid phpsessid dockerconfigjson"), Hint.KEY),
 }
 CLUES = (
     *("pass", "pw", "psk", "mnemonic", "secret", "token", "cred", "key", "auth", "_pat", "salt", "pepper", "cookie"),
-    *("jsessionid", "phpsessid", "dockerconfigjson"),
+    *("jsessionid", "phpsessid", "dockerconfigjson", "pswd", "pswrd", "kennwort", "wachtwoord", "senha", "contrasena"),
+    *("seed", "recovery", "backup_code"),
+    *(f"pin{following}" for following in ("=", ":", " ", '"', "'", "\\", ">", "_code", "code", "-value")),
 )
+# Two words that say together what neither does alone.
+_PAIRS = {
+    **dict.fromkeys([("de", "passe"), ("seed", "phrase"), ("recovery", "phrase")], Hint.PASSWORD),
+    **{(first, code): Hint.CREDENTIAL for first in ("recovery", "backup") for code in ("code", "codes")},
+    **{(first, "seed"): Hint.CREDENTIAL for first in ("totp", "otp", "mfa", "wallet")},
+}
 # These also count at the end of a longer word, as in PGPASSWORD.
 _ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "apikey")
 _KEYS_THAT_OPEN = _words(
@@ -56,6 +67,7 @@ _OTHER_KEYS = _words(
 _OTHER_TOKENS = _words("page next continuation cancellation design css color pad eos bos unk sync")
 _PASSES_THAT_OPEN = _words(
     "db database pg mysql redis mongo smtp mail email ftp ssh admin root user proxy auth store key require ldap wifi my"
+    " become sudo vault"
 )
 # After the telling word, these say which secret it is, or how it is spelled.
 _WHICH = _words(
@@ -81,10 +93,13 @@ def name_in(label: str) -> Name | None:
 def _name_in(label: str) -> Name | None:
     if label.count(" ") > 2:  # A sentence.
         return None
-    words = [word.lower() for word in compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(label)]
+    spelled = with_english_names(f"{label}:")
+    words = [word.lower() for word in compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(spelled)]
     for place in reversed(range(len(words))):
         word, before, after = words[place], words[place - 1] if place else "", words[place + 1 :]
         if hint := _hint(word, before, label):
+            if word == "pin":
+                return Name(hint, word, label.isupper()) if after in ([], ["code"], ["value"]) else None
             if _ABOUT.intersection(after):
                 return None
             if not _WHICH.issuperset(after) and not label.isupper():
@@ -94,6 +109,8 @@ def _name_in(label: str) -> Name | None:
 
 
 def _hint(word: str, before: str, label: str) -> Hint | None:
+    if (before, word) in _PAIRS:
+        return _PAIRS[before, word]
     for ending in ("key", "pass"):
         if word.endswith(ending) and word[: -len(ending)] in _KEYS_THAT_OPEN | _PASSES_THAT_OPEN:
             word, before = ending, word[: -len(ending)]

@@ -6,6 +6,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from backstory.redaction import commands, formats, labelled, tokens
 from backstory.redaction.rules import MARK, Span, replaced
+from backstory.redaction.translating import with_english_names
 
 RULES = (*labelled.RULES, *commands.RULES, *formats.RULES, *tokens.RULES)
 # Taking a secret out changes what stands around its neighbours, so the text is read again until it has settled.
@@ -22,6 +23,7 @@ def _clue_finder() -> BytesAhoCorasick:
 
 def secret_spans(text: str) -> list[Span]:
     """In order, and with those that overlap joined."""
+    text = with_english_names(text)
     # One byte for each character, so that positions carry over.
     clues = _clue_finder().find_matches_as_indexes(text.encode("ascii", "replace").lower(), overlapping=True)
     if not clues:

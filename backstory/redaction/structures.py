@@ -1,12 +1,11 @@
 """Secrets in JSON values, where a name and its value are separate strings."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
-from backstory.redaction.formats import without_header_secrets
+from backstory.redaction.formats import PRIVATE_IN_A_JWK, without_header_secrets
 from backstory.redaction.names import name_in
 from backstory.redaction.rules import MARK, Span, replaced, unused_key
 from backstory.redaction.scanning import secret_spans, without_secrets
@@ -61,6 +60,12 @@ class _Cleaner:
             else:
                 new_key = key if (cleaned := self._text(key)) == key else unused_key(cleaned, members, copy)
                 copy[new_key] = self._named(_label(key, members) if key in _NAMED_BY else key, member)
+        if "args" in copy and isinstance(program := copy.get("command"), str) and _is_command_line(copy["args"]):
+            copy["args"] = self._arguments([program, *copy["args"]])[1:]
+        if "kty" in copy:
+            private = [key for key in PRIVATE_IN_A_JWK if isinstance(copy.get(key), str) and copy[key] != MARK]
+            copy.update(dict.fromkeys(private, MARK))
+            self.found += len(private)
         return copy
 
     def _named(self, label: str, member: Any) -> Any:
@@ -100,5 +105,7 @@ def _label(key: str, members: dict[Any, Any]) -> str:
     return next((members[naming] for naming in _NAMED_BY[key] if isinstance(members.get(naming), str)), key)
 
 
-def _is_command_line(members: Sequence[Any]) -> bool:
+def _is_command_line(members: object) -> bool:
+    if not isinstance(members, list):
+        return False
     return all(isinstance(each, str) for each in members) and any(each.startswith("-") for each in members)

@@ -5,6 +5,7 @@ from backstory.redaction.rules import compiled
 
 # No more of a value is read to judge it. That bounds what a try costs when it finds nothing.
 JUDGED_CHARS = 120
+SHORTEST_KEY = 12
 
 # Variables, templates, `<your key>`, masks, references to a vault, and words that stand for no value.
 _PLACEHOLDER = r"""
@@ -32,6 +33,9 @@ _WORDS = rf"(?:{_WORD}|[_.:!?/\ ,'*-]|(?<=[_.:/\ -])v?\d{{1,3}}(?![A-Za-z0-9])|\
 _SAYS_WHAT_IT_IS = r"(?i)pass(?:word|wd|phrase)|pwd|secret|token|key|credential"
 # A UUID, a commit, or a cache's key.
 _ONLY_NAMES_SOMETHING = r"[0-9a-f]{8}-[0-9a-f-]{27}\Z | [0-9a-f]{40}\Z | [A-Za-z]+(?:[-:/][a-z0-9_.]+){3}"
+# A chip's pins have shorter numbers, or names such as GPIO12 and 0x0400.
+_PIN = r"\d{4,12}\Z | (?!0x|[a-z]+\d+\Z)(?=.*\d)(?=.*[a-z])[A-Za-z0-9]{6,16}\Z"
+_USER_AND_PASSWORD = r"[\w.@-]{2,40}[:/](?![/:])([^\s/]{6,})\Z"
 
 
 def is_placeholder(value: str) -> bool:
@@ -72,8 +76,10 @@ def looks_random(value: str) -> bool:
 def is_secret(name: Name, value: str, *, literal: bool) -> bool:
     """Judge a value that is given to a telling name. `literal` means that it can't be a variable or a type."""
     value = value[:JUDGED_CHARS]
-    if name.hint is Hint.KEY and len(value) < 12:
+    if name.hint is Hint.KEY and len(value) < SHORTEST_KEY:
         return False
+    if name.word == "pin":
+        return compiled(_PIN).match(value) is not None and not is_placeholder(value)
     if is_placeholder(value) or compiled(_VERSION).match(value) or (not literal and is_code(value)):
         return False
     if name.hint is Hint.PASSWORD:
@@ -100,6 +106,8 @@ def is_secret(name: Name, value: str, *, literal: bool) -> bool:
 def _is_password(name: Name, value: str, literal: bool) -> bool:
     if name.word == "pwd" and compiled(r"[/~]|[A-Z]:\\").match(value):  # The shell's working directory.
         return False
+    if value[0].isalpha() and not value[0].isascii() and not compiled(r"\d").search(value):  # Another script's words.
+        return False
     if not literal:
         is_variable = value.isidentifier() and value[0].islower() and value[1:] != value[1:].lower()
         return len(value) >= 4 and not reads_as_words(value) and not (is_variable and _says_what_it_is(value))
@@ -109,6 +117,8 @@ def _is_password(name: Name, value: str, literal: bool) -> bool:
 
 
 def _is_key(name: Name, value: str) -> bool:
+    if name.word == "auth" and (pair := compiled(_USER_AND_PASSWORD).match(value)) and not looks_random(value):
+        return is_secret(Name(Hint.PASSWORD, "password"), pair[1], literal=False)
     if name.is_variable:
         return looks_random(value) or compiled(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/]+=*\Z").match(value) is not None
     if name.word == "auth" and compiled(r"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?\Z").match(value):

@@ -160,6 +160,49 @@ LEAKS = [
     *[("use {}.", prefix + RANDOM) for prefix in ("rk_live_", "xapp-1-", "xai-", "ya29.", "hvs.", "dop_v1_", "shpat_")],
     ("use {}.", f"SG.{RANDOM[:22]}.{RANDOM}"),
     ("open /#{} now", f"bst_-{RANDOM}_x"),
+    # Arguments in lists, and programs that take a password by its place.
+    *[
+        (template, "marzipan")
+        for template in (
+            *('["mysql","-p","{}","shop"]', 'spawn("mysqldump", ["-u", "root", "-p", "{}"])', 'run("mysql", ["-p{}"])'),
+            *('{{"command": "mysql", "args": ["-p", "{}"]}}', "command:\n  - redis-cli\n  - -a\n  - {}\n"),
+            *('[\n  "sshpass",\n  "-p",\n  "{}",\n  "ssh"\n]', "lftp -u ana,{} host", "ssh-keygen -N '{}' -f id"),
+            *("rabbitmqctl add_user app {}", "net user ana {} /add", "security unlock-keychain -p {} ci.keychain"),
+            *("mc alias set s3 https://s3.invalid admin {}", "mysqladmin -u root password '{}'", "xfreerdp /p:{} /v:a"),
+            *('getConnection(url, "app", "{}")', 'jwt.sign({{ id, role }}, "{}")', "btoa('ana:{}')"),
+            *('Command::new("mysql").args(["-p", "{}"])', 'Command::new("sshpass").arg("-p").arg("{}")'),
+            # Other spellings.
+            *("DB_PASSWRD={}", "db.pswd={}", "Kennwort: {}\n", "mot_de_passe = '{}'", "ansible_become_pass: {}\n"),
+            *("bindpw {}\n", "masterauth {}\n", '(setq smtp-password "{}")', '{{:user "a" :password "{}"}}'),
+        )
+    ],
+    *[
+        (template, "Gr33n!Otter")
+        for template in ("mysql -u root -p {} shop", "enable secret 0 {}\n", "snmp-server community {} RO")
+    ],
+    *[
+        (template, "4821")
+        for template in (
+            "CARD_PIN={}",
+            "pin: {}\n",
+            'userPin = "{}"',
+            '{{"pinCode": "{}"}}',
+            "--pin {} -O",
+            "my PIN is {}.",
+        )
+    ],
+    ("HSM_SO_PIN={}", "x7Kq22"),
+    ("BASIC_AUTH={}", "admin:Gr33n!Otter"),
+    ("TOTP_SEED={}", "JBSWY3DPEHPK3PXPJBSW"),
+    ("RECOVERY_CODE={}", "8f3k-29dm-x7q1"),
+    ('SEED_PHRASE="{}"', "ripple lamp orbit canyon velvet tiger"),
+    ("ana:{}:19000:0", f"$6$Zq81xT4m${RANDOM}"),
+    ("admin:{}\n", f"$2y$10${RANDOM}"),
+    ('{{"d":"{}","kty":"EC","x":"' + RANDOM + '"}}', RANDOM),
+    ("Fernet(b'{}')", RANDOM + "abc="),
+    ("https://x.invalid/?appid={}&q=a", HEX),
+    *[("use {}.", prefix + RANDOM) for prefix in ("AVNS_", "glft-", "ABSK", "acme_live_", "pat-na1-", "signkey-prod-")],
+    *[("use {} here", token) for token in (f"{HEX}-us14", f"abc8Q~{RANDOM[:34]}", f"MTA{RANDOM[:21]}.GxYz12.{RANDOM}")],
 ]
 
 HARMLESS = [
@@ -202,6 +245,12 @@ HARMLESS = [
     "src/auth/token.ts:5432:12: error TS2304: Cannot find name 'password'",
     "OPENAI_API_KEY=your-key-here GITHUB_TOKEN=ghp_xxxxxxxxxxxxxxxxxxxxxxxx API_KEY=<key> SECRET=$(cat file)",
     "privateKey: Uint8Array; const key = secp256k1.getPublicKey(privateKey); token: tokenV2,",
+    '["mysql", "-p", "-h", "db"], ["mysql", "-p", password], ["run", "--name", "mysql", "-p", "3306:3306"]',
+    "mysql -u root -p shop_v2; ssh-keygen -N '' -f id; net user ana /delete; jwt.sign(payload, secret)",
+    "LED_PIN=13 GPIO_PIN=0x0400 PIN_LENGTH=1000 spin=1000 pin_memory=True pin: 1.2.3, pin to 2024, Pin-Priority: 1001",
+    "SEED=12345 random_seed: 20240101123456 recovery_code = generate() AUTH=oauth2/google, costs $2y or $1$2",
+    f'{{"kty":"RSA","n":"{RANDOM}"}} {{"d":"{RANDOM}"}} pk_live_{RANDOM} task_{RANDOM} cache_key_{HEX}',
+    '{"password": "密码"} 密码: 请输入密码',
 ]
 
 
@@ -219,6 +268,11 @@ def test_json_held_in_a_string_is_redacted_and_stays_json(template, secret):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_prose_and_code_survive(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("name", ["密码\uff1a", "密码是", "Пароль: ", "contraseña=", "パスワードは", "비밀번호: "])
+def test_a_password_is_known_by_its_name_in_another_script(name):
+    assert redact(f"{name}Gr33n!Otter") == f"{name}{MARK}"
 
 
 def test_json_is_redacted_at_any_depth_in_pairs_and_in_keys():
@@ -244,6 +298,8 @@ def test_json_is_redacted_at_any_depth_in_pairs_and_in_keys():
         lambda secret: {"ParameterKey": "DBPassword", "ParameterValue": secret},
         lambda secret: {"args": ["login", "--password", secret, "--quiet"]},
         lambda secret: {"command": ["mysql", "-u", "root", f"-p{secret}", "shop"]},
+        lambda secret: {"command": ["mysql", "-p", secret], "servers": [{"command": "mysql", "args": ["-p", secret]}]},
+        lambda secret: {"kty": "oct", "k": secret, "CARD_PIN": secret, "pin": 13, "密码": secret},
         lambda secret: {"command": ["curl", "-u", f"ana:{secret}", "x.invalid"]},
         lambda secret: {"headers": {"Set-Cookie": [f"sid={secret}; Path=/"], "X-Api-Key": [secret]}},
         lambda secret: {"db_password": {"sensitive": True, "value": secret}},
@@ -277,6 +333,7 @@ PIECES = [
     *["-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "Authorization: Basic ", "word", "x1y2z3", RANDOM],
     *["DB_PASSWORD=", " is ", "curl -u ", "mysql -p", "Cookie: sid=", "<password>", "</password>", "value: ", "sig="],
     *["<private>", "</private>", "h:5432:d:u:", "@tcp(", "IDENTIFIED BY ", "machine m password ", "|", "**", "`"],
+    *["PIN=", "4821", '"mysql", "-p", ', "_live_", "密码是", "$2y$10$", "AUTH=a:", "secret 0 "],
 ]
 
 
@@ -292,6 +349,19 @@ def test_redacting_twice_changes_nothing_more(text):
         *("token=", 'token="', "pass=$", "sk-", "://a:", "eyJ-", "--token ", "bearer ", "-----BEGIN PRIVATE KEY-----"),
         *("key", "key_", "key=a.", "curl ", "cookie:a=", ":*:", "<password>", "password is ", "sig=", "-sig=a", "SG."),
         *("authorization:", "/cmVkaXM", "<private>", "<private a=", "-----END PRIVATE KEY", "machine a ", "bearer a"),
+        *(
+            '"mysql", ',
+            "mysql\n- ",
+            'kty":"EC"',
+            "key-",
+            "key_" + RANDOM,
+            "$1$",
+            "mysqli(",
+            "pin=",
+            "密码:",
+            "8Q~",
+            "MTA",
+        ),
     ],
 )
 def test_repetitive_text_takes_linear_time(unit):
