@@ -9,10 +9,10 @@ that never saw it.
 
 import argparse
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from benchmarks.searching.labelled import Hit, LabelledSet, Message, read_sets
 from benchmarks.searching.stacks import rank_exhaustively, stack_at
 from service.runtime import Runtime
 from service.search.gathering.phrases import Phrases
-from service.search.scoring.weights import CHOSEN_WEIGHTS, WEIGHTS_FILE
+from service.search.scoring.weights import CHOSEN_WEIGHTS, WEIGHTS, WEIGHTS_FILE
 from service.search.understanding.query import Query
 
 FOLDS = 4
@@ -53,14 +53,19 @@ class Examples:
         return Examples(*(column[chosen] for column in vars(self).values()))
 
 
-def collect(runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: bool) -> tuple[list[str], Examples]:
+def collect(
+    runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: bool, by_fold: list[dict[str, float]] | None = None
+) -> tuple[list[str], Examples]:
+    """Each question's passages, best first: by the product's weights, or by its fold's if they are given."""
     with runtime.catalog.reading() as db:
         hits = {row["id"]: Hit(Message(row["uid"], row["sequence"]), row["text"]) for row in db.rows(_PASSAGES)}
     examples = []
     for name, labelled in sets.items():
         sources = sorted({question.source for question in labelled.questions})
         for question in labelled.questions:
-            ranking = rank_exhaustively(runtime, question.project, question.text, with_vectors=with_vectors)
+            fold = sources.index(question.source) % FOLDS
+            with mock.patch.dict(WEIGHTS, by_fold[fold] if by_fold else {}):
+                ranking = rank_exhaustively(runtime, question.project, question.text, with_vectors=with_vectors)
             phrases, rows = Phrases(Query.parse(question.text)), {}
             for row in ranking.best_first():
                 if len(rows) == DEPTH:
@@ -70,7 +75,7 @@ def collect(runtime: Runtime, sets: dict[str, LabelledSet], *, with_vectors: boo
             signals, labels = np.zeros((DEPTH, len(ranking.names)), np.float32), np.full(DEPTH, PADDING)
             for position, (row, evidence) in enumerate(rows.values()):
                 signals[position], labels[position] = ranking.signals[row], WRONG if evidence is None else evidence
-            examples.append((signals, labels, question.evidence_count, name, sources.index(question.source) % FOLDS))
+            examples.append((signals, labels, question.evidence_count, name, fold))
     return ranking.names, Examples(*map(np.array, zip(*examples, strict=True)))
 
 
@@ -99,20 +104,26 @@ def fit(examples: Examples, usable: NDArray[np.bool_]) -> NDArray[np.float32]:
     return weights
 
 
-def recall(examples: Examples, weights: NDArray[np.float32], top: int) -> NDArray[np.float64]:
-    scores = np.where(examples.labels == PADDING, -np.inf, examples.signals @ weights)
-    best = np.take_along_axis(examples.labels, np.argsort(-scores)[:, :top], axis=1)
-    return np.array([len(set(labels[labels >= 0])) for labels in best]) / examples.evidence_count
+def recall(examples: Examples, labels: NDArray[np.int64], top: int) -> NDArray[np.float64]:
+    """In each set. `labels` are those of the examples, in the order that is to be scored."""
+    recalls = np.array([len(set(best[best >= 0])) for best in labels[:, :top]]) / examples.evidence_count
+    return np.array([recalls[examples.set_name == name].mean() for name in SHARES])
 
 
-def cross_validate(
-    training: Examples, usable: NDArray[np.bool_], *tested: tuple[Examples, int]
-) -> Iterator[NDArray[np.float64]]:
-    """For each of `tested`, the recall in each set among so many hits."""
-    by_fold = [fit(training.where(training.fold != fold), usable) for fold in range(FOLDS)]
-    for examples, top in tested:
-        recalls = np.choose(examples.fold, [recall(examples, weights, top) for weights in by_fold])
-        yield np.array([recalls[examples.set_name == name].mean() for name in SHARES])
+def fit_without_each_fold(examples: Examples, usable: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return np.array([fit(examples.where(examples.fold != fold), usable) for fold in range(FOLDS)])
+
+
+def recall_of_signals(examples: Examples, usable: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Cross-validated, by these signals alone. That is quicker than asking the ranker, and leaves out its rules."""
+    scores = np.einsum("qps,qs->qp", examples.signals, fit_without_each_fold(examples, usable)[examples.fold])
+    order = np.argsort(-np.where(examples.labels == PADDING, -np.inf, scores))
+    return recall(examples, np.take_along_axis(examples.labels, order, axis=1), TOP)
+
+
+def by_name(names: list[str], weights: NDArray[np.float32]) -> dict[str, float]:
+    named = zip(names, weights.tolist(), strict=True)
+    return {name: round(weight, 2) for name, weight in named if name not in CHOSEN_WEIGHTS}
 
 
 def verdict(gains: NDArray[np.float64]) -> str:
@@ -138,21 +149,19 @@ def main() -> None:
             labelled.load_into(stack, stack.api())
         runtime = runtime_of(stack)
         names, hybrid = collect(runtime, sets, with_vectors=True)
-        _, lexical = collect(runtime, sets, with_vectors=False)
-    every_signal = ~np.isin(names, list(CHOSEN_WEIGHTS))
-    print(f"Recall@{TOP}, cross-validated by conversation in {FOLDS} folds")
-    tested = (hybrid, TOP), (lexical, TOP), (hybrid, FIRST_FEW)
-    with_all, keywords_only, first_few = cross_validate(hybrid, every_signal, *tested)
-    print(f"{'hybrid':<36}{by_set(with_all)}\n{'lexical_only':<36}{by_set(keywords_only)}")
-    print(f"{f'hybrid, recall@{FIRST_FEW}':<36}{by_set(first_few)}")
-    fitted = list(compress(names, every_signal))
-    for name in fitted if options.ablate else ():
-        gains = with_all - next(cross_validate(hybrid, every_signal & (np.array(names) != name), (hybrid, TOP)))
+        every_signal = ~np.isin(names, list(CHOSEN_WEIGHTS))
+        by_fold = [by_name(names, weights) for weights in fit_without_each_fold(hybrid, every_signal)]
+        print(f"The whole ranker, cross-validated by conversation in {FOLDS} folds")
+        for mode in ("hybrid", "lexical_only"):
+            _, ranked = collect(runtime, sets, with_vectors=mode == "hybrid", by_fold=by_fold)
+            for top in (TOP, FIRST_FEW):
+                print(f"{f'{mode}, recall@{top}':<36}{by_set(recall(ranked, ranked.labels, top))}")
+    with_all = recall_of_signals(hybrid, every_signal)
+    print(f"{f'the fitted signals alone, recall@{TOP}':<36}{by_set(with_all)}")
+    for name in compress(names, every_signal) if options.ablate else ():
+        gains = with_all - recall_of_signals(hybrid, every_signal & (np.array(names) != name))
         print(f"gain from {name:<26}{by_set(gains, '+')}  {verdict(gains)}", flush=True)
-    weights = {
-        name: round(float(weight), 2)
-        for name, weight in zip(fitted, fit(hybrid, every_signal)[every_signal], strict=True)
-    }
+    weights = by_name(names, fit(hybrid, every_signal))
     print(json.dumps(weights))
     if not options.dry_run:
         WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")

@@ -28,20 +28,23 @@ _SURELY_A_TIME = rf"""
     (?:\.?\ (?P<day>{_DAY})(?:st|nd|rd|th)?)?(?:,?\ ?(?P<year>{_YEAR}))?
   | (?:in|during|of|spring|summer|autumn|fall|winter)\ (?P<year_alone>{_YEAR})
   | (?P<near_day>{"|".join(map(re.escape, _DAYS_BACK))})
-  | (?P<count>{_COUNT})\ (?P<unit>day|week|month|year)s?\ (?:ago|back)
+  | (?P<count>{_COUNT})\ (?P<unit>day|week|month)s?\ (?:ago|back)
   | (?:(?:last|past)\ (?P<span>{_COUNT})|past|last(?=\ hour))\ (?P<span_unit>{"|".join(_DAYS_IN)})s?
-  | (?P<which>this|last)\ (?P<current_unit>week|month|year)
+  | (?P<which>this|last)\ (?P<current_unit>week|month)
+"""
+# "The Friday deploy" and "how did we fix it last time" name no period, and a trip "last year" may have been told of
+# today. So these count only if nothing else is asked.
+_PERHAPS_A_TIME = rf"""
+    (?:last\ )?{_WEEKDAY}
   | (?:last|this|(?:over|at|on|during)\ the)\ (?P<weekend>weekend)
+  | (?P<which_year>this|last)\ year
+  | (?P<lately>lately|recently|last\ time)
 """
 _FLAGS = re.IGNORECASE | re.VERBOSE | re.ASCII
 _DATE = re.compile(
     rf"\b(?P<since>since\ )?(?:{_SURELY_A_TIME} | (?:(?:last|on|this)\ |(?<=since\ )){_WEEKDAY})\b", _FLAGS
 )
-# "The Friday deploy" and "how did we fix it last time" name no period, so these count only if nothing else is asked.
-_DATE_OR_HINT = re.compile(
-    rf"\b(?P<since>since\ )?(?:{_SURELY_A_TIME} | (?:last\ )?{_WEEKDAY} | (?P<lately>lately|recently|last\ time))\b",
-    _FLAGS,
-)
+_DATE_OR_HINT = re.compile(rf"\b(?P<since>since\ )?(?:{_SURELY_A_TIME} | {_PERHAPS_A_TIME})\b", _FLAGS)
 
 
 class Period(NamedTuple):
@@ -83,6 +86,8 @@ def _relative_period(found: re.Match[str], now: datetime) -> Period:
     said, today = {name: words.lower() for name, words in found.groupdict().items() if words}, _midnight(now)
     if "lately" in said:
         return Period(today - timedelta(LATELY_DAYS), today + timedelta(1))
+    if "which_year" in said:
+        return next(_calendar_period(today.tzinfo, today.year - (said["which_year"] == "last")))
     if "span_unit" in said:
         days = _number(said.get("span", "1")) * _DAYS_IN[said["span_unit"]]
         return Period((now if said["span_unit"] == "hour" else today) - timedelta(days), today + timedelta(1))
@@ -101,9 +106,7 @@ def _relative_period(found: re.Match[str], now: datetime) -> Period:
 
 
 def _units_back(today: datetime, unit: str, count: int) -> Period:
-    """The whole day, week, month or year that lies so many before the present one. A week begins on Monday."""
-    if unit == "year":
-        return next(_calendar_period(today.tzinfo, today.year - count))
+    """The whole day, week or month that lies so many before the present one. A week begins on Monday."""
     if unit == "month":
         year, month = divmod(today.year * 12 + today.month - 1 - count, 12)
         return next(_calendar_period(today.tzinfo, year, month + 1))

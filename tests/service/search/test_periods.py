@@ -11,7 +11,7 @@ NOW = datetime(2026, 3, 18, 15, tzinfo=UTC)
 
 
 def days(text):
-    return [(str(start.date()), str(end.date())) for start, end in named_periods(text, NOW)[0]]
+    return [(str(start.date()), str(end.date())) for start, end in named_periods(text, NOW, with_hints=True)[0]]
 
 
 @pytest.mark.parametrize(
@@ -67,5 +67,5 @@ def test_every_period_ends_after_it_starts(words):
 def test_a_bare_weekday_or_lately_is_a_time_only_if_nothing_else_is_asked():
     for text in ("what did I do Saturday", "Thursday's work", "what was I working on last time"):
         assert Query.parse(text).is_only_about_time
-    for text in ("the Friday deploy", "how did we fix the cache last time"):
+    for text in ("the Friday deploy", "how did we fix the cache last time", "where did we camp last year"):
         assert not Query.parse(text).periods
