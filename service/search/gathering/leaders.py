@@ -45,10 +45,14 @@ class BestGuesses:
         return copies.compress(np.isin(texts[copies], texts[leaders[:LEADERS_WITH_COPIES]]))[:MOST_COPIES]
 
 
-def places_to_read(ever_longer: Iterable[BestGuesses], reach: int) -> set[int]:
-    """The places of the leaders, and of the `reach` passages before and after each of the top ones."""
+def places_to_read(ever_longer: Iterable[BestGuesses], reach: int, breadth: int) -> set[int]:
+    """The places of the leaders, and of the `reach` passages before and after each of the top ones.
+
+    `breadth` multiplies how many are taken.
+    """
+    most, most_by_one = breadth * LEADERS, breadth * BEST_BY_ONE_MEASURE
     for best in ever_longer:
-        if len(originals := np.flatnonzero(best.is_original)) >= LEADERS:
+        if len(originals := np.flatnonzero(best.is_original)) >= most:
             break
     # These passages are few enough to find each session's best match, so it replaces its stand-in in the guess.
     _, sessions = np.unique(best.facts["session"], return_inverse=True)
@@ -56,8 +60,8 @@ def places_to_read(ever_longer: Iterable[BestGuesses], reach: int) -> set[int]:
     leaders, by_words, by_meaning = (
         originals[np.argsort(-scores[originals])] for scores in (guess, best.words, best.meaning)
     )
-    with_neighbours = np.append(leaders[:LEADERS_WITH_NEIGHBOURS], best.copies_of(leaders))
-    alone = np.concatenate([leaders[:LEADERS], by_words[:BEST_BY_ONE_MEASURE], by_meaning[:BEST_BY_ONE_MEASURE]])
+    with_neighbours = np.append(leaders[: breadth * LEADERS_WITH_NEIGHBOURS], best.copies_of(leaders))
+    alone = np.concatenate([leaders[:most], by_words[:most_by_one], by_meaning[:most_by_one]])
     neighbourhoods = best.facts["place"][with_neighbours, None] + np.arange(-reach, reach + 1)
     return {*neighbourhoods.ravel().tolist(), *best.facts["place"][alone].tolist()}
 

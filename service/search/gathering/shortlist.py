@@ -21,6 +21,8 @@ from service.search.understanding.keywords import Keywords
 from service.search.understanding.query import Query
 
 FIRST_LIST, LIST_GROWTH = 1500, 6  # how many of the best guesses are looked at, and how that grows if they are too few
+# Among more passages than this, more of them nearly tie, and the guessing costs so much that a longer list adds little.
+VERY_MANY = 250_000
 SAMPLE_ONE_IN = 8  # a sample of the guesses is enough to find the bar that about so many of them clear
 EXCLUDED = -np.inf  # the guess for a passage that must not be listed
 
@@ -30,6 +32,7 @@ class Shortlist:
 
     def __init__(self, haystack: Haystack, query: Query, keywords: Keywords, filters: Filters) -> None:
         self._haystack, self._filters = haystack, filters
+        self._breadth = 2 if haystack.passages > VERY_MANY else 1
         self._phrases = Phrases(query) if query.required else None
         self._allowed = np.concatenate([segment.alive & filters.admit(segment) for segment in haystack.segments])
         if self._phrases:
@@ -47,10 +50,10 @@ class Shortlist:
             return load_table(db, shelf_ids, "id", holding)
         # Memories have no neighbours.
         reach = 0 if all(voice.is_memory for voice in self._filters.voices or Voice) else REACH
-        places = places_to_read(self._ever_longer_lists(of_role, meaning), reach)
+        places = places_to_read(self._ever_longer_lists(of_role, meaning), reach, self._breadth)
         if self._filters.role:
             # The best passages of other roles can't be hits, but the replies beside them can.
-            places |= places_to_read(self._ever_longer_lists(guess, meaning), reach)
+            places |= places_to_read(self._ever_longer_lists(guess, meaning), reach, self._breadth)
         return load_table(db, shelf_ids, "place", places)
 
     def _guess(self, vector: Vectors | None) -> tuple[Estimates, Estimates]:
@@ -82,7 +85,7 @@ class Shortlist:
 
         The first list is nearly always enough. It falls short if it is full of copies, or if few hold the phrase.
         """
-        sample, length, bar = guess[::SAMPLE_ONE_IN], FIRST_LIST, np.inf
+        sample, length, bar = guess[::SAMPLE_ONE_IN], FIRST_LIST * self._breadth**2, np.inf
         while bar > EXCLUDED:
             below = len(sample) - length // SAMPLE_ONE_IN
             bar = np.partition(sample, below).item(below) if below > 0 else EXCLUDED
