@@ -73,6 +73,7 @@ RULES = [
     _option("sshpass", rf"-p{_TO_VALUE}?", comes_first=True),
     _option("mongo", rf"-p{_TO_VALUE}(?![\d:]{{4,11}}\s)"),
     _option("docker login|podman login|registry login|az login|oc login|cf login|cqlsh", rf"-p{_TO_VALUE}"),
+    _option("gh secret set", rf"(?:-b|--body){_TO_VALUE}"),
     _option("twine upload|unlock-keychain|create-keychain", rf"-p{_TO_VALUE}"),
     _option("add-generic-password|add-internet-password", rf"-w{_TO_VALUE}"),
     _option("ssh-keygen", rf"-[NP]{_TO_VALUE}"),

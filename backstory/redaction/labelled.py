@@ -31,6 +31,8 @@ _LINKS = {
         (?: (?:\??:{_SPACE}|\ ){_TYPE}{_SPACE}={_SPACE}(?:[Ff]ield\((?:default=)?)? | \[\d{{0,4}}\]{_SPACE}={_SPACE}
           | (?:{QUOTE}[\])])?\ (?:\|\||\?\?|or|[!=]==?)\  | {QUOTE}?\]?{_SPACE}[:=]{NEXT_LINE}
           | \ FOR\ \S{{1,80}}+\ =\  ) (?=\w{{0,10}}\(?{QUOTE})""",
+    # `password:`, with one word alone on the next line
+    "below": rf""":{NEXT_LINE}(?=[^\s"'\\(\[=:]{{8,80}}+(?:{LINE_BREAK}|\Z))""",
     # `PASSWORD=x`, `"password": "x"`, `**Password:** x`, `${PASSWORD:-x}`
     "assigned": rf"""
         (?:{QUOTE}\]?|\*\*?|__)? {_SPACE} (?: := | => | (?:<-|->)(?=\ ) | \?= | :-(?=\w) | =(?!=\ ) | :(?!:) | \uff1a )
@@ -138,6 +140,10 @@ def _block(found: _Found) -> Span | None:
     return _paired(found) if found.value.ends_line() else None
 
 
+def _below(found: _Found) -> Span | None:
+    return _paired(found) if found.name.hint is Hint.PASSWORD and _stands_out(found.value.text) else None
+
+
 def _quoted(found: _Found) -> Span | None:
     if "==" in found.link and reads_as_words(found.value.text) and found.name.hint < Hint.PASSWORD:
         return None
@@ -242,6 +248,7 @@ _JUDGES: dict[str | None, Callable[[_Found], Span | None]] = {
     "paired": _paired,
     "element": _element,
     "block": _block,
+    "below": _below,
     "quoted": _quoted,
     "assigned": _assigned,
     "listed": _listed,

@@ -100,6 +100,7 @@ LEAKS = [
             *('variable "db_password" {{\n  type = string\n  default = "{}"\n}}', "password: |\n  {}\n"),
             *("ENV X_PASSWORD {}", "setx DB_PASSWORD {}", "set -gx DB_PASSWORD {}", "requirepass {}\n"),
             *("**Password:** {}", "- **Password**: `{}`", "gh secret set DB_PASSWORD --body {}"),
+            "gh secret set DEPLOY --body {}",
         )
     ],
     ("| Password | {} |", "Xk9mQ2vL"),
@@ -214,6 +215,8 @@ HARMLESS = [
     "connect(password=password, token=self.token)",
     "const token = await getToken();",
     "if password == other: pass",
+    "if not password:\n    continue\n",
+    'gh secret set DEPLOY --body "$KEY"',
     'password = input("Password: ") or getpass("Again: ")',
     "DB_PASSWORD=${DB_PASSWORD} TOKEN=$TOKEN secret: {{ vault.secret }}",
     "max_tokens=4096, token: 123456, sort_key=created_at2",
@@ -366,3 +369,7 @@ def test_redacting_twice_changes_nothing_more(text):
 )
 def test_repetitive_text_takes_linear_time(unit):
     assert takes_linear_time(lambda size: partial(redact, "@" + unit * (size // len(unit))), 2000, 20)
+
+
+def test_a_password_on_the_line_below_its_name_goes_if_it_is_no_plain_word():
+    assert redact("password:\n  Summer.Rain24!\nuser: app") == f"password:\n  {MARK}\nuser: app"
