@@ -15,6 +15,7 @@ MESSAGE_CHARS, OUTCOME_CHARS, ITEM_CHARS = 600, 300, 200
 MOST_FILES, MOST_LISTED, MOST_ERRORS = 200, 50, 3
 SHORTEST_OUTCOME = 40
 
+_EXCLAMATION = re.compile(r"\A(?:Perfect|Excellent|Great)! +(?=\w)")
 # What an agent says between two tool calls, or after an errand at the end.
 _IN_PASSING = re.compile(
     r"(?:(?:good|great|perfect|ok(?:ay)?)\W+)?(?:now|let me|let's|I'll|I will|I'm (?:going|\w+ing)|next|first)\b"
@@ -114,7 +115,7 @@ class Digest:
         self.last_answer = shortened(text, MESSAGE_CHARS)
         self.longest_answer = max(self.longest_answer, len(text))
         if _is_an_outcome(self.last_answer) or not _is_an_outcome(self.outcome):
-            self.outcome = opening_of(" ".join(paragraphs_of(text)), OUTCOME_CHARS)
+            self.outcome = opening_of(_EXCLAMATION.sub("", " ".join(paragraphs_of(text))), OUTCOME_CHARS)
 
     def _follow_tool(self, finished: kinds.Finished) -> None:
         self.tool_uses += 1

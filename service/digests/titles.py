@@ -13,7 +13,7 @@ _COURTESY = re.compile(
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"https?://(?:github\.com/[^/\s]+/)?|(?<!\S)@?/(?:[^/\s]+/){2,}")
-_SAYS_LITTLE = re.compile(r"\W*(?:hi|hey|hello|ok(?:ay)?|yes|no|continue|go on|go ahead|thanks|test|/\S+)?\W*", re.I)
+_SAYS_LITTLE = re.compile(r"\W*(?:[a-z\d]+|go on|go ahead|/\S+)?\W*", re.I)  # a single word, such as "hi" or "ls"
 _FIRST_SENTENCE = re.compile(r".{25,}?[.?!](?=\s)")
 
 

@@ -12,8 +12,9 @@ from service.memories.store import MemoryKind, Status
 from service.noticing.errors import ErrorLine, Fault
 from service.noticing.invocations import LEFT_OUT
 from service.noticing.remedies import How
+from service.noticing.safety import is_unsafe
 from service.noticing.sightings import Seen
-from service.noticing.vocabulary import INSPECTORS, PROBES, is_unsafe
+from service.noticing.vocabulary import INSPECTORS, PROBES
 
 SESSIONS_WITHOUT_A_REMEDY = 3
 BY_CHANCE = 0.05  # a pitfall is retired once its absence from later sessions is this unlikely to be luck

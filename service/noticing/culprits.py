@@ -16,7 +16,8 @@ _SHOWS_A_FAILING_CHECK = re.compile(
     re.MULTILINE,
 )
 _SHOWS_AN_ERROR = re.compile(
-    r"^(?:\S+:? +)?(?:[\w.]*Error|error|ERROR|fatal)(?:[:|] | at )|^\*\* \(\w|^ *\u00d7 ", re.MULTILINE
+    r"^(?:\S+:? +)?(?:[\w.]*Error|error|ERROR|fatal)(?:[:|] | at )|^(?:FAILED|FATAL): |^\*\* \(\w|^ *\u00d7 ",
+    re.MULTILINE,
 )
 _SHOWS_A_PASS = re.compile(r"\b[1-9]\d* pass|^ok\b|\bSUCCE(?:SS|ED)|\b0 fail", re.MULTILINE)
 

@@ -12,6 +12,7 @@ _WHAT_AN_AGENT_DOES = (
 )
 _THE_PROJECT = r"(?:this|the whole|our) (?:mono)?(?:repo|project|codebase|team)\b"
 _WORK = r"(?:commit|pr|migration|endpoint|test|change|dependenc|script|function|fix|file)\w*"
+_IN_GENERAL = r"(?! (?:much )?(?:the|that|this)\b)"
 _CAN_YOU = r"(?:can|could|would) (?:you|u) "
 
 _OUR_HABIT = rf"""
@@ -27,16 +28,18 @@ _CALLS_IT_A_RULE = r"""
     | \b(?:is|are|that'?s|it'?s) (?:deliberate|banned|forbidden|off.limits|a no.go|(?:not|never) (?:ok|acceptable))
     | \bpolicy is\b | \b(?:that'?s|it'?s)(?: been)? (?:our|the) (?:standard|pattern|practice|rule)\b(?! \w+ed)
     | \bwe\b.*\bon purpose\b | \bwe agreed\b | \bas a team\b | \b(?:get|gets|getting) (?:merged|through review)\b
-    | ^(?:commit (?:messages?|msgs?|subjects?)|branch names?|pr (?:titles?|descriptions?))(?::| (?:are|go|start|follow))
+    | ^(?:commit (?:messages?|msgs?|subjects?)|branch names?|pr (?:titles?|descriptions?))(?::| (?:are|go|start|follow|must))
+    | ^(?:commit messages|branch names|pr titles) should\b
 """
 _HOLDS_EVERYWHERE = rf"""
     (?:{START}|\b(?:not|never|no|only|always|every\w*|all|can'?t|must|{DONT})\b[^,.]{{0,60}} )(?:in|on) {_THE_PROJECT}
     | \bin (?:this|our) (?:codebase|team)\b | \bapplies to (?:all|every|the whole) | \b(?:in|for) anything\b
     | \b(?:everything|anything) (?:under|in) \S+/ is\b
-    | {_THE_PROJECT} (?:uses|is \w+ only) | \b(?:whole|entire) (?:repo|codebase)\W*$ | \b(?:repo|project).wide
+    | {_THE_PROJECT} (?:uses|is \w+ only) | \b(?:repo|project).wide
+    | \b(?:for|in|to|across) the (?:whole|entire) (?:repo|codebase)\W*$
     | \b(?:across the board|nowhere else|all future|that goes for|around here|as always|as usual|in general)\b
     | \bwherever possible | , (?:always|ever)\W*$ | \b(?:anywhere|everywhere)\W*$ | \bnew (?:code|files|tests) \w+s\b
-    | s (?:are (?:always|only|never)|always \w+)\b | \byou (?:never|shouldn'?t ever|can stop) | \bonly ever\b
+    | (?<!\bi)s (?:are (?:always|only|never)|always \w+)\b | \byou (?:never|shouldn'?t ever|can stop) | \bonly ever\b
     | \b(?:on|in|for) all (?:of )?our \w+ | \b(?:now or|not now,? not) (?:any|ever)
     | s (?:\w+ )?here (?:are|go|use|get|live|need|must|have|follow)\b | s are \w+(?: \w+)? here\W*$
     | s (?:always |only )?(?:belong|live|go|stay|gets? \w+ed) (?:in|under|next to|against|through|into|alongside|to)\b
@@ -49,7 +52,7 @@ _HOLDS_EVERY_TIME = rf"""
     | {START}(?:{_CAN_YOU}|pls )(?:please )?(?:always|never)\b | {START}{DONT} (?:hand.edit|manually edit)
 """
 _MY_TASTE = rf"""
-    \bI (?:\w+ly )?(?:prefer|hate|dislike|can'?t stand|like (?:my|to \w+|it when)|{DONT} like)\b(?! (?:the|that|this)\b)
+    \bI (?:\w+ly )?(?:prefer|hate|dislike|can'?t stand|like (?:my|to \w+|it when)|{DONT} like)\b{_IN_GENERAL}
     | {START}prefer\b | \b(?:general|personal|my) preference
 """
 _HAS_HAD_ENOUGH = rf"""

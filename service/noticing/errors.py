@@ -128,7 +128,8 @@ class ErrorLine:
         if self.fault is not Fault.BAD_OPTION and (self.fault is not Fault.MISSING or "script" in text):
             text = _QUOTATION.sub("_", text)
         elif self.fault is Fault.MISSING:
-            return text[:80]
+            # Shells word it differently, and one team may use several.
+            return re.sub(r"^(\S+): (?:command )?not found$", r"command not found: \1", text)[:80]
         return " ".join(re.findall(r"\w+", _VARIES.sub("_", text))[:TELLING_WORDS])
 
     @property

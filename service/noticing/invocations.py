@@ -11,8 +11,9 @@ from service.actions.kinds import Ran
 from service.actions.paths import HOME, is_absolute, relative_to, resolved
 from service.actions.shell import Step, steps_of, unquoted
 from service.foundation.content import shortened
+from service.noticing.safety import is_unsafe
 from service.noticing.sightings import matter_of
-from service.noticing.vocabulary import INSPECTORS, NOISE, QUESTIONS, Purpose, is_an_interpreter, is_unsafe, purpose_of
+from service.noticing.vocabulary import INSPECTORS, NOISE, QUESTIONS, Purpose, is_an_interpreter, purpose_of
 
 LEFT_OUT = "\u2026"
 MOST_STEPS = 12
@@ -137,11 +138,7 @@ class Invocation:
                 )
                 yield word if is_lasting else f"{name}={LEFT_OUT}"
             else:
-                yield word if _is_plain(word) or self._is_script(word) else LEFT_OUT
-
-    def _is_script(self, word: str) -> bool:
-        """As in `python manage.py test`, where the file is the program."""
-        return is_an_interpreter(self.program) and word in self.words[1:2] and bool(_PLAIN.fullmatch(word))
+                yield word if _is_plain(word) or _is_a_script(before, word) else LEFT_OUT
 
 
 def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
@@ -204,6 +201,11 @@ def _without_files(shown: str, *, keeps_a_value: bool) -> str:
 
 def _is_plain(word: str) -> bool:
     return bool(_PLAIN.fullmatch(word)) and (not _FILE.fullmatch(word) or word.endswith(_PROJECT_FILES))
+
+
+def _is_a_script(before: str, word: str) -> bool:
+    """As in `uv run python manage.py test`, where the file is the program."""
+    return is_an_interpreter(before) and bool(_PLAIN.fullmatch(word))
 
 
 def _is_an_options_value(before: str, word: str) -> bool:

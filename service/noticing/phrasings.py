@@ -33,7 +33,7 @@ LASTING = any_of(rf"""
     | {START}(?:whenever|every time|each time) you\b | {START}I (?:always|never) (?:want|use|prefer)
     | \b(?:I|we)(?:'ve| have)? (?:already )?told you | \bour (?:convention|policy|rule) is
     | \bin this (?:repo|repository|project|codebase),? (?:we|always|never|use)\b
-    | {START}(?:new|house|standing|general) rule\b | {START}(?:note )?for (?:later|future) (?:sessions|reference)\b
+    | {START}(?:new|house|standing|general) rule\b | {START}(?:(?:make )?(?:a )?note )?for (?:later|future) (?:sessions|reference)\b
 """)
 # A request to write something into the agent's notes is a frame around the rule itself.
 FRAME = any_of(rf"""
@@ -77,15 +77,24 @@ STATES_A_PURPOSE = any_of(
 )
 REPORTS = any_of(r"""
     \b(?:always|never) (?:\w{2,}[^e]ed|been|seen|had|was|got)\b | \w (?:always|never) \w+[^su]s\b
-    | \b(?:said|says|wrote|asked)\b
+    | \b(?:said|says|wrote|asked)\b | ^(?:always|never) \w{3,}ing\b
+""")
+FORECASTS = any_of(r"""
+    \b(?:future|forward|next time),? (?:we|I|it|this|that|they|there)(?:'ll)? (?:might|may|could|plan|hope|probably)\b
+    | \bin the future,? (?:we|it|this|that|they|there)(?:'ll| will| would| want| need)\b
 """)
 
-NOT_TYPED = any_of(r"```.*?(?:```|\Z) | <(\w[\w-]*)[^<>\n]*>.*?</\1> | ^(?: {4}|\t|[>|$#]).*?$", re.S | re.M)
+# The last is a line of the brief, which begins with its date.
+NOT_TYPED = any_of(
+    r"```.*?(?:```|\Z) | <(\w[\w-]*)[^<>\n]*>.*?</\1> | ^(?: {4}|\t|[>|$#]).*?$ | \[\d{4}-\d\d-\d\d\b.*?$", re.S | re.M
+)
 LONG_QUOTATION = any_of(r'"[^"]{25,}" | \u201c[^\u201d]{25,}\u201d')
 START_OF_A_PASTE = any_of(
     r"""
     \b(?:here(?:'s| is| are)|following|below|this|says?|said|wrote|pasted?)\b[^\n.]{0,60}:[ \t]*\n
     | \b(?:output|log|error|e-?mail|readme|issue|comment|message|docs?)\b[^\n.]{0,60}:[ \t]*\n
+    | \b(?:prints?|printed|says|wrote|sent(?: me)?|got|getting|summari[sz]e|translate) this\b[^\n]{0,80}\n
+    | \bwhat (?:does|do) (?:this|it|these) mean\W{0,3}\n | ^(?-i:\[?(?:WARN(?:ING)?|ERROR|INFO|DEPRECATION|npm warn)\b)
     | ^#{1,3} \w | ^Traceback | ^[ \t]+at \S+ \( | ^diff --git
     """,
     re.IGNORECASE | re.MULTILINE,

@@ -108,7 +108,7 @@ def _claim(sentence: str) -> Claim | None:
     if phrasings.FRAME.search(sentence):
         return Claim.LASTING
     is_a_question = sentence.endswith("?") and not phrasings.ASKS_POLITELY.match(sentence)
-    if is_a_question or phrasings.REPORTS.search(sentence):
+    if is_a_question or phrasings.REPORTS.search(sentence) or phrasings.FORECASTS.search(sentence):
         return None
     if phrasings.FOR_GOOD.search(sentence):
         may_be_the_task = phrasings.STATES_A_PURPOSE.search(sentence) or phrasings.ABOUT_THE_PRODUCT.search(sentence)
@@ -117,7 +117,9 @@ def _claim(sentence: str) -> Claim | None:
         return None
     is_a_custom = bool(CUSTOM.search(sentence))
     if sentence.endswith("?") or phrasings.ONLY_HERE.search(sentence):
-        return Claim.DOUBTFUL if is_a_custom else None
+        # "Here" may mean this line or this project. Only its recurring can tell.
+        may_recur = phrasings.CORRECTION.search(sentence) and not phrasings.ABOUT_THE_PRODUCT.search(sentence)
+        return Claim.DOUBTFUL if is_a_custom else Claim.CORRECTION if may_recur else None
     if phrasings.ABOUT_THE_PRODUCT.search(sentence):
         return Claim.DOUBTFUL if is_a_custom or phrasings.LASTING.search(sentence) else None
     if is_a_custom and not phrasings.LASTING.search(sentence):

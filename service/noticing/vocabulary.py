@@ -1,4 +1,4 @@
-"""What is generally known about command-line programs: which only look, which build or test, and which do harm."""
+"""What is generally known about command-line programs: which only look, and which build or test."""
 
 import posixpath
 import re
@@ -45,6 +45,7 @@ RUNNERS = _set(
 )
 _USUAL_SUBCOMMANDS = _set("build test lint check fmt format generate dev serve")  # of any other program
 _TAKE_ANY_SCRIPT = _set("make just task mage rake")
+_RUN_THE_PRODUCT = _set("cargo dotnet swift")  # with `run`, whose arguments are the product's own
 _NOT_ABOUT_THE_PROJECT = _set(
     "--version -V --help -h add remove uninstall get list ls view info why show doc env version init"
 )
@@ -58,7 +59,8 @@ _PURPOSE_WORDS = {
         "test tests pytest unittest jest vitest mocha rspec phpunit tox nox ctest nextest e2e verify bats"
     ),
     Purpose.LINT: _set(
-        "lint ruff eslint biome clippy vet flake8 pylint rubocop markdownlint shellcheck check analyze precommit knip"
+        """lint ruff eslint biome clippy vet flake8 pylint rubocop markdownlint shellcheck check analyze precommit knip
+        detekt ktlint checkstyle"""
     ),
     Purpose.GENERATE: _set("generate gen codegen migrate"),
     Purpose.BUILD: _set("build compile package assemble"),
@@ -68,21 +70,6 @@ _PURPOSE_WORDS = {
 _TOOLS = _set(
     """pytest jest vitest mocha rspec phpunit tox nox ctest tsc mypy pyright ruff eslint biome prettier black isort
     flake8 pylint rubocop gofmt golangci-lint markdownlint shellcheck pre-commit pint phpstan bats knip swiftformat"""
-)
-
-# `^(?>.*?word)` tries only a line's first such word. Trying each would take quadratic time, and find no more.
-_UNSAFE = re.compile(
-    r"""--no-verify | --no-gpg-sign | --force | --hard | --insecure | --admin | --skip | -DskipTests | --no-check
-      | --break-system-packages | --legacy-peer-deps | --ignore-scripts | --dangerously | --exit-zero | --unsafe
-      | --passWithNoTests | --updateSnapshot | --deselect | --accept-data-loss | hooksPath | sslVerify | gpgsign=false
-      | \b(?:HUSKY|LEFTHOOK)=0 | \bSKIP\w*= | _SKIP\w*= | NO_VERIFY | REJECT_UNAUTHORIZED
-      | (?:^|\s)(?:sudo|rm|rmdir|shred|dd|mkfs|kill|pkill|killall|chown|truncate|dropdb|rimraf)(?:\s|$)
-      | chmod\s+(?:-R\s+)?[0-7]?[67][67][67] | ^(?>.*?\bcurl\b).*\s-\w*k | \s-delete\b
-      | ^(?>.*?\bdown\b).*\s(?:-v|--volumes)\b
-      | ^(?>.*?\bgit\b).*\s(?:clean|restore|reset|stash\s+(?:drop|clear)|checkout\s+(?:--|\.)|branch\s+-D)(?:\s|$)
-      | ^(?>.*?\bgit\b).*\s(?:-f|\+\S+)(?:\s|$) | ^(?>.*?\bcommit\b).*\s-\w?n\w?\b
-      | \b(?:drop|delete|destroy|prune|purge|wipe|flushall|flushdb|reset)\b""",
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -100,13 +87,15 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
     has_a_usual_subcommand = _USUAL_SUBCOMMANDS.intersection(words[1:2]) and RUNNERS.isdisjoint(words[2:3])
     if not (is_own_script or is_known or has_a_usual_subcommand):
         return None
+    if names[0] in _RUN_THE_PRODUCT and names[1:] == ["run"]:
+        return Purpose.RUN
     telling = [word for word in words[:7] if word in ("--fix", "--write") or not (word.startswith("-") or "/" in word)]
-    named = {
-        part for word in [posixpath.basename(script), *telling] for part in re.split(r"[:_.-]", _as_one_word(word))
-    }
+    named = {part for word in [posixpath.basename(script), *telling] for part in _parts_of(word)}
     if "check" not in telling:  # A script such as `licences:check` may check anything.
         named -= {"check"}
     if known := next((purpose for purpose, signs in _PURPOSE_WORDS.items() if signs & named), None):
+        if known is Purpose.FORMAT and "--check" in words:
+            return Purpose.LINT
         # Installing one named package is an errand, not how the project is set up.
         is_errand = known is Purpose.INSTALL and words[-1] not in _PURPOSE_WORDS[known] and words[-1][0] not in "-."
         return None if is_errand and "-r" not in words else known
@@ -118,14 +107,13 @@ def purpose_of(words: Sequence[str]) -> Purpose | None:
     return Purpose.RUN if runs_a_script or is_own_script or ("compose" in names and "up" in words) else None
 
 
-def _as_one_word(name: str) -> str:
-    return re.sub(r"type-check|svelte-check|check-types", "tsc", name).replace("pre-commit", "precommit")
+def _parts_of(name: str) -> list[str]:
+    """As in `test:unit`, or Gradle's `testDebug`. A name that begins with a capital is a class's or a file's."""
+    name = re.sub(r"type-?[cC]heck|svelte-check|check-?[tT]ypes", "tsc", name).replace("pre-commit", "precommit")
+    name = name.replace("spotlessApply", "format").replace("spotlessCheck", "lint")
+    parts = re.split(r"[:_.-]", name)
+    return [word.lower() for part in parts if part[:1].islower() for word in re.split(r"(?=[A-Z])", part)]
 
 
 def is_an_interpreter(program: str) -> bool:
     return bool(_INTERPRETER.fullmatch(posixpath.basename(program)))
-
-
-def is_unsafe(command: str) -> bool:
-    """Whether it skips a check or destroys something. In doubt it does, since such a remedy is merely left out."""
-    return bool(_UNSAFE.search(command))

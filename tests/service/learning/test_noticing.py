@@ -13,8 +13,8 @@ from service.learning.commands import weigh_command
 from service.learning.pitfalls import weigh_pitfall
 from service.learning.witnesses import Witness
 from service.memories.lessons import Evidence
+from service.noticing.safety import is_unsafe
 from service.noticing.sightings import Seen
-from service.noticing.vocabulary import is_unsafe
 from tests.support.timing import takes_linear_time
 from tests.support.work import TOP, Work
 
@@ -54,6 +54,12 @@ def learned(script, sessions=2):
         ("go test -tags=integration ./...", "Test: `go test -tags=integration ./...`"),
         ("bash scripts/test.sh", "Test: `bash scripts/test.sh`"),
         ("mkdocs build --strict", "Build: `mkdocs build --strict`"),
+        ("uv run python manage.py test", "Test: `uv run python manage.py test`"),
+        ("./gradlew :app:testDebugUnitTest", "Test: `./gradlew :app:testDebugUnitTest`"),
+        ("./gradlew spotlessApply", "Format: `./gradlew spotlessApply`"),
+        ("cargo fmt --check", "Lint: `cargo fmt --check`"),
+        ("cargo run -- check", "Run: `cargo run -- check`"),
+        ("./gradlew build -x test", None),
         ("git status && ls tests && grep -r test .", None),
         ("npm install left-pad", None),
         ("API_KEY=[REDACTED] make test", None),
@@ -122,6 +128,21 @@ def test_what_sessions_had_to_force_their_way_past_is_a_pitfall_without_the_reme
         (
             lambda w: w.failed("docker ps", "(eval):1: command not found: docker"),
             'failed with "command not found: docker".',
+        ),
+        (
+            lambda w: w.failed(
+                "python a.py", ["zsh: command not found: python", "sh: 1: python: not found"][w.now.day % 2]
+            ).ran("python3 a.py"),
+            "`python3 a.py` worked instead.",
+        ),
+        (lambda w: w.failed("cargo fmt --check", "Diff in a.rs:4:").ran("cargo fmt"), "`cargo fmt` mended that."),
+        (
+            lambda w: (
+                w.ran("alembic revision | tail", "FAILED: Target database is not up to date.")
+                .ran("alembic upgrade head")
+                .ran("alembic revision")
+            ),
+            "It worked after `alembic upgrade head`.",
         ),
         # The errors below have no wording that is known. What was done next shows that the call was at fault.
         (
@@ -204,6 +225,14 @@ def test_these_are_no_pitfalls(script):
         ("Can you stop adding comments everywhere?", "doubtful", "Can you stop adding comments everywhere?"),
         ("Icons are SVG. That's how we do it.", "doubtful", "Icons are SVG. That's how we do it."),
         ("From now on the page shows ten rows.", "doubtful", "From now on the page shows ten rows."),
+        ("Note for later sessions: seeds are shared.", "lasting", "Note for later sessions: seeds are shared."),
+        ("Don't use pip here, use uv.", "correction", "Don't use pip here, use uv."),
+        ("In the future we might move to Postgres.", None, None),
+        ("Always getting a 502 from the gateway.", None, None),
+        ("Please review the entire codebase", None, None),
+        ("the build prints this, why\n\nGoing forward, use the new plugin.", None, None),
+        ("Odd.\nWARNING: it is deprecated.\nGoing forward, use the new plugin.", None, None),
+        ("- [2026-03-09, project] From now on, never push to main.", None, None),
         ("Run the examples in this repo.", None, None),
         ("Never use a mock in this test.", None, None),
         ("The button should always be visible.", None, None),
@@ -273,7 +302,26 @@ def test_time_grows_with_the_text_and_no_faster(unit):
     assert takes_linear_time(noticing, 20_000)
 
 
-@pytest.mark.parametrize("word", ["git", "curl", "commit", "down"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("mvn verify -Dcheckstyle.skip", "cargo publish --allow-dirty", "next build --no-lint", "npx jest -u"),
+        *("CI=false npm run build", "DISABLE_ESLINT_PLUGIN=true npm run build", "yarn install --ignore-engines"),
+        *("python manage.py flush", "php artisan migrate:fresh", "git checkout HEAD -- a.py", "npx kill-port 3000"),
+    ],
+)
+def test_every_stack_has_its_own_ways_to_do_harm(command):
+    assert is_unsafe(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest -x", "./gradlew clean build", "git push -u origin a", "deno test --allow-net"]
+)
+def test_what_only_resembles_them_is_safe(command):
+    assert not is_unsafe(command)
+
+
+@pytest.mark.parametrize("word", ["git", "curl", "commit", "down", "test", "gradle", "checkout"])
 def test_a_command_is_judged_safe_in_linear_time(word):
     assert not is_unsafe(f"{word} " * 5000)
     assert takes_linear_time(lambda count: partial(is_unsafe, f"{word} " * count), 500)
