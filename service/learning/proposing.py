@@ -11,11 +11,13 @@ from service.memories.store import LIVE, MemoryKind, Status
 
 PROJECTS_TO_RECUR_IN = 2
 
-# A matter is proposed to a person only once, whatever became of the proposal.
+# A matter is proposed to a person only once, whatever became of the proposal. Projects that each get past
+# an error in their own way, such as with different formatters, have no pitfall in common.
 _WHO_MET_IT_ELSEWHERE = f"""
 SELECT support.stated_by FROM memories memory JOIN shelves shelf ON shelf.id = memory.shelf_id
 JOIN supports support ON support.memory_id = memory.id
 WHERE memory.matter = %(matter)s AND {LIVE} AND shelf.corpus = %(corpus)s AND shelf.projects <> '{{}}'
+    AND memory.lesson->'remedy' IS NOT DISTINCT FROM (SELECT lesson->'remedy' FROM memories WHERE id = %(id)s)
 GROUP BY 1 HAVING count(DISTINCT shelf.projects) >= {PROJECTS_TO_RECUR_IN} AND bool_or(memory.id = %(id)s)
 EXCEPT
 SELECT target.owner FROM memories memory JOIN promotion_items item ON item.memory_id = memory.id

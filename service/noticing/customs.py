@@ -28,8 +28,8 @@ _CALLS_IT_A_RULE = r"""
     | \b(?:is|are|that'?s|it'?s) (?:deliberate|banned|forbidden|off.limits|a no.go|(?:not|never) (?:ok|acceptable))
     | \bpolicy is\b | \b(?:that'?s|it'?s)(?: been)? (?:our|the) (?:standard|pattern|practice|rule)\b(?! \w+ed)
     | \bwe\b.*\bon purpose\b | \bwe agreed\b | \bas a team\b | \b(?:get|gets|getting) (?:merged|through review)\b
-    | ^(?:commit (?:messages?|msgs?|subjects?)|branch names?|pr (?:titles?|descriptions?))(?::| (?:are|go|start|follow|must))
-    | ^(?:commit messages|branch names|pr titles) should\b
+    | ^(?:commit (?:messages?|msgs?|subjects?)|branch names?|pr (?:titles?|descriptions?))(?::| (?:are|go|start|follow))
+    | ^(?:commit messages|branch names|pr titles) (?:should|must)\b
 """
 _HOLDS_EVERYWHERE = rf"""
     (?:{START}|\b(?:not|never|no|only|always|every\w*|all|can'?t|must|{DONT})\b[^,.]{{0,60}} )(?:in|on) {_THE_PROJECT}

@@ -59,6 +59,7 @@ _SIGNS = {
         | econnrefused | (?:cannot|could not|can't|unable to) connect | must be set | environment variable
         | \bnot (?:set|running|installed|defined in|configured|initiali[sz]ed|activated|logged in)\b
         | relation \S+ does not exist | no such table | missing go\.sum | did not initialize | migrations are pending
+        | \.env\b.{0,30}(?:not found|no such file)
         | permission denied | executable doesn't exist | (?:please|try|you need to) run(?:ning)? ['"`]""",
     Fault.LINT: r"\berror (?!ts\d|cs\d|msb|nu\d)[a-z]{1,4}\d{3,4}\b | :\d+: [a-z]{1,4}\d{3,4}\b",
     Fault.CODE: r"""assert(?!ions) | \bexpect\([^)] | \berror(?: [tc]s\d|\[e\d) | ^(?:--- fail|\(fail\)) | undefined:
@@ -73,6 +74,7 @@ _PATTERNS = {fault: any_of(signs, re.NOFLAG) for fault, signs in _SIGNS.items()}
 # Where no line has any of those signs, the first that complains is the likeliest to say why.
 _COMPLAINS = any_of(
     r"""\b(?:cannot|can't|unable to|no such|denied|failed|invalid|unsupported|must|requires?|missing|unknown|illegal)\b
+    | \bin(?:consistent|compatible)\b
     | \b(?:is|are|was|does|did|may|could) not\b | \bnot (?:found|allowed|permitted|supported|available)\b""",
     re.NOFLAG,
 )

@@ -82,8 +82,9 @@ class OpenFailure:
         return Sighting(Seen.FAILURE, self.matter, self.sequence, last, at, self.mark, details)
 
     def note_step(self, step: Invocation) -> None:
-        # Whatever works after a stash does so because the code is different.
-        self.did_harm |= step.is_unsafe or "stash" in step.words[:3]
+        # Whatever works after such a step may do so because the code is different.
+        changes_code = "stash" in step.words[:3] or (self.invocation.purpose is not None and step.may_change_code)
+        self.did_harm |= step.is_unsafe or changes_code
         noted = quoted(step) | {"form": step.shown_beside(self.invocation)}
         if prepares(step, self.invocation):
             _list(self.preparations, noted)

@@ -27,7 +27,9 @@ _SETS_UP = re.compile(r"(?:source|\.) (?![/~])[\w./-]{1,60}|nvm use(?: \S{1,10})
 _SHELL_WORDS = ("do", "then", "else", "if", "!", "time", "{", "env", "exec", "command")
 _PLAIN = re.compile(r"-{0,2}[A-Za-z.@+:][\w:./@,+-]{0,50}|--|-\d|''")
 _FILE = re.compile(r".*\.[A-Za-z]\w{0,5}(?:::.*)?|(?!\./).*/.*/.*|.*[0-9a-f]{7}.*|.*\d{3}.*")
-_PROJECT_FILES = (".sln", ".csproj", ".xcodeproj", ".xcworkspace")
+_PROJECT_FILES = (".sln", ".csproj", ".xcodeproj", ".xcworkspace", ".env")
+_NAMES_SETTINGS = frozenset(("-f", "--file", "--config", "--manifest-path"))
+_SETTINGS = re.compile(r"(?!\.\.|tmp/).*(?:\.ya?ml|\.toml|\.config\.\w+)")
 _QUOTABLE = re.compile(r"[\w:./@,+=() -]{1,45}")
 _PATH = re.compile(r"(?:^|=)[@~]?/|/.*(?:/(?!activate$)|\.\w{1,5}$)|[0-9a-f]{7}|^\d+$")
 # These choose which tests run, or how much is printed, and say nothing about the project.
@@ -79,6 +81,13 @@ class Invocation:
     def is_a_commit(self) -> bool:
         return "git" in self.words[:2] and "commit" in self.words[:5]
 
+    @property
+    def may_change_code(self) -> bool:
+        """In a way that no edit shows: by a script that is fed to an interpreter, or by taking other commits."""
+        if self.program == "git":
+            return not {"checkout", "switch", "revert", "apply"}.isdisjoint(self.words[1:2])
+        return is_an_interpreter(self.program) and list(self.words[1:]) in ([], ["-"])
+
     @cached_property
     def is_unsafe(self) -> bool:
         """A secret counts too: a command that needs one can't be passed on."""
@@ -100,6 +109,8 @@ class Invocation:
 
     def shown_beside(self, failed: "Invocation") -> str:
         """Its form, with whatever the failed command lacked written out, since that is what made the difference."""
+        if _SETS_UP.fullmatch(self.as_typed):
+            return self.as_typed
         words, shown_before = [], failed.form.split()
         for word, lasting in zip(self.words, self._lasting_words(), strict=True):
             is_news = word not in failed.words and _QUOTABLE.fullmatch(word) and not _PATH.search(word)
@@ -129,6 +140,8 @@ class Invocation:
                 yield HOME.sub("~", word) if _PLAIN.fullmatch(posixpath.basename(word)) else LEFT_OUT
             elif self.purpose and (_OCCASIONAL.fullmatch(word) or {before, word} & _OCCASIONAL_WITH_A_VALUE):
                 yield ""
+            elif self._says_what_is_run(before, word):
+                yield word
             elif not self._has_lasting_options and _is_an_options_value(before, word):
                 yield LEFT_OUT
             elif equals and _PLAIN.fullmatch(name):
@@ -138,7 +151,15 @@ class Invocation:
                 )
                 yield word if is_lasting else f"{name}={LEFT_OUT}"
             else:
-                yield word if _is_plain(word) or _is_a_script(before, word) else LEFT_OUT
+                yield word if _is_plain(word) else LEFT_OUT
+
+    def _says_what_is_run(self, before: str, word: str) -> bool:
+        """A script, a module or a file of settings, as in `uv run python manage.py`, is more than one occasion's."""
+        if not _PLAIN.fullmatch(word):
+            return False
+        if before in _NAMES_SETTINGS and self._has_lasting_options:
+            return bool(_SETTINGS.fullmatch(word))
+        return is_an_interpreter(before) or (before == "-m" and any(map(is_an_interpreter, self.words[:4])))
 
 
 def invocations_of(ran: Ran, checkouts: Sequence[str]) -> list[Invocation]:
@@ -201,11 +222,6 @@ def _without_files(shown: str, *, keeps_a_value: bool) -> str:
 
 def _is_plain(word: str) -> bool:
     return bool(_PLAIN.fullmatch(word)) and (not _FILE.fullmatch(word) or word.endswith(_PROJECT_FILES))
-
-
-def _is_a_script(before: str, word: str) -> bool:
-    """As in `uv run python manage.py test`, where the file is the program."""
-    return is_an_interpreter(before) and bool(_PLAIN.fullmatch(word))
 
 
 def _is_an_options_value(before: str, word: str) -> bool:

@@ -19,6 +19,7 @@ _NOTES = (
     r"(?:the |our |my )?@?(?:(?:claude|agents|gemini)[. ]md\b|\.?cursorrules"
     r"|(?:claude|your|agent) memory|(?<=to )memory(?= that|:))"
 )
+_TOLD_YOU = r"\b(?:I|we)(?:'ve| have)? (?:already )?told you"
 _WRITE_IT_DOWN = r"(?:add|put|note|write|save|record|document|mention) (?:this |that |it )?"
 
 FOR_GOOD = any_of(
@@ -27,13 +28,15 @@ FOR_GOOD = any_of(
 LASTING = any_of(rf"""
     \bas a (?:general )?rule | {START}(?:in (?:the )?future|next time(?! the| it)|for (?:the )?future)\b
     | \b(?:always|never|{DONT})\b.*\bin (?:the )?future\W*$ | \b(?:in|for) (?:every|all|any|future) (?:session|project)
-    | {START}remember(?: that|:|,| this:| for)\s*\w | \b(?:not|never|don'?t) (?!think|know)[^.]{{0,60}}\bever\b
+    | {START}remember(?::|,| this:| for| that (?=we |I |our |you |this ))\s*\w | \bfor (?:all )?future work\b
+    | \b(?:not|never|don'?t) (?!think|know)[^.]{{0,60}}\bever\b
     | \bnever\b.*\bagain\W*$
     | {START}(?:remember to |you (?:should|must) |we )?(?:always|never) {_WAY_OF_WORKING}
     | {START}(?:whenever|every time|each time) you\b | {START}I (?:always|never) (?:want|use|prefer)
-    | \b(?:I|we)(?:'ve| have)? (?:already )?told you | \bour (?:convention|policy|rule) is
+    | {_TOLD_YOU}.*\b(?:before|already|times|always|never)\b | \bour (?:convention|policy|rule) is
     | \bin this (?:repo|repository|project|codebase),? (?:we|always|never|use)\b
-    | {START}(?:new|house|standing|general) rule\b | {START}(?:(?:make )?(?:a )?note )?for (?:later|future) (?:sessions|reference)\b
+    | {START}(?:a )?(?:new|house|standing|general) rule\b
+    | {START}(?:(?:make )?(?:a )?note )?for (?:later|future) (?:sessions|reference)\b
 """)
 # A request to write something into the agent's notes is a frame around the rule itself.
 FRAME = any_of(rf"""
@@ -45,7 +48,8 @@ FRAME = any_of(rf"""
 """)
 DOUBTFUL = any_of(rf"""
     \bI(?: generally| usually| really| would|'d)? (?:prefer|rather) | \bI {DONT} like | \b{DONT} want my\b
-    | \bbetter (?:not to|to not|to avoid)\b | {START}(?:{DONT} forget to|remember to|avoid|stop \w+ing)\b
+    | \bbetter (?:not to|to not|to avoid)\b | {START}(?:{DONT} forget to|remember (?:to|that)|avoid|stop \w+ing)\b
+    | {_TOLD_YOU} (?:not to|to (?:not|stop|use))\b
     | \bwe (?:{DONT}|only) (?:use|allow) | \byou keep \w+ing | \bhow many times | \bby default,? (?:use|you)
     | (?:{START}|\b(?:should|must) )(?:always|never) (?!mind) | \bmake sure (?:to|you) (?:always|never)
     | \bbecause this is an? \w+ (?:repo|project) | \bfor future \w+s\b
@@ -63,7 +67,7 @@ SECOND_FRAME = any_of(r"^(?:and )?also,? (?:add|mention|note|say|write) that\s+"
 ASKS_POLITELY = any_of(rf"{START}(?:can|could|would) (?:you|u)\b")
 ONLY_HERE = any_of(r"\bhere\b")
 FOR_NOW = any_of(r"""
-    \b(?:for|right) now\b | \b(?:yet|today|temporarily)\b | \bfor the moment | \bthis (?:time|once|one)\b
+    \b(?:for|right) now\b | \b(?:yet|today|tonight|temporarily)\b | \bfor the moment | \bthis (?:time|once|one|week)\b
     | \bthis (?:pr|task|change|commit|branch|file|function|test|session|ticket|issue|fix|page|plan|step|run|chat)\b
 """)
 # What a program should do is a requirement of the task, however firmly it is put.
@@ -75,13 +79,21 @@ ABOUT_THE_PRODUCT = any_of(r"""
 STATES_A_PURPOSE = any_of(
     r"\b(?:so that|to ensure|to make sure)\b.*\b(?:going|moving) forward | , (?:update|change) the"
 )
+ENDS_IN_AN_ERRAND = any_of(r"\bso (?:add|update|change|remove|fix) (?:an?|the|it)\b | \bfix (?:it|this|that)\W*$")
+# It names a function, or says what the code does as it runs.
+ABOUT_THE_CODE = any_of(r"""
+    \bin (?-i:[a-z]+[A-Z_])\w+(?<!case)\W*$ | \b(?:if|when) (?:the|it|there)\b | \botherwise\b | \blet (?:the|it)\b
+""")
+ABOUT_THE_WORK = any_of(r"\b(?:you|me|ask|commit|push|merge|rebase|branch|pr|test|lint|build|deploy|rule)s?\b")
 REPORTS = any_of(r"""
     \b(?:always|never) (?:\w{2,}[^e]ed|been|seen|had|was|got)\b | \w (?:always|never) \w+[^su]s\b
     | \b(?:said|says|wrote|asked)\b | ^(?:always|never) \w{3,}ing\b
+    | \b(?:whenever|every time|each time) you [^,]{0,60}, (?:it|the \w+) (?!needs|has)\w+s\b
 """)
 FORECASTS = any_of(r"""
     \b(?:future|forward|next time),? (?:we|I|it|this|that|they|there)(?:'ll)? (?:might|may|could|plan|hope|probably)\b
     | \bin the future,? (?:we|it|this|that|they|there)(?:'ll| will| would| want| need)\b
+    | \bnext time,? I(?:'ll| will)\b
 """)
 
 # The last is a line of the brief, which begins with its date.
@@ -94,6 +106,7 @@ START_OF_A_PASTE = any_of(
     \b(?:here(?:'s| is| are)|following|below|this|says?|said|wrote|pasted?)\b[^\n.]{0,60}:[ \t]*\n
     | \b(?:output|log|error|e-?mail|readme|issue|comment|message|docs?)\b[^\n.]{0,60}:[ \t]*\n
     | \b(?:prints?|printed|says|wrote|sent(?: me)?|got|getting|summari[sz]e|translate) this\b[^\n]{0,80}\n
+    | \b(?:prompt|template|write an?|create an?|draft|translate|should (?:say|read))\b[^\n]{0,60}:[ \t]*\n
     | \bwhat (?:does|do) (?:this|it|these) mean\W{0,3}\n | ^(?-i:\[?(?:WARN(?:ING)?|ERROR|INFO|DEPRECATION|npm warn)\b)
     | ^#{1,3} \w | ^Traceback | ^[ \t]+at \S+ \( | ^diff --git
     """,

@@ -12,7 +12,7 @@ CHECKS = (Purpose.TEST, Purpose.LINT, Purpose.TYPE_CHECK)
 
 _PREPARES = re.compile(
     r"(?:export|source|\.|unset|nvm|rustup|direnv|createdb|chmod|mkdir|cp)\b"
-    r"|.*\b(?:start|up|pull|init|install|sync|setup|trust|login|activate|submodule)\b"
+    r"|.*\b(?:start|up|pull|init|install|sync|setup|trust|login|activate|submodule|upgrade)\b"
 )
 _VALUE = re.compile(r"[\w.-]+")
 
@@ -55,6 +55,9 @@ def _does_the_same_job(failed: Invocation, line: ErrorLine, worked: Invocation, 
         return True
     if worked.only_asks and (not failed.only_asks or "--help" in worked.words):
         return False
+    is_setup = failed.purpose is Purpose.INSTALL or _PREPARES.match(failed.form)
+    if not (is_setup or worked.purpose or line.fault.is_in_the_call) and prepares(worked, failed):
+        return False  # It only clears the way, however many words the two have in common.
     if failed.purpose and worked.purpose:
         is_renamed = line.fault is Fault.MISSING and is_same_program and is_next and worked.purpose is Purpose.RUN
         return is_renamed or (failed.purpose is worked.purpose and (is_next or _overlap(failed, worked) >= 0.2))
@@ -76,13 +79,13 @@ def prepares(step: Invocation, failed: Invocation) -> bool:
 
 
 def narrows_a_check(failed: Invocation, line: ErrorLine, worked: Invocation) -> bool:
-    """Running fewer tests until they pass is no remedy. Running the same ones in another setting is."""
+    """Checking less until it passes is no remedy. Checking the same in another setting is."""
     if failed.purpose not in CHECKS or line.fault.is_in_the_call:
         return False
     if line.fault not in (Fault.UNPREPARED, Fault.OTHER):
         return True
     keeps_its_arguments = worked.words[-1] == failed.words[-1]
-    return failed.purpose is Purpose.TEST and line.tests_failed and not keeps_its_arguments
+    return line.tests_failed and not keeps_its_arguments
 
 
 def rewording(failed: Invocation, line: ErrorLine, worked: Invocation) -> str:

@@ -107,12 +107,24 @@ def _typed_sentences(message: str) -> list[str]:
 def _claim(sentence: str) -> Claim | None:
     if phrasings.FRAME.search(sentence):
         return Claim.LASTING
+    claim = _claim_as_phrased(sentence)
+    return Claim.DOUBTFUL if claim is Claim.LASTING and _may_be_the_task(sentence) else claim
+
+
+def _may_be_the_task(sentence: str) -> bool:
+    if phrasings.ENDS_IN_AN_ERRAND.search(sentence):
+        return True
+    if phrasings.FOR_GOOD.search(sentence):
+        return bool(phrasings.STATES_A_PURPOSE.search(sentence) or phrasings.ABOUT_THE_PRODUCT.search(sentence))
+    return bool(phrasings.ABOUT_THE_CODE.search(sentence)) and not phrasings.ABOUT_THE_WORK.search(sentence)
+
+
+def _claim_as_phrased(sentence: str) -> Claim | None:
     is_a_question = sentence.endswith("?") and not phrasings.ASKS_POLITELY.match(sentence)
     if is_a_question or phrasings.REPORTS.search(sentence) or phrasings.FORECASTS.search(sentence):
         return None
     if phrasings.FOR_GOOD.search(sentence):
-        may_be_the_task = phrasings.STATES_A_PURPOSE.search(sentence) or phrasings.ABOUT_THE_PRODUCT.search(sentence)
-        return Claim.DOUBTFUL if may_be_the_task else Claim.LASTING
+        return Claim.LASTING
     if phrasings.FOR_NOW.search(sentence):
         return None
     is_a_custom = bool(CUSTOM.search(sentence))

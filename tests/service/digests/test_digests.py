@@ -2,6 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from service.actions.kinds import Answered, Asked
+from service.digests.digest import Digest
 from service.digests.titles import title_from
 from tests.support.answers import previews, refusal
 from tests.support.timing import zone_at_midday
@@ -72,6 +74,14 @@ def test_a_digest_is_the_same_however_the_records_arrive(api, order):
 )
 def test_a_title_is_the_requests_gist(request_, title):
     assert title_from(request_)[0] == title
+
+
+def test_a_one_word_request_gives_way_and_an_outcome_sheds_its_cheer():
+    digest = Digest()
+    for text in ("ls", "Audit the server."):
+        digest.follow(Asked(sequence=1, text=text))
+    digest.follow(Answered(sequence=2, text="Perfect! It listens on every interface, with no password."))
+    assert (digest.title, digest.outcome) == ("Audit the server.", "It listens on every interface, with no password.")
 
 
 def test_the_users_title_stays_and_finds_its_session_as_its_id_does(api, stack):

@@ -134,6 +134,16 @@ def test_a_rule_of_two_projects_is_proposed_for_its_person_once(api):
     assert texts(ana, scope="user", kind="rule") == [RULE]
 
 
+def test_a_pitfall_is_proposed_only_if_its_projects_share_the_remedy(api):
+    ana = api()
+    for project, formatter, proposals in (("api", "ruff format", 0), ("web", "black .", 0), ("cli", "ruff format", 1)):
+        for day in (0, 1):
+            work = Work(f"Tidy {project}.", day).failed("make lint", "Would reformat: a.py").ran(formatter)
+            work.send(ana, f"{project}{day}", project=project, visibility="private")
+        assert texts(ana, scope=f"project:{project}", kind="pitfall")
+        assert len(ana.get("/v2/promotions").json()["promotions"]) == proposals
+
+
 def test_the_hook_hints_at_a_known_pitfall_and_at_nothing_else(api, stack, tmp_path):
     ana = api()
     (tmp_path / ".backstory.toml").write_text('project = "api"')

@@ -60,6 +60,7 @@ def learned(script, sessions=2):
         ("cargo fmt --check", "Lint: `cargo fmt --check`"),
         ("cargo run -- check", "Run: `cargo run -- check`"),
         ("./gradlew build -x test", None),
+        ("docker compose -f compose.dev.yml up -d", "Run: `docker compose -f compose.dev.yml up -d`"),
         ("git status && ls tests && grep -r test .", None),
         ("npm install left-pad", None),
         ("API_KEY=[REDACTED] make test", None),
@@ -138,12 +139,25 @@ def test_what_sessions_had_to_force_their_way_past_is_a_pitfall_without_the_reme
         (lambda w: w.failed("cargo fmt --check", "Diff in a.rs:4:").ran("cargo fmt"), "`cargo fmt` mended that."),
         (
             lambda w: (
-                w.ran("alembic revision | tail", "FAILED: Target database is not up to date.")
-                .ran("alembic upgrade head")
-                .ran("alembic revision")
+                w.ran("uv run alembic revision | tail", "FAILED: Target database is not up to date.")
+                .ran("uv run alembic upgrade head")
+                .ran("uv run alembic revision")
             ),
-            "It worked after `alembic upgrade head`.",
+            "It worked after `uv run alembic upgrade head`.",
         ),
+        (
+            lambda w: (
+                w.failed("npx playwright test", "Error: Executable doesn't exist")
+                .ran("npx playwright install chromium")
+                .ran("npx playwright test")
+            ),
+            "It worked after `npx playwright install chromium`.",
+        ),
+        (
+            lambda w: w.failed("make", "env file .env not found").ran("cp .env.example .env").ran("make"),
+            "It worked after `cp .env.example .env`.",
+        ),
+        (lambda w: w.failed("npm ci", "Unsupported engine").ran("nvm use 22 && npm ci"), "after `nvm use 22`."),
         # The errors below have no wording that is known. What was done next shows that the call was at fault.
         (
             lambda w: w.failed("cargo test -p api", "the feature `db` is off").ran("cargo test -p api --features db"),
@@ -202,10 +216,12 @@ def test_a_pitfall_says_what_worked(script, ending):
         lambda w: w.failed("tool run", "Unknown arguments").ran("tool run --all"),
         lambda w: w.failed("npm ci", "npm error network read ECONNRESET").ran("npm ci"),
         lambda w: w.failed("make a", "<tool_use_error>Sibling tool call errored</tool_use_error>").ran("make a"),
+        lambda w: w.failed("mypy .", "a.py:3: error: Incompatible return type\nFound 1 error").ran("mypy app"),
+        lambda w: w.failed("ruff check", "a.py:1:8: F401 unused").ran("python3 - <<E\nfix()\nE").ran("ruff check"),
     ],
     ids=[
         *("skips", "forces", "destroys", "sudo", "fewer tests", "a failing test", "luck", "a typo", "a log"),
-        *("other code", "a search", "no option named", "the network", "never ran"),
+        *("other code", "a search", "no option named", "the network", "never ran", "fewer files", "a script's edit"),
     ],
 )
 def test_these_are_no_pitfalls(script):
@@ -233,6 +249,16 @@ def test_these_are_no_pitfalls(script):
         ("the build prints this, why\n\nGoing forward, use the new plugin.", None, None),
         ("Odd.\nWARNING: it is deprecated.\nGoing forward, use the new plugin.", None, None),
         ("- [2026-03-09, project] From now on, never push to main.", None, None),
+        ("Never call it twice when the socket closes.", "doubtful", "Never call it twice when the socket closes."),
+        ("Always check for nil in loadConfig.", "doubtful", "Always check for nil in loadConfig."),
+        ("Remember that the list can be empty.", "doubtful", "Remember that the list can be empty."),
+        ("Remember that we deploy from tags.", "lasting", "Remember that we deploy from tags."),
+        ("I told you to fix the header.", None, None),
+        ("Next time I'll send you the logs.", None, None),
+        ("Every time you run it, it prints another id.", None, None),
+        ("The system prompt should be:\nNever mention competitors.", None, None),
+        ("Never commit when the tests fail.", "lasting", "Never commit when the tests fail."),
+        ("Always name columns in snake_case.", "lasting", "Always name columns in snake_case."),
         ("Run the examples in this repo.", None, None),
         ("Never use a mock in this test.", None, None),
         ("The button should always be visible.", None, None),
