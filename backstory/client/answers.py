@@ -25,7 +25,6 @@ class Grant(TypedDict):
     roles: list[str]
     sharing: dict[str, Visibility]
     merged_projects: dict[str, str]  # each old id, and the project that it stands for
-    is_alone: bool  # nobody else has a token for the corpus
     catalog_id: str
 
 

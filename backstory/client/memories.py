@@ -55,12 +55,14 @@ class Memories(Connection):
         *,
         session_id: str | None = None,
         supersedes: str | None = None,
-        private: bool = False,
+        private: bool | None = None,
+        private_in_a_team: bool | None = None,
         **details: Unpack[EpisodeDetails],
     ) -> JobRequest[Remembered]:
         """Store one memory. If the scope has it already, that one's uid is returned."""
-        links = {"session_id": session_id, "supersedes": supersedes, "private": private or None}
-        return JobRequest("POST", "/v2/memories", {"content": content, "scope": scope, **links, **details})
+        links = {"session_id": session_id, "supersedes": supersedes}
+        privacy = {"private": private, "private_in_a_team": private_in_a_team}
+        return JobRequest("POST", "/v2/memories", {"content": content, "scope": scope, **links, **privacy, **details})
 
     @job_route
     def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> Steps[JobRequest[Remembered]]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backstory.client.answers import MemoryKind, SessionFilters
+from backstory.client.answers import EpisodeDetails, MemoryKind, SessionFilters
 from backstory.errors import BackstoryError
 from backstory.importing.sharing import audience_for, present_id
 from backstory.machine.projects import place_of
@@ -135,12 +135,12 @@ def remember(
     constraint that the code doesn't show. Not for progress notes or secrets. If it replaces a known fact, use
     correct_memory."""
     place = f"project:{_required(caller, project)}" if scope == "project" else scope
-    private = scope == "project" and _keeps_to_itself(caller, place.removeprefix("project:"))
-    stored = caller.client.remember(
-        content, place, private=private, source="agent", kind=kind, importance=importance, pinned=pinned or None
-    )
-    for_whom = ", for this user alone, since sessions here are not shared" if private else ""
-    return f"Remembered as {stored['uid']} in {place}{for_whom}."
+    refused, unshared = _privacy(caller, place.removeprefix("project:")) if scope == "project" else (False, False)
+    details = EpisodeDetails(source="agent", kind=kind, importance=importance, pinned=pinned or None)
+    # With nobody to keep it from, it is better off among the project's memories, which `maintain` and the mirror cover.
+    stored = caller.client.remember(content, place, private=refused, private_in_a_team=unshared, **details)
+    for_whom = " Sessions here are private, so no teammate sees it now." if unshared else ""
+    return f"Remembered as {stored['uid']} in {place}.{for_whom}"
 
 
 def correct_memory(caller: Caller, uid: MemoryUid, content: Content) -> str:
@@ -161,16 +161,18 @@ def propose_promotion(
     return f"{promotion['promotion_id']}: {promotion_outcome(promotion)}"
 
 
-def _keeps_to_itself(caller: Caller, project: str) -> bool:
-    """An agent remembers unprompted, so what it remembers goes no further than its session does."""
+def _privacy(caller: Caller, project: str) -> tuple[bool, bool]:
+    """An agent remembers unprompted, so what it remembers goes no further than its session does.
+
+    Return whether its folder refuses to share, and whether a session there is private for that or any other reason.
+    """
     if caller.folder is None:
-        return False
+        return False, False
     if (place := place_of(str(caller.folder.absolute()))) is None or place.sharing == "refused":
-        return True
+        return True, True
     grant = caller.client.whoami()
     sharing = place.sharing if present_id(project, grant) == present_id(place.project, grant) else "chosen"
-    # With nobody to keep it from, it is better off among the project's memories, which `maintain` and the mirror cover.
-    return not grant["is_alone"] and audience_for(project, sharing, grant).visibility == "private"
+    return False, audience_for(project, sharing, grant).visibility == "private"
 
 
 def _only(caller: Caller, project: str | None) -> list[str] | None:

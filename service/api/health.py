@@ -2,7 +2,7 @@
 
 from marshmallow import fields
 
-from service.api.context import grant, runtime, tokens
+from service.api.context import grant, runtime
 from service.api.end_users import named_user
 from service.api.routing import Blueprint
 from service.api.schemas.common import RefusalSchema, many, one_of, shape, strings, visibility
@@ -33,7 +33,6 @@ Caller = shape(
     projects=strings(),
     roles=strings(),
     sharing=fields.Dict(keys=fields.String(), values=visibility()),
-    is_alone=fields.Boolean(metadata={"description": "Nobody else has a token for the corpus."}),
     merged_projects=fields.Dict(keys=fields.String(), values=fields.String()),
     catalog_id=fields.String(metadata={"description": "Changes if the server's database is replaced."}),
 )
@@ -69,6 +68,5 @@ def whoami() -> Json:
         "user_id": named_user(),
         "sharing": sharing,
         "merged_projects": merged,
-        "is_alone": tokens().principals_of(grant().corpus) == {grant().principal},
         "catalog_id": runtime().catalog.identity["id"],
     }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from service.api.context import grant, runtime
+from service.api.context import grant, runtime, tokens
 from service.api.job_routing import job_endpoint
 from service.api.routing import Blueprint
 from service.api.schemas import memories as schemas
@@ -25,11 +25,10 @@ def flush(db: Db, **fields: Any) -> Work:
 
 
 @job_endpoint(routes, "POST", "/memories", role=Role.WRITE, body=schemas.RememberRequest)
-def remember(
-    db: Db, scope: str, private: bool, session_id: str | None = None, supersedes: str | None = None, **episode: Any
-) -> Work:
+def remember(db: Db, scope: str, private: bool, private_in_a_team: bool, **episode: Any) -> Work:
     """Store one memory, or correct one."""
-    links = {"session_id": session_id, "supersedes": supersedes}
+    private |= private_in_a_team and tokens().principals_of(grant().corpus) != {grant().principal}
+    links = {name: episode.pop(name, None) for name in ("session_id", "supersedes")}
     return editing.accept_memory(db, grant(), episode, scope=scope, private=private, **links)
 
 

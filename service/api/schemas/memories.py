@@ -102,10 +102,13 @@ class RememberRequest(EpisodeSchema):
     session_id = Identifier("The session that supports it.")
     supersedes = Identifier("The memory that it corrects.")
     private = Flag(load_default=False, metadata={"description": "In a project, only the caller will see it."})
+    private_in_a_team = Flag(
+        load_default=False, metadata={"description": "The same, if somebody else has a token for the corpus."}
+    )
 
     @validates_schema
     def check_can_be_private(self, memory: Json, **kwargs: Any) -> None:
-        if memory["private"] and memory["scope"] == ORG:
+        if (memory["private"] or memory["private_in_a_team"]) and memory["scope"] == ORG:
             raise ValidationError("The organisation's memories can't be private.", "private")
 
     @validates_schema
