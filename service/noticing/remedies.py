@@ -14,6 +14,7 @@ _PREPARES = re.compile(
     r"(?:export|source|\.|unset|nvm|rustup|direnv|createdb|chmod|mkdir|cp)\b"
     r"|.*\b(?:start|up|pull|init|install|sync|setup|trust|login|activate|submodule|upgrade)\b"
 )
+_SETS_RESOURCES = re.compile(r"--(?:$|[\w-]*(?:memory|threads|workers|InBand))", re.IGNORECASE)
 _VALUE = re.compile(r"[\w.-]+")
 
 
@@ -84,7 +85,8 @@ def narrows_a_check(failed: Invocation, line: ErrorLine, worked: Invocation) -> 
         return False
     if line.fault not in (Fault.UNPREPARED, Fault.OTHER):
         return True
-    keeps_its_arguments = worked.words[-1] == failed.words[-1]
+    arguments = [word for word in worked.words if word in failed.words or not _SETS_RESOURCES.match(word)]
+    keeps_its_arguments = arguments[-1:] == [failed.words[-1]]
     return line.tests_failed and not keeps_its_arguments
 
 

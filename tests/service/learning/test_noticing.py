@@ -369,3 +369,9 @@ def test_another_packages_command_is_no_remedy():
 def test_a_fix_quotes_the_step_that_came_between(step):
     work = Work().failed("pytest -q", "Error: something was not ready").ran("ls").ran(step).ran("pytest -q")
     assert noticed(work.records).fixes[-1].text == f"The agent ran `{step}`; then `pytest -q` worked."
+
+
+def test_giving_a_check_more_room_is_a_remedy():
+    error = "Child process error: it crashed because it reached the memory limit\n [ERROR] Found 1 error"
+    lessons = learned(lambda w: w.failed("phpstan analyse", error).ran("phpstan analyse --memory-limit=1G"))
+    assert lessons["pitfall"][0].endswith("`phpstan analyse --memory-limit=1G` worked instead.")
