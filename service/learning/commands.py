@@ -28,7 +28,8 @@ class Command:
 
     @property
     def is_known(self) -> bool:
-        return bool(self.successes) and len(self.successes) >= ENOUGH_SESSIONS + self.successes[0].is_narrow
+        needs_one_more = any(each.is_narrow or each.may_be_an_errand for each in self.successes)
+        return len(self.successes) >= ENOUGH_SESSIONS + needs_one_more
 
     @property
     def shown(self) -> str:

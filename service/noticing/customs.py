@@ -26,7 +26,8 @@ _CALLS_IT_A_RULE = r"""
     | \b(?:house style|the norm|standard practice|rule of thumb|style guide)\b
     | \b(?:make (?:it )?a habit|for the record|no exceptions)\b
     | \b(?:is|are|that'?s|it'?s) (?:deliberate|banned|forbidden|off.limits|a no.go|(?:not|never) (?:ok|acceptable))
-    | \bpolicy is\b | \b(?:that'?s|it'?s)(?: been)? (?:our|the) (?:standard|pattern|practice|rule)\b(?! \w+ed)
+    | \bpolicy is\b
+    | \b(?:that'?s|it'?s)(?: been)? (?:policy|(?:our|the) (?:standard|pattern|practice|rule))\b(?! \w+ed)
     | \bwe\b.*\bon purpose\b | \bwe agreed\b | \bas a team\b | \b(?:get|gets|getting) (?:merged|through review)\b
     | ^(?:commit (?:messages?|msgs?|subjects?)|branch names?|pr (?:titles?|descriptions?))(?::| (?:are|go|start|follow))
     | ^(?:commit messages|branch names|pr titles) (?:should|must)\b
@@ -53,6 +54,7 @@ _HOLDS_EVERY_TIME = rf"""
 """
 _MY_TASTE = rf"""
     \bI (?:\w+ly )?(?:prefer|hate|dislike|can'?t stand|like (?:my|to \w+|it when)|{DONT} like)\b{_IN_GENERAL}
+    | \bI'?m not a fan of\b{_IN_GENERAL} | \beasier for me (?:if|when) you\b | {START}again with the\b
     | {START}prefer\b | \b(?:general|personal|my) preference
 """
 _HAS_HAD_ENOUGH = rf"""

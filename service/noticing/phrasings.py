@@ -35,7 +35,8 @@ LASTING = any_of(rf"""
     | {START}(?:whenever|every time|each time) you\b | {START}I (?:always|never) (?:want|use|prefer)
     | {_TOLD_YOU}.*\b(?:before|already|times|always|never)\b | \bour (?:convention|policy|rule) is
     | \bin this (?:repo|repository|project|codebase),? (?:we|always|never|use)\b
-    | {START}(?:a )?(?:new|house|standing|general) rule\b
+    | {START}(?:a )?(?:new|house|standing|general) (?:rule|instruction)\b
+    | \bin (?:the )?future,? (?:always|never|{DONT})\b
     | {START}(?:(?:make )?(?:a )?note )?for (?:later|future) (?:sessions|reference)\b
 """)
 # A request to write something into the agent's notes is a frame around the rule itself.
@@ -50,7 +51,8 @@ DOUBTFUL = any_of(rf"""
     \bI(?: generally| usually| really| would|'d)? (?:prefer|rather) | \bI {DONT} like | \b{DONT} want my\b
     | \bbetter (?:not to|to not|to avoid)\b | {START}(?:{DONT} forget to|remember (?:to|that)|avoid|stop \w+ing)\b
     | {_TOLD_YOU} (?:not to|to (?:not|stop|use))\b
-    | \bwe (?:{DONT}|only) (?:use|allow) | \byou keep \w+ing | \bhow many times | \bby default,? (?:use|you)
+    | \bI(?:'ve| have)? said (?:this|it) (?:\w+ times|before|twice) | \b(?:in|for) later sessions | \bevery time after
+    | \bwe (?:{DONT}|only) (?:use|allow) | \byou keep \w+ing | \bhow many times | \bby default,? (?:use|you|put|write)
     | (?:{START}|\b(?:should|must) )(?:always|never) (?!mind) | \bmake sure (?:to|you) (?:always|never)
     | \bbecause this is an? \w+ (?:repo|project) | \bfor future \w+s\b
     | {START}(?:update|extend|add)\b.*\b{_NOTES} (?:to (?:reflect|say)|that)\b
@@ -87,7 +89,7 @@ ABOUT_THE_CODE = any_of(r"""
 ABOUT_THE_WORK = any_of(r"\b(?:you|me|ask|commit|push|merge|rebase|branch|pr|test|lint|build|deploy|rule)s?\b")
 REPORTS = any_of(r"""
     \b(?:always|never) (?:\w{2,}[^e]ed|been|seen|had|was|got)\b | \w (?:always|never) \w+[^su]s\b
-    | \b(?:said|says|wrote|asked)\b | ^(?:always|never) \w{3,}ing\b
+    | (?<!I've )\b(?:said|says|wrote|asked)\b | ^(?:always|never) \w{3,}ing\b
     | \b(?:whenever|every time|each time) you [^,]{0,60}, (?:it|the \w+) (?!needs|has)\w+s\b
 """)
 FORECASTS = any_of(r"""

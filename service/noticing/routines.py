@@ -1,5 +1,6 @@
 """The routines that a session runs. `go test ./...` and `go test ./api/...` are one routine with two targets."""
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby, pairwise
 
@@ -7,11 +8,12 @@ from service.actions.kinds import Ran
 from service.foundation.content import Json
 from service.noticing.invocations import LEFT_OUT, Invocation
 from service.noticing.sightings import Seen, Sighting, mark_of_call, matter_of
-from service.noticing.vocabulary import is_an_interpreter
+from service.noticing.vocabulary import Purpose, is_an_interpreter
 
 MOST_KEPT = 40  # so that a long session's state stays small
 
 _NAMES_A_PACKAGE = frozenset(("--filter", "--workspace", "--package", "-p"))
+_STARTS_THE_PRODUCT = re.compile(r"\b(?:dev|start|serve|server|runserver|up|watch)\b|\brun$|^\w+ run -")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Variant:
     def is_narrow(self) -> bool:
         """Whether it names a path, which may only show where the work happened to be."""
         return LEFT_OUT in self.form or any(_is_a_path(word.strip("./")) for word in self._split()[1])
+
+    @property
+    def may_be_an_errand(self) -> bool:
+        """Whether it is a script whose name doesn't say what it is for."""
+        return self.purpose == Purpose.RUN and not _STARTS_THE_PRODUCT.search(self.form)
 
     @property
     def matter(self) -> int:

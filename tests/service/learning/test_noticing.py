@@ -49,7 +49,8 @@ def learned(script, sessions=2):
         (f"timeout 60 {TOP}/scripts/lint.sh", "Lint: `scripts/lint.sh`"),
         ("python manage.py test", "Test: `python manage.py test`"),
         ("cargo clippy --all-targets", "Lint: `cargo clippy --all-targets`"),
-        ("npm run licences:check", "Run: `npm run licences:check`"),
+        ("npm run dev", "Run: `npm run dev`"),
+        ("npm run licences:check", None),
         ("source .venv/bin/activate && pytest -q", "Test: `source .venv/bin/activate && pytest`"),
         ("go test -tags=integration ./...", "Test: `go test -tags=integration ./...`"),
         ("bash scripts/test.sh", "Test: `bash scripts/test.sh`"),
@@ -375,3 +376,7 @@ def test_giving_a_check_more_room_is_a_remedy():
     error = "Child process error: it crashed because it reached the memory limit\n [ERROR] Found 1 error"
     lessons = learned(lambda w: w.failed("phpstan analyse", error).ran("phpstan analyse --memory-limit=1G"))
     assert lessons["pitfall"][0].endswith("`phpstan analyse --memory-limit=1G` worked instead.")
+
+
+def test_a_script_of_no_plain_purpose_needs_a_third_session():
+    assert learned(lambda work: work.ran("make seed"), sessions=3)["command"] == ["Run: `make seed`"]
