@@ -406,6 +406,11 @@ class Memory(TypedDict):
     evidence: list[Citation]
 
 
+class Privacy(TypedDict, total=False):
+    private: bool
+    private_in_a_team: bool
+
+
 class BriefOptions(TypedDict, total=False):
     max_chars: int | None
     branch: str | None  # its sessions come first

@@ -65,10 +65,15 @@ class Memories(Connection):
         return JobRequest("POST", "/v2/memories", {"content": content, "scope": scope, **links, **privacy, **details})
 
     @job_route
-    def correct(self, uid: str, content: str, **details: Unpack[EpisodeDetails]) -> Steps[JobRequest[Remembered]]:
-        """Supersede a memory with a new one, which keeps the old one's details unless others are given."""
+    def correct(
+        self, uid: str, content: str, *, private: bool = False, **details: Unpack[EpisodeDetails]
+    ) -> Steps[JobRequest[Remembered]]:
+        """Supersede a memory with a new one, which keeps the old one's details unless others are given.
+
+        With `private`, it is refused if anybody else sees that memory.
+        """
         old = yield from Memories.memory(self, uid)
-        correction = {"content": content, "scope": old["scope"], "supersedes": uid}
+        correction = {"content": content, "scope": old["scope"], "supersedes": uid, "private": private or None}
         return JobRequest("POST", "/v2/memories", {**details, **correction})
 
     @paged_route

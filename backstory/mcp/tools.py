@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from backstory.client.answers import EpisodeDetails, MemoryKind, SessionFilters
+from backstory.client.answers import EpisodeDetails, MemoryKind, Privacy, SessionFilters
 from backstory.errors import BackstoryError
 from backstory.importing.sharing import audience_for, present_id
-from backstory.machine.projects import place_of
+from backstory.machine.projects import Place, place_of
 from backstory.machine.questions import question_about, question_without_a_checkout
 from backstory.mcp import answers
 from backstory.mcp.caller import Caller
@@ -135,18 +135,16 @@ def remember(
     constraint that the code doesn't show. Not for progress notes or secrets. If it replaces a known fact, use
     correct_memory."""
     place = f"project:{_required(caller, project)}" if scope == "project" else scope
-    refused, unshared = _privacy(caller, place.removeprefix("project:")) if scope == "project" else (False, False)
+    privacy = _privacy(caller, place.removeprefix("project:")) if scope == "project" else Privacy()
     details = EpisodeDetails(source="agent", kind=kind, importance=importance, pinned=pinned or None)
-    # With nobody to keep it from, it is better off among the project's memories, which `maintain` and the mirror cover.
-    stored = caller.client.remember(content, place, private=refused, private_in_a_team=unshared, **details)
-    for_whom = " Sessions here are private, so no teammate sees it now." if unshared else ""
-    return f"Remembered as {stored['uid']} in {place}.{for_whom}"
+    stored = caller.client.remember(content, place, **privacy, **details)
+    return f"Remembered as {stored['uid']} in {place}."
 
 
 def correct_memory(caller: Caller, uid: MemoryUid, content: Content) -> str:
     """Replace a memory that is wrong or out of date. Use it when the user or the code contradicts what recall gave.
     The old text is kept as history, and neither it nor its promoted copies are recalled any longer."""
-    stored = caller.client.correct(uid, content)
+    stored = caller.client.correct(uid, content, private=_refuses_to_share(caller))
     return f"{uid} says that already." if stored["uid"] == uid else f"{stored['uid']} now supersedes {uid}."
 
 
@@ -161,18 +159,25 @@ def propose_promotion(
     return f"{promotion['promotion_id']}: {promotion_outcome(promotion)}"
 
 
-def _privacy(caller: Caller, project: str) -> tuple[bool, bool]:
-    """An agent remembers unprompted, so what it remembers goes no further than its session does.
+def _refuses_to_share(caller: Caller) -> bool:
+    return caller.folder is not None and ((place := _place_of(caller)) is None or place.sharing == "refused")
 
-    Return whether its folder refuses to share, and whether a session there is private for that or any other reason.
-    """
-    if caller.folder is None:
-        return False, False
-    if (place := place_of(str(caller.folder.absolute()))) is None or place.sharing == "refused":
-        return True, True
+
+def _place_of(caller: Caller) -> Place | None:
+    """None if there is no folder, or it has opted out."""
+    return place_of(str(caller.folder.absolute())) if caller.folder else None
+
+
+def _privacy(caller: Caller, project: str) -> Privacy:
+    """An agent remembers unprompted, so what it remembers goes no further than a session of that project would."""
+    if _refuses_to_share(caller):
+        return Privacy(private=True)
+    if not (place := _place_of(caller)):
+        return Privacy()
     grant = caller.client.whoami()
-    sharing = place.sharing if present_id(project, grant) == present_id(place.project, grant) else "chosen"
-    return False, audience_for(project, sharing, grant).visibility == "private"
+    sharing = place.sharing if present_id(project, grant) == present_id(place.project, grant) else "unsaid"
+    # With nobody to keep it from, it is better off among the project's memories, which `maintain` and the mirror cover.
+    return Privacy(private_in_a_team=audience_for(project, sharing, grant).visibility == "private")
 
 
 def _only(caller: Caller, project: str | None) -> list[str] | None:

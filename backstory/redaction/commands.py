@@ -70,7 +70,7 @@ RULES = [
         rf"-p(?:{_TO_LISTED_VALUE}{_NO_PORT}|\ (?={QUOTE}?\w++[!@\#$%^&*]\w)|(?!\d{{2,5}}:\d|ort\b|{QUOTE},))",
     ),
     _option("mysqladmin", rf"password{_TO_VALUE}"),
-    _option("sshpass", rf"-p{_TO_VALUE}?", comes_first=True),
+    _option("sshpass", rf"(?:-v{_APART})?-p{_TO_VALUE}?", comes_first=True),
     _option("mongo", rf"-p{_TO_VALUE}(?![\d:]{{4,11}}\s)"),
     _option("docker login|podman login|registry login|az login|oc login|cf login|cqlsh", rf"-p{_TO_VALUE}"),
     _option("gh secret set", rf"(?:-b|--body){_TO_VALUE}"),

@@ -106,7 +106,7 @@ def is_secret(name: Name, value: str, *, literal: bool) -> bool:
 def _is_password(name: Name, value: str, literal: bool) -> bool:
     if name.word == "pwd" and compiled(r"[/~]|[A-Z]:\\").match(value):  # The shell's working directory.
         return False
-    if value[0].isalpha() and not value[0].isascii() and not compiled(r"\d").search(value):  # Another script's words.
+    if value[0].isalpha() and not compiled(r"[A-Za-z\d]").search(value):  # Another script's words.
         return False
     if not literal:
         is_variable = value.isidentifier() and value[0].islower() and value[1:] != value[1:].lower()

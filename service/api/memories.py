@@ -27,7 +27,7 @@ def flush(db: Db, **fields: Any) -> Work:
 @job_endpoint(routes, "POST", "/memories", role=Role.WRITE, body=schemas.RememberRequest)
 def remember(db: Db, scope: str, private: bool, private_in_a_team: bool, **episode: Any) -> Work:
     """Store one memory, or correct one."""
-    private |= private_in_a_team and tokens().principals_of(grant().corpus) != {grant().principal}
+    private |= private_in_a_team and tokens().admits_others_than(grant())
     links = {name: episode.pop(name, None) for name in ("session_id", "supersedes")}
     return editing.accept_memory(db, grant(), episode, scope=scope, private=private, **links)
 

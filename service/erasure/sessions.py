@@ -14,6 +14,7 @@ from service.jobs.runner import Run
 from service.learning.weighing import weigh_again
 from service.memories import forgetting as memories
 from service.sessions import forgetting as sessions
+from service.sessions.store import hash_erased_id
 
 
 def erase_session(run: Run) -> Json:
@@ -55,6 +56,8 @@ def erase_hidden(run: Run, session_ids: Sequence[int]) -> Json:
         receipt.update(sessions.forget_events(db, session_id))
         receipt.update(memories.forget_session(db, corpus, session_id))
         commit(receipt)
+        hash_erased_id(db, session_id)
+        commit({})
     # The archive comes last, so that a folder that can't be written keeps nothing in the catalog.
     for session_id in session_ids:
         commit({"archive_objects": erase_objects(run, session_id)})

@@ -21,14 +21,14 @@ def end_user_principal(delegate: str, user_hash: str) -> str:
     return f"{delegate}{JOINT}{user_hash}"
 
 
-def user_id_of(principal: str) -> str | None:
-    """As it is stored, which is hashed. None for a token's own principal."""
+def user_hash_of(principal: str) -> str | None:
+    """None for a token's own principal."""
     return principal.partition(JOINT)[2] or None
 
 
 def namespace_of(principal: str) -> str:
     """Where the ids of its sessions and batches are unique. Tokens share the corpus's; an end user has their own."""
-    return principal if user_id_of(principal) else ""
+    return principal if user_hash_of(principal) else ""
 
 
 def uid_once_erased(session_uid: str, namespace: str) -> str:

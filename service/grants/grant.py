@@ -8,15 +8,16 @@ from typing import Any, Self
 
 from service.catalog.parameters import text_array
 from service.foundation.errors import ForbiddenScope
-from service.grants.end_users import end_user_principal, hashed, namespace_of, user_id_of
+from service.grants.end_users import end_user_principal, hashed, namespace_of, user_hash_of
 
 EVERY_PROJECT = "*"
 
+IN_GRANTED_PROJECTS = "('*' = ANY(%(granted)s::text[]) OR shelf.projects <@ %(granted)s::text[])"
 # The visibility rule, as a condition on a row of `shelves` named `shelf`; its parameters are `Grant.params`.
 # Everything stored lies on a shelf, so every read goes through here. An end user sees no session but their own.
-VISIBLE = """(shelf.corpus = %(corpus)s AND shelf.owner IN (%(principal)s, '')
+VISIBLE = f"""(shelf.corpus = %(corpus)s AND shelf.owner IN (%(principal)s, '')
     AND (%(namespace)s = '' OR shelf.owner <> '' OR shelf.holds = 'memories')
-    AND ('*' = ANY(%(granted)s::text[]) OR shelf.projects <@ %(granted)s::text[]))"""
+    AND {IN_GRANTED_PROJECTS})"""
 
 
 class Role(StrEnum):
@@ -45,7 +46,7 @@ class Grant:
 
     @property
     def is_end_user(self) -> bool:
-        return user_id_of(self.principal) is not None
+        return user_hash_of(self.principal) is not None
 
     def for_user(self, user_id: str) -> Self:
         return self.for_hashed_user(hashed(user_id))

@@ -37,7 +37,7 @@ def digest_of(token: str) -> str:
 
 
 class TokenFile:
-    """Every method but `find` and `principals_of` raises SettingsError for a file, or a request, that it can't use."""
+    """Listing, creating and revoking raise SettingsError for a file, or a request, that they can't use."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -58,9 +58,10 @@ class TokenFile:
                 self._cached = (stamp, {})
         return self._cached[1].get(digest_of(token))
 
-    def principals_of(self, corpus: str) -> set[str]:
-        """As the file was at the last `find`."""
-        return {grant.principal for grant in self._cached[1].values() if grant.corpus == corpus}
+    def admits_others_than(self, caller: Grant) -> bool:
+        """To the caller's corpus. It goes by the file as it was at the last `find`."""
+        grants = (grant for grant in self._cached[1].values() if grant.corpus == caller.corpus)
+        return any(grant.principal != caller.principal for grant in grants)
 
     def list(self) -> dict[str, Grant]:
         try:

@@ -1,7 +1,7 @@
 """Proposes for a person's own scope what they have met in several of their projects."""
 
 from service.catalog import Db
-from service.grants.end_users import user_id_of
+from service.grants.end_users import user_hash_of
 from service.grants.shelves import ensure_shelf
 from service.jobs.ledger import Work, enqueue
 from service.jobs.queues import Kind
@@ -31,7 +31,7 @@ def propose_if_it_recurs(db: Db, corpus: str, shelf_id: int, memory_id: int, mat
     if lesson.kind is MemoryKind.COMMAND or lesson.status is not Status.ACTIVE:
         return
     for person in db.column(_WHO_MET_IT_ELSEWHERE, corpus=corpus, matter=matter, id=memory_id):
-        if user_id_of(person):  # an application's end user, who has no way to decide a proposal
+        if user_hash_of(person):  # an application's end user, who has no way to decide a proposal
             continue
         target = ensure_shelf(db, corpus, "memories", [], person)
         uid = proposals.propose(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from service.catalog import Db, Row
 from service.catalog.parameters import array
 from service.foundation.content import Json
-from service.grants.end_users import user_id_of
+from service.grants.end_users import user_hash_of
 from service.grants.shelves import find_shelf
 from service.index.generations import ensure_generation
 from service.jobs.ledger import is_running, take_over_jobs
@@ -83,7 +83,7 @@ def weigh_again(
         return receipt
     lock_lessons(db, corpus, **shelf)
     others = db.column(_PRIVATE_OWNERS, corpus=corpus, matters=array(matters), **shelf) if not shelf["owner"] else []
-    for owner in [shelf["owner"], *(other for other in others if not user_id_of(other))]:
+    for owner in [shelf["owner"], *(other for other in others if not user_hash_of(other))]:
         learner = Learner(corpus, shelf["projects"], owner)
         known = keeping.known_lessons(db, corpus, learner.projects, owner)
         lessons = _weigh(db, learner, known, matters, withdrawn=withdrawn)
@@ -101,7 +101,7 @@ def _weigh(
 ) -> dict[int, Lesson | None]:
     own, shared = (find_shelf(db, learner.corpus, "sessions", learner.projects, each) for each in (learner.owner, ""))
     # An application's end user may not read the project's sessions, and so learns nothing from them.
-    shelf_ids = list(filter(None, {own} if user_id_of(learner.owner) else {own, shared}))
+    shelf_ids = list(filter(None, {own} if user_hash_of(learner.owner) else {own, shared}))
     adopted, postponed = keeping.adopted(known, learner.owner), keeping.being_shared(db, known, learner.owner)
     matters = set(db.column(_NOTABLE, shelf_ids=array(shelf_ids), matters=array(touched)))
     matters |= {each["matter"] for each in known if {each["matter"], each["lesson"].get("command")} & set(touched)}

@@ -48,7 +48,7 @@ def accept_memory(
         if (shelf_id := corrected["shelf_id"]) not in shelves_of_scope(db, grant, scope):
             raise InvalidRequest("supersedes: a correction goes into the scope of the memory that it corrects.")
         if private and not corrected["shelf_owner"]:
-            raise InvalidRequest("private: a correction is seen by all who see the memory that it corrects.")
+            raise InvalidRequest("private: others see that memory, so they would see its correction too.")
         require_changeable(grant, corrected)
     session = claim_session(db, grant, session_id, ())["id"] if session_id else None
     payload = {"episode": episode, "shelf_id": shelf_id, "session_id": session, "supersedes": supersedes}

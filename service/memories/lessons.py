@@ -21,9 +21,13 @@ IN_A_PERSONS_HANDS = f"""({JUDGED} OR EXISTS (
     WHERE memory_id = memories.id AND (state <> 'proposed' OR extension_id IS DISTINCT FROM 'learning')
 ))"""
 
-_BARRED = """
-SELECT shelf_id, matter FROM unlearned JOIN unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
-    USING (shelf_id, matter)
+_SETTLED_HERE = f"""
+SELECT shelf_id, matter FROM unnest(%(shelf_ids)s::int[], %(matters)s::int8[]) theirs (shelf_id, matter)
+WHERE EXISTS (SELECT FROM unlearned WHERE (shelf_id, matter) = (theirs.shelf_id, theirs.matter)) OR EXISTS (
+    SELECT FROM memories WHERE (shelf_id, matter) = (theirs.shelf_id, theirs.matter) AND (
+        {IN_A_PERSONS_HANDS} OR EXISTS (SELECT FROM supports WHERE memory_id = memories.id AND stated_by <> %(by)s)
+    )
+)
 """
 _LEAVE_TO_A_PERSON = f"""
 WITH barred AS (
@@ -81,16 +85,19 @@ def remove_lessons(db: Db, corpus: str, ids: Sequence[int]) -> Counter[str]:
     return delete_memories(db, corpus, groundless(db, ids))
 
 
-def bar_lessons(db: Db, corpus: str, shelves_and_matters: Sequence[tuple[int, int]]) -> int:
-    """A person has deleted each of these on another server. Return how many were not barred here."""
+def bar_lessons(db: Db, corpus: str, shelves_and_matters: Sequence[tuple[int, int]], *, by: str) -> int:
+    """That person has deleted each of these on another server. Return how many are newly barred here.
+
+    One that somebody has judged here, or that others' sessions bear out, stays.
+    """
     shelf_ids, matters = map(list, zip(*shelves_and_matters, strict=True))
-    barred = {(row["shelf_id"], row["matter"]) for row in db.rows(_BARRED, shelf_ids=shelf_ids, matters=matters)}
-    if fresh := sorted(set(shelves_and_matters) - barred):
+    settled = db.rows(_SETTLED_HERE, shelf_ids=shelf_ids, matters=matters, by=by)
+    if fresh := sorted(set(shelves_and_matters) - {(row["shelf_id"], row["matter"]) for row in settled}):
         leave_to_a_person(db, corpus, fresh)
     return len(fresh)
 
 
 def leave_to_a_person(db: Db, corpus: str, shelves_and_matters: Sequence[tuple[int, int]]) -> None:
-    """Their own memory is about to stand for each of these lessons, so none is kept or learned beside it."""
+    """A person has had the last word on each of these lessons, so none is kept or learned again."""
     shelf_ids, matters = map(list, zip(*shelves_and_matters, strict=True))
     remove_lessons(db, corpus, db.column(_LEAVE_TO_A_PERSON, shelf_ids=shelf_ids, matters=matters))

@@ -57,7 +57,7 @@ WHERE id = ANY(%(ids)b::int8[]) AND NOT {LIVE} AND EXISTS (SELECT FROM mirrors W
 _BEHIND = """
 SELECT shelf.id, shelf.corpus FROM shelves shelf
 LEFT JOIN mirrors mirror ON mirror.shelf_id = shelf.id AND mirror.export_dir = %(export_dir)s
--- A project's folder is for all its members, so what was learned from private sessions stays out of it.
+-- A project's folder is for all its members, so their private memories stay out of it.
 WHERE shelf.holds = 'memories' AND (shelf.owner = '' OR shelf.projects = '{}')
     AND coalesce(shelf.changed_at > mirror.written_at, shelf.live_memories > 0)
     AND coalesce(mirror.failed_at < now() - interval '1 minute', true)

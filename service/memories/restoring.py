@@ -11,15 +11,13 @@ from typing import NamedTuple
 from service.catalog import Db, Row
 from service.foundation.content import Json
 from service.grants import Grant, Role
-from service.grants.merged_projects import allowed_projects
-from service.grants.shelves import ensure_shelf
 from service.index.generations import ensure_generation
 from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.memories import corrections, lineage, proposals, store
 from service.memories.lessons import IN_A_PERSONS_HANDS, leave_to_a_person
-from service.memories.scopes import PROJECT, ensure_scope, lock_every_scope, require_change_allowed
+from service.memories.scopes import ensure_scope, lock_every_scope, require_change_allowed
 from service.memories.settling import settle
 from service.memories.store import LIVE, TOUCHED, Edge, Episode, Status, Stored
 from service.sessions.access import may_write
@@ -55,7 +53,7 @@ class Key(NamedTuple):
 
 def accept_restoring(db: Db, grant: Grant, memories: Sequence[Json]) -> Work:
     places = {(memory["scope"], memory["private"]) for memory in memories}
-    shelves = {place: shelf_of(db, grant, *place) for place in sorted(places)}
+    shelves = {(scope, private): ensure_scope(db, grant, scope, private=private) for scope, private in sorted(places)}
     placed = [{**_as_json(memory), "shelf_id": shelves[memory["scope"], memory["private"]]} for memory in memories]
     # Only what is missing needs the right to change its scope, so that anybody can import their own export again.
     missing = _missing(db, placed)
@@ -89,13 +87,6 @@ def stand_ins(db: Db, keys: Sequence[Key]) -> list[Row | None]:
     found = _find(db, keys)
     live = {key[:2]: row for key, row in found.items() if row["is_live"]}
     return [found.get(key) or live.get(key[:2]) for key in keys]
-
-
-def shelf_of(db: Db, grant: Grant, scope: str, private: bool) -> int:
-    if private and scope.startswith(PROJECT):
-        projects = allowed_projects(db, grant, [scope.removeprefix(PROJECT)], "scope")
-        return ensure_shelf(db, grant.corpus, "memories", projects, grant.principal)
-    return ensure_scope(db, grant, scope)
 
 
 def _as_json(value: Json) -> Json:

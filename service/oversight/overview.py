@@ -70,7 +70,7 @@ def overview(db: Db, grant: Grant) -> Json:
         for project in shelf["projects"]:
             by_project[project].append(shelf)
     projects = [{"project_id": project, **_added_up(by_project[project])} for project in sorted(by_project)]
-    # A project's scope may have two shelves: the shared one, and the lessons from the caller's private sessions.
+    # A project's scope may have two shelves: the shared one, and the caller's private one.
     by_scope: Counter[str] = Counter()
     for shelf in shelves:
         if shelf["holds"] == "memories" and shelf["passages"]:

@@ -38,6 +38,8 @@ def accept_proposal(
     # So that a correction, a deletion or the same proposal from someone else comes wholly before this one or after.
     lock_scope(db, grant.corpus, source)
     found = find_memories(db, grant, [item["uid"] for item in items])
+    if len({memory["shelf_id"] for memory in found.values() if memory["scope"] == from_scope}) > 1:
+        raise InvalidRequest("items: some are private and some are not. Propose the two kinds apart.")
     ids = [_promotable(item, found.get(item["uid"]), source) for item in items]
     covered = proposals.covering(db, ids, target)
     proposals.second(db, {promotion["id"] for promotion in covered.values()}, grant.principal)
@@ -85,7 +87,7 @@ def put_to_approver(run: Run) -> Json:
 
 
 def _source_shelf(db: Db, grant: Grant, from_scope: str, first_uid: str) -> int:
-    """Lessons from private sessions lie apart from their project's other memories, and are proposed apart."""
+    """Private memories lie apart from their project's other memories, and are proposed apart."""
     first = find_memories(db, grant, [first_uid]).get(first_uid)
     if first and first["shelf_id"] in shelves_of_scope(db, grant, from_scope, "from_scope"):
         return int(first["shelf_id"])

@@ -7,7 +7,7 @@ from service.foundation.content import Json
 from service.foundation.errors import NotFound
 from service.grants import Grant, Role
 from service.grants.cursors import Cursors
-from service.grants.grant import VISIBLE
+from service.grants.grant import IN_GRANTED_PROJECTS, VISIBLE
 from service.memories.scopes import scope_sql
 from service.promotions.evidence import with_evidence
 from service.runtime import Runtime
@@ -19,9 +19,12 @@ SELECT promotion.*, {scope_sql()} AS from_scope,
 FROM promotions promotion JOIN shelves shelf ON shelf.id = promotion.from_shelf_id WHERE promotion.corpus = %(corpus)s
 """
 
-# Approvers also see proposals from a personal scope, since proposing is how its owner shows them those memories.
+# Approvers also see proposals from a personal scope, and those of a project's private memories to the organisation,
+# since proposing is how their owner shows them.
 _SELECT = f"""{_OF_CORPUS} AND (%(approver)s OR %(principal)s = ANY(promotion.proposer || promotion.seconded_by))
-    AND ({VISIBLE} OR shelf.projects = '{{}}')
+    AND ({VISIBLE} OR shelf.projects = '{{}}' OR (
+        {IN_GRANTED_PROJECTS} AND (SELECT owner FROM shelves wider WHERE id = promotion.to_shelf_id) = ''
+    ))
 """
 
 _PAGE = f"""{_SELECT} AND promotion.id < %(before)s::int8 AND (%(state)s::text IS NULL OR state = %(state)s)

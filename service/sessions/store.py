@@ -38,7 +38,7 @@ WHERE id = %(id)s
 _RELABEL = "UPDATE sessions SET title = %(title)s, harness = %(harness)s, task_ids = %(task_ids)s WHERE id = %(id)s"
 _HIDE = """
 UPDATE sessions SET erased_at = now(), title = NULL, harness = NULL, parent_uid = NULL, task_ids = '{}', events = 0,
-                    first_timestamp = NULL, last_timestamp = NULL, unflushed_since = NULL, uid = %(uid)s
+                    first_timestamp = NULL, last_timestamp = NULL, unflushed_since = NULL
 WHERE id = %(id)s
 """
 # The session's latest event names the project where it left off.
@@ -126,7 +126,7 @@ def relabel_session(db: Db, session_id: int, *, title: str | None, harness: str 
 
 def hide_session(db: Db, session: Row) -> None:
     """The emptied row stays, so that the session can't be uploaded again."""
-    db.execute(_HIDE, id=session["id"], uid=uid_once_erased(session["uid"], session["namespace"]))
+    db.execute(_HIDE, id=session["id"])
 
 
 # These need no lock taken beforehand: each is one statement that depends on nothing read before it.
@@ -159,3 +159,10 @@ def note_rules_version(db: Db, session_ids: Sequence[int], version: int) -> None
 def _shelf_for(db: Db, corpus: str, owner: str, projects: Collection[str], private: bool) -> int:
     """With no project to be shared with, a session is its owner's alone."""
     return ensure_shelf(db, corpus, "sessions", projects, owner if private or not projects else "")
+
+
+def hash_erased_id(db: Db, session_id: int) -> None:
+    """Changing a unique column waits for all who refer to the row, so its transaction must hold no other lock."""
+    session = db.one("SELECT uid, namespace FROM sessions WHERE id = %(id)s", id=session_id)
+    statement = "UPDATE sessions SET uid = %(uid)s WHERE id = %(id)s AND uid <> %(uid)s"
+    db.execute(statement, id=session_id, uid=uid_once_erased(session["uid"], session["namespace"]))

@@ -8,12 +8,11 @@ from service.grants import Grant, Role
 from service.grants.merged_projects import allowed_projects, merged_projects, record_merge
 from service.jobs.ledger import enqueue
 from service.memories.lessons import bar_lessons
-from service.memories.restoring import shelf_of
-from service.memories.scopes import lock_every_scope, require_change_allowed
+from service.memories.scopes import ensure_scope, lock_every_scope, require_change_allowed
 from service.projects.listing import list_projects
 from service.sessions.access import claim_session, session_shelves
 from service.sessions.forgetting import accept_erasure
-from service.sessions.sharing import choose_unless_chosen, sharing_choices
+from service.sessions.sharing import choose_unless_chosen, move_sharing_choices, sharing_choices
 from service.sessions.standings import named_sessions
 from service.transfer.memories import exported_shelves
 from service.transfer.promotions import export_promotions, restore_promotions
@@ -26,6 +25,7 @@ _ERASED = """
 SELECT uid AS session_uid FROM sessions WHERE corpus = %(corpus)s AND owner = %(principal)s AND namespace = ''
     AND erased_at IS NOT NULL AND shelf_id = ANY(%(shelf_ids)s::int[]) ORDER BY id
 """
+_HAS_A_SHELF = "SELECT 1 FROM shelves WHERE corpus = %(corpus)s AND %(project)s = ANY(projects) LIMIT 1"
 
 
 def export_decisions(db: Db, grant: Grant) -> Json:
@@ -70,8 +70,11 @@ def _restore_merges(db: Db, grant: Grant, merges: Sequence[Json]) -> int:
     for merge in merges:
         old_id, (new_id,) = merge["project_id"], allowed_projects(db, grant, [merge["into"]], "into")
         if old_id not in {new_id, *in_use, *merged_projects(db, grant.corpus, grant.principal)}:
-            is_for_everybody = Role.ADMIN in grant.roles and grant.allows(old_id)
-            record_merge(db, grant.corpus, "" if is_for_everybody else grant.principal, old_id, new_id)
+            # Others may use the old id in private, which the listing doesn't show.
+            is_unused = not db.value(_HAS_A_SHELF, corpus=grant.corpus, project=old_id)
+            principal = "" if Role.ADMIN in grant.roles and grant.allows(old_id) and is_unused else grant.principal
+            record_merge(db, grant.corpus, principal, old_id, new_id)
+            move_sharing_choices(db, grant.corpus, principal, old_id, new_id)
             added += 1
     return added
 
@@ -84,11 +87,10 @@ def _restore_unlearned(db: Db, grant: Grant, lessons: Sequence[Json]) -> int:
     places = sorted({(lesson["scope"], lesson["private"]) for lesson in lessons})
     for scope, _ in places:
         require_change_allowed(grant, scope)
-    shelves = {place: shelf_of(db, grant, *place) for place in places}
+    shelves = {(scope, private): ensure_scope(db, grant, scope, private=private) for scope, private in places}
     lock_every_scope(db, grant.corpus)
-    return bar_lessons(
-        db, grant.corpus, [(shelves[each["scope"], each["private"]], int(each["matter"])) for each in lessons]
-    )
+    deleted = [(shelves[each["scope"], each["private"]], int(each["matter"])) for each in lessons]
+    return bar_lessons(db, grant.corpus, deleted, by=grant.principal)
 
 
 _RESTORERS = (

@@ -10,7 +10,7 @@ from service.grants.grant import VISIBLE
 from service.memories.lessons import IN_A_PERSONS_HANDS
 from service.memories.reading import describe
 from service.memories.restoring import CORRECTED_INTO, MERGED_INTO
-from service.memories.scopes import scope_sql
+from service.memories.scopes import IS_PRIVATE, scope_sql
 from service.memories.store import Episode
 from service.runtime import Runtime
 
@@ -22,7 +22,7 @@ EXPORTED = (
 
 # What an end user only reads is in the export of the token itself.
 _SHELVES = f"""
-SELECT id, {scope_sql()} AS scope, owner <> '' AND projects <> '{{}}' AS private FROM shelves shelf
+SELECT id, {scope_sql()} AS scope, {IS_PRIVATE} AS private FROM shelves shelf
 WHERE holds = 'memories' AND {VISIBLE} AND %(namespace)s IN ('', owner)
 """
 

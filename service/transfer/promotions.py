@@ -8,8 +8,8 @@ from service.foundation.content import Json
 from service.foundation.errors import InvalidRequest
 from service.grants import Grant, Role
 from service.memories import proposals, store
-from service.memories.restoring import Key, shelf_of, stand_ins
-from service.memories.scopes import ORG, lock_every_scope, require_change_allowed, width
+from service.memories.restoring import Key, stand_ins
+from service.memories.scopes import ORG, ensure_scope, lock_every_scope, require_change_allowed, width
 from service.memories.settling import settle
 from service.promotions.reading import visible_promotions
 
@@ -50,8 +50,8 @@ def _restore(db: Db, grant: Grant, promotion: Json) -> list[tuple[int, int | Non
     """Return its sources, each with its copy. None if it is here already, or if its memories are not."""
     if width(promotion["to_scope"]) <= width(promotion["from_scope"]):
         raise InvalidRequest("to_scope: must be wider than from_scope; the order is project, user, org.")
-    source = shelf_of(db, grant, promotion["from_scope"], promotion["private"])
-    target = shelf_of(db, grant, promotion["to_scope"], False)
+    source = ensure_scope(db, grant, promotion["from_scope"], private=promotion["private"])
+    target = ensure_scope(db, grant, promotion["to_scope"])
     state, items = promotion["state"], promotion["items"]
     known = proposals.as_restored(db, grant.corpus, promotion["uid"])
     if known and not (state != "proposed" and _is_open(known, grant, source, target)):

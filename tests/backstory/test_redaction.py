@@ -152,6 +152,7 @@ LEAKS = [
             # Commands.
             *("curl -u ana:{} x.invalid", "curl -s \\\n  --user 'ana:{}' x.invalid", '["curl", "-u", "ana:{}"]'),
             *("mysql -u root -p{} shop", "mysqldump -p'{}' shop", "sshpass -p {} ssh -p 22 host"),
+            "sshpass -v -p {} ssh host",
             *("docker login -u ana -p {}", "redis-cli -h cache -a {} ping", "sqlcmd -U sa -P '{}'"),
             *("echo {} | docker login --password-stdin", "openssl rsa -passin pass:{}", "keytool -storepass {}"),
             *("htpasswd -bc users ana {}", "ldapsearch -x -w {}", "mongosh -u ana -p {}"),
@@ -373,3 +374,7 @@ def test_repetitive_text_takes_linear_time(unit):
 
 def test_a_password_on_the_line_below_its_name_goes_if_it_is_no_plain_word():
     assert redact("password:\n  Summer.Rain24!\nuser: app") == f"password:\n  {MARK}\nuser: app"
+
+
+def test_a_password_may_begin_with_an_accented_letter():
+    assert redact('password = "\u00dcberraschung!"') == f'password = "{MARK}"'

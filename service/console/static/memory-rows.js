@@ -13,6 +13,8 @@ const EVIDENCE_IN_A_ROW = 3;
 export const isLive = ({ status }) => status === "new" || status === "active";
 export const changeMemory = (uid, changes) => job("PATCH", path`/v2/memories/${uid}`, changes);
 
+export const privacyBadge = (memory) => memory.private && h("span.badge", "Private");
+
 export const evidenceAddress = ({ session_uid: id, source_generation: source, first_sequence: at }) =>
   address("session", { id, source, at });
 
@@ -38,6 +40,7 @@ export function memoryRow(memory, { highlighter = new Highlighter(), brief = fal
     h("a.lead", { href: address("memory", { id: uid }), dir: "auto" }, highlighter.excerpt(content, inlineMarkdown)),
     ui.meta(
       withScope && ui.scopeTag(scope),
+      privacyBadge(memory),
       kind !== "fact" && h("strong", sentenceCase(kind)),
       level && "Summary",
       brief ? [] : about,

@@ -251,6 +251,24 @@ def test_lessons_that_were_deleted_or_dismissed_stay_so_however_often_one_moves(
             assert rule["content"] not in texts(client, status="all")
 
 
+def test_an_import_takes_nothing_from_the_team_that_it_joins(ana, elsewhere, export, import_file):
+    bo = elsewhere("bo")
+    for caller in (ana, bo):
+        for day in range(2):
+            Work(f"Task of {caller.principal}.", day).ran("make test").send(caller, f"{caller.principal}-{day}")
+        caller.settle()
+    ana.ingest("older", [said("Hello")], project="old")
+    bo.ingest("secluded", [said("Hello")], project="old", visibility="private")
+    with client_of(ana) as client:
+        client.delete_memory(next(client.memories())["uid"])
+        client.merge_project("old", "api")
+    import_file(export(ana), elsewhere())
+    bo.settle()
+    with client_of(bo) as client:
+        assert texts(client) == ["Test: `make test`"]
+        assert client.whoami()["merged_projects"] == {}
+
+
 def test_sharing_merges_and_erasures_hold_on_the_new_server(ana, elsewhere, export, import_file):
     for uid, project in (("s1", "api"), ("s2", "web"), ("s3", "old"), ("gone", "api")):
         ana.ingest(uid, [said("Hello")], project=project)

@@ -188,3 +188,14 @@ def test_what_an_agent_remembers_goes_no_further_than_its_session(
     assert own == {"The lease ends in May.": is_private, "The rent is due on the first.": "false" in settings}
     seen_by_others = [memory["content"] for memory in api("cy").get("/v2/memories").json()["memories"]]
     assert sorted(seen_by_others) == sorted(content for content, private in own.items() if not private)
+
+
+def test_an_agent_in_a_private_folder_cannot_reword_what_the_team_sees(ana, folder):
+    uid = ana.job("POST", "/v2/memories", scope="project:api", content="Deploys are on Friday.")["uid"]
+    (folder / ".backstory.toml").write_text("share = false")
+
+    async def work():
+        async with over_stdio(ana) as agent:
+            return await agent.call_tool("correct_memory", {"uid": uid, "content": "Deploys stop with the lease."})
+
+    assert "others see that memory" in asyncio.run(work()).content[0].text

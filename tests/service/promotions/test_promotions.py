@@ -197,3 +197,20 @@ def test_a_function_approves_only_by_saying_so_in_time(tmp_path, monkeypatch):
     assert not verdict("slow").approved
     with pytest.raises(SettingsError, match="BACKSTORY_APPROVER"):
         verdict("absent")
+
+
+def test_a_private_memory_of_a_project_can_be_put_to_that_projects_approvers(api):
+    ana, bo, outsider = api(roles=["read", "write"]), api("bo"), api("cy", projects=["web"])
+    uids = [
+        ana.job("POST", "/v2/memories", scope="project:api", content=content, private=private)["uid"]
+        for content, private in (("Retry twice.", True), ("Log in JSON.", False))
+    ]
+    proposal = {"from_scope": "project:api", "items": [{"uid": uid} for uid in uids]}
+    assert "some are private" in ana.post("/v2/promotions", to_scope="org", **proposal).text
+    proposal["items"].pop()
+    ana.job("POST", "/v2/promotions", to_scope="user", **proposal)
+    assert bo.get("/v2/promotions").json()["promotions"] == []
+    proposed = ana.job("POST", "/v2/promotions", to_scope="org", **proposal)
+    assert outsider.get("/v2/promotions").json()["promotions"] == []
+    bo.job("POST", f"/v2/promotions/{proposed['promotion_id']}/approve")
+    assert [each["content"] for each in bo.get("/v2/memories", scope="org").json()["memories"]] == ["Retry twice."]

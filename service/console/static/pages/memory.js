@@ -2,7 +2,7 @@ import { get, job, may, path, tool } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { percent, scopeName, sentenceCase, when } from "../format.js";
-import { changeMemory, evidenceAddress, isLive, pinButton } from "../memory-rows.js";
+import { changeMemory, evidenceAddress, isLive, pinButton, privacyBadge } from "../memory-rows.js";
 import { address, go, refresh } from "../router.js";
 import * as ui from "../widgets.js";
 import { contentField } from "./memories.js";
@@ -29,7 +29,7 @@ export async function render(parameters) {
   return {
     title: "Memory",
     content: [
-      ui.heading("Memory", ui.meta(scopeLink, ui.stateBadge(memory.status)), actions(memory, standing)),
+      ui.heading("Memory", ui.meta(scopeLink, privacyBadge(memory), ui.stateBadge(memory.status)), actions(memory, standing)),
       h(
         "div.with-aside",
         h("div.stack", statement, merged, await support(memory), await links(memory)),
