@@ -19,7 +19,7 @@ agents: $(INSTALLED)
 	npm install --prefix tests/agents --no-audit --no-fund --no-package-lock
 	$(BIN)/python -m tests.agents $(ARGS)
 
-# Every figure in docs/performance.md, in about an hour and a half. The labelled sets are not in this repository:
+# Every figure in docs/performance.md, in about an hour. The labelled sets are not in this repository:
 # without DATA, their folder, what needs them is left out. BESIDE is a checkout to compare an import with.
 BENCHMARKS := startup capture ingestion embedding learning memories maintenance applications features export console soak
 HISTORIES = $(filter-out %.jsonl,$(wildcard $(DATA)/histories/*))

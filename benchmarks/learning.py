@@ -49,7 +49,7 @@ if __name__ == "__main__":
     with scratch_stack() as running:
         ana, sent = running.api(), 0
         ana.pause_embedding()
-        for size in (10, 1000):
+        for size in (10, 300, 1000):
             for number in range(sent, size):
                 coding_session(number).send(ana, f"s{number}")
             ana.wait_for_queue("ingest", timeout=600)
