@@ -116,9 +116,14 @@ class Faults:
         return self._remotes.ailing("approver", self._rng.choice(list(AILMENTS)))
 
     def hurry_the_archive(self):
-        """Not a fault: sessions are sealed after a quiet time that is longer than a campaign."""
-        self._sql("""UPDATE batches SET received_at = received_at - interval '1 hour'
-                     WHERE id IN (SELECT id FROM batches WHERE NOT archived FOR UPDATE SKIP LOCKED)""")
+        """Not a fault: sessions are sealed after a quiet time that is longer than a campaign.
+
+        An application's latest batch keeps its time, since a retry of it must date its messages as before.
+        """
+        self._sql("""UPDATE batches SET received_at = received_at - interval '1 hour' WHERE id IN (
+                         SELECT id FROM batches WHERE NOT archived AND id NOT IN (
+                             SELECT max(id) FROM batches WHERE namespace <> '' GROUP BY source_id
+                         ) FOR UPDATE SKIP LOCKED)""")
 
     def _busy_queue(self):
         """Wait a moment for a job to be running, so that the fault finds it halfway."""
