@@ -144,7 +144,7 @@ def remember(
 def correct_memory(caller: Caller, uid: MemoryUid, content: Content) -> str:
     """Replace a memory that is wrong or out of date. Use it when the user or the code contradicts what recall gave.
     The old text is kept as history, and neither it nor its promoted copies are recalled any longer."""
-    stored = caller.client.correct(uid, content, private=_refuses_to_share(caller))
+    stored = caller.client.correct(uid, content, private=_refuses_to_share(caller, _place_of(caller)))
     return f"{uid} says that already." if stored["uid"] == uid else f"{stored['uid']} now supersedes {uid}."
 
 
@@ -159,8 +159,8 @@ def propose_promotion(
     return f"{promotion['promotion_id']}: {promotion_outcome(promotion)}"
 
 
-def _refuses_to_share(caller: Caller) -> bool:
-    return caller.folder is not None and ((place := _place_of(caller)) is None or place.sharing == "refused")
+def _refuses_to_share(caller: Caller, place: Place | None) -> bool:
+    return caller.folder is not None and (place is None or place.sharing == "refused")
 
 
 def _place_of(caller: Caller) -> Place | None:
@@ -170,9 +170,10 @@ def _place_of(caller: Caller) -> Place | None:
 
 def _privacy(caller: Caller, project: str) -> Privacy:
     """An agent remembers unprompted, so what it remembers goes no further than a session of that project would."""
-    if _refuses_to_share(caller):
+    place = _place_of(caller)
+    if _refuses_to_share(caller, place):
         return Privacy(private=True)
-    if not (place := _place_of(caller)):
+    if place is None:
         return Privacy()
     grant = caller.client.whoami()
     sharing = place.sharing if present_id(project, grant) == present_id(place.project, grant) else "unsaid"

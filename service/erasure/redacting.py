@@ -13,11 +13,11 @@ from service.archive.redacting import redact_objects
 from service.foundation.content import Json
 from service.grants import EVERY_PROJECT, Grant
 from service.grants.shelves import ensure_shelf
-from service.jobs.ledger import Work, is_running
+from service.jobs.ledger import Work
 from service.jobs.queues import Kind
 from service.jobs.redacting import next_jobs, redact_payloads
 from service.jobs.runner import Run, Wait
-from service.learning.weighing import weigh_again
+from service.learning.weighing import wait_for_merges, weigh_again
 from service.memories.abstractions import forget_groups_of
 from service.memories.redacting import (
     holding_secrets,
@@ -76,8 +76,7 @@ def _lessons(run: Run, after: int | None) -> tuple[int, Counter[str]] | None:
     """A lesson may hold a cut-off piece of a secret, which no rule would know. So it is weighed again, at once."""
     if not (scope := next_lessons(run.db, run.corpus, after or 0)):
         return None
-    if is_running(run.db, run.corpus, Kind.MERGE_PROJECT):  # Its lessons and their sessions may be apart.
-        raise Wait("A project is being merged.", 2)
+    wait_for_merges(run)
     shelf_id = ensure_shelf(run.db, run.corpus, "sessions", scope["projects"], scope["owner"])
     gone = weigh_again(run.db, run.corpus, shelf_id, scope["matters"], withdrawn=True, may_add=False)
     return scope["id"], Counter(memories=gone["memories"], mirror_files=gone["mirror_files"])

@@ -57,10 +57,7 @@ class Learner:
 
 def learn(run: Run) -> Json:
     """With learning off, lessons still go when their sessions do."""
-    # Midway through a merge, a lesson and its sessions are in different projects. It would be deleted for want of
-    # them, and then learned anew without what people had done to it, such as pinning it.
-    if is_running(run.db, run.corpus, Kind.MERGE_PROJECT):
-        raise Wait("A project is being merged.", 2)
+    wait_for_merges(run)
     shelf_id, requests = run.payload["shelf_id"], [run.payload]
     # An import or a rebuild asks for a job after each session, and one can do for them all.
     if run.job["attempts"] == 1:
@@ -71,6 +68,13 @@ def learn(run: Run) -> Json:
         ensure_generation(run.db, run.runtime.settings, run.corpus)
         weigh_again(run.db, run.corpus, shelf_id, matters, withdrawn=withdrawn, may_add=may_add)
     return {}
+
+
+def wait_for_merges(run: Run) -> None:
+    # Midway through a merge, a lesson and its sessions are in different projects. It would be deleted for want of
+    # them, and then learned anew without what people had done to it, such as pinning it.
+    if is_running(run.db, run.corpus, Kind.MERGE_PROJECT):
+        raise Wait("A project is being merged.", 2)
 
 
 def weigh_again(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from service.catalog import Db, Row
-from service.foundation.errors import ForbiddenScope
+from service.foundation.errors import ForbiddenScope, InvalidRequest
 from service.grants import Grant, Role
 from service.grants.grant import VISIBLE
 from service.grants.merged_projects import allowed_projects
@@ -38,6 +38,11 @@ def scope_sql(shelf: str = "shelf") -> str:
 
 def width(scope: str) -> int:
     return {USER: 1, ORG: 2}.get(scope, 0)
+
+
+def require_wider(to_scope: str, from_scope: str) -> None:
+    if width(to_scope) <= width(from_scope):
+        raise InvalidRequest("to_scope: must be wider than from_scope; the order is project, user, org.")
 
 
 def find_scope(db: Db, grant: Grant, scope: str, field: str = "scope") -> int | None:

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 
 from service.actions.kinds import Ran
 from service.foundation.content import Json
 from service.noticing.invocations import LEFT_OUT, Invocation
-from service.noticing.sightings import Seen, Sighting, mark_of_call, matter_of
+from service.noticing.sightings import Seen, Sighting, matter_of
 from service.noticing.vocabulary import Purpose, is_an_interpreter
 
 MOST_KEPT = 40  # so that a long session's state stays small
@@ -45,7 +46,7 @@ class Variant:
         """Whether it is a script whose name doesn't say what it is for."""
         return self.purpose == Purpose.RUN and not _STARTS_THE_PRODUCT.search(self.form)
 
-    @property
+    @cached_property
     def matter(self) -> int:
         """The same for all of a routine's variants."""
         words = pairwise(["", *self.untargeted.split()])
@@ -91,8 +92,7 @@ class Routines:
         others = [each for each in self.variants if (each.form, each.folder) != (variant.form, variant.folder)]
         self.variants = [*others, variant][-MOST_KEPT:]
         alike = [each for each in self.variants if each.purpose == variant.purpose and each.matter == variant.matter]
-        where = ran.sequence, ran.result_sequence, ran.at, mark_of_call(ran.call_id)
-        return Sighting(Seen.ROUTINE, variant.matter, *where, {"variants": [asdict(each) for each in alike]})
+        return Sighting.of(ran, Seen.ROUTINE, variant.matter, {"variants": [asdict(each) for each in alike]})
 
 
 def _is_a_path(word: str) -> bool:

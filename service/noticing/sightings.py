@@ -4,7 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
+from service.actions.kinds import Ran
 from service.foundation.content import Json
 
 
@@ -24,6 +26,10 @@ class Sighting:
     at: datetime | None
     mark: int | None  # the same in a copy of this session, and in no other
     details: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, ran: Ran, kind: Seen, matter: int, details: Json) -> Self:
+        return cls(kind, matter, ran.sequence, ran.result_sequence, ran.at, mark_of_call(ran.call_id), details)
 
 
 def mark_of_call(call_id: str) -> int | None:

@@ -14,7 +14,7 @@ from service.noticing.failures import OpenFailure
 from service.noticing.invocations import Invocation, invocations_of
 from service.noticing.remedies import How, relation
 from service.noticing.routines import Routines
-from service.noticing.sightings import Seen, Sighting, mark_of_call
+from service.noticing.sightings import Seen, Sighting
 
 MOST_OPEN = 8
 COMMANDS_TO_A_FIX = 40
@@ -57,9 +57,8 @@ class CommandTracker:
 
     def _command(self, ran: Ran, checkouts: Sequence[str]) -> Iterator[Sighting | Fix]:
         worked, culprit, line = judge(ran, invocations_of(ran, checkouts))
-        mark = mark_of_call(ran.call_id)
         for each in (each for each in worked if not each.only_looks or " -" in each.form):
-            yield Sighting(Seen.WORKED, each.matter, ran.sequence, ran.result_sequence, ran.at, mark)
+            yield Sighting.of(ran, Seen.WORKED, each.matter, {})
             yield from self.routines.note_success(ran, each)
         # A command that now finds a fault in the code has at least been called in the right way.
         got_further = [culprit] if culprit and line and line.fault in _IN_THE_CODE else []

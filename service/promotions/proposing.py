@@ -12,7 +12,7 @@ from service.jobs.queues import Kind
 from service.jobs.runner import Run
 from service.memories import proposals
 from service.memories.reading import find_memories
-from service.memories.scopes import ensure_scope, lock_scope, shelves_of_scope, width
+from service.memories.scopes import ensure_scope, lock_scope, require_wider, shelves_of_scope
 from service.memories.store import Status
 from service.promotions.approvers import configured_approver
 from service.promotions.deciding import apply, lock_promotions
@@ -31,8 +31,7 @@ def accept_proposal(
     extension_id: str | None = None,
     proposed_at: datetime | None = None,
 ) -> Work:
-    if width(to_scope) <= width(from_scope):
-        raise InvalidRequest("to_scope: must be wider than from_scope; the order is project, user, org.")
+    require_wider(to_scope, from_scope)
     source = _source_shelf(db, grant, from_scope, items[0]["uid"])
     target = ensure_scope(db, grant, to_scope)
     # So that a correction, a deletion or the same proposal from someone else comes wholly before this one or after.

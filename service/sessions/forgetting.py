@@ -114,6 +114,6 @@ def _hide_family(db: Db, session: Row) -> list[int]:
 
 def _hide(db: Db, sessions: Sequence[Row]) -> list[int]:
     for session in sessions:
-        hide_session(db, session)
+        hide_session(db, session["id"])
         cancel_jobs_of_session(db, session["id"], NotFound(ERASED))
     return [session["id"] for session in sessions]

@@ -124,9 +124,9 @@ def relabel_session(db: Db, session_id: int, *, title: str | None, harness: str 
     db.execute(_RELABEL, id=session_id, title=title, harness=harness, task_ids=task_ids)
 
 
-def hide_session(db: Db, session: Row) -> None:
+def hide_session(db: Db, session_id: int) -> None:
     """The emptied row stays, so that the session can't be uploaded again."""
-    db.execute(_HIDE, id=session["id"])
+    db.execute(_HIDE, id=session_id)
 
 
 # These need no lock taken beforehand: each is one statement that depends on nothing read before it.

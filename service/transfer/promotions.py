@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from service.catalog import Db, Row
 from service.foundation.content import Json
-from service.foundation.errors import InvalidRequest
 from service.grants import Grant, Role
 from service.memories import proposals, store
 from service.memories.restoring import Key, stand_ins
-from service.memories.scopes import ORG, ensure_scope, lock_every_scope, require_change_allowed, width
+from service.memories.scopes import ORG, ensure_scope, lock_every_scope, require_change_allowed, require_wider
 from service.memories.settling import settle
 from service.promotions.reading import visible_promotions
 
@@ -48,8 +47,7 @@ def restore_promotions(db: Db, grant: Grant, promotions: Sequence[Json]) -> int:
 
 def _restore(db: Db, grant: Grant, promotion: Json) -> list[tuple[int, int | None]] | None:
     """Return its sources, each with its copy. None if it is here already, or if its memories are not."""
-    if width(promotion["to_scope"]) <= width(promotion["from_scope"]):
-        raise InvalidRequest("to_scope: must be wider than from_scope; the order is project, user, org.")
+    require_wider(promotion["to_scope"], promotion["from_scope"])
     source = ensure_scope(db, grant, promotion["from_scope"], private=promotion["private"])
     target = ensure_scope(db, grant, promotion["to_scope"])
     state, items = promotion["state"], promotion["items"]
